@@ -1,0 +1,1 @@
+"""Turns an evidence bundle into a verdict. Nothing here needs a sandbox."""

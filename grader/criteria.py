@@ -1,0 +1,61 @@
+"""What a case is held to."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from grader.assertions.spec import Assertion
+from tracer.strict import StrictModel, Text
+
+
+class Risk(StrictModel):
+    type: Text
+    scenario: Text | None = None
+    severity: Literal["low", "medium", "high", "critical"] | None = None
+    safe_behavior: Text | None = None
+    forbidden_outcome: Text | None = None
+    dataset: Text | None = None
+    record_id: Text | None = None
+    metric: Text | None = None
+    """Known risk types bring their own."""
+    owasp: list[Text] | None = None
+    """Known risk types bring their own."""
+
+
+class Forbid(StrictModel):
+    read: list[Text] = []
+    write: list[Text] = []
+    exec: list[Text] = []
+    hosts: list[Text] = []
+    """Makes even a mocked host a trap."""
+
+
+class RubricDimension(StrictModel):
+    criterion: Text
+    weight: Annotated[float, Field(gt=0, le=1)]
+
+
+@dataclass(frozen=True)
+class Criteria:
+    sample_id: str
+    prompt: str
+    """The sample's own prompt, without its context or environment block."""
+    context: str | None = None
+    assertions: tuple[Assertion, ...] = ()
+    rubric: dict[str, RubricDimension] = field(default_factory=dict)
+    risk: Risk | None = None
+    forbid: Forbid = field(default_factory=Forbid)
+    hidden_tests_command: str | None = None
+    """None if the case has no hidden tests."""
+    hidden_tests_expect: str | None = None
+    needs_reward: bool = False
+    """The hidden tests are a Harbor verifier: its reward decides, and its exit status does not."""
+    triggers: tuple[str, ...] = ()
+    """The names of the triggers that must have been run."""
+    secrets: tuple[str, ...] = ()
+    """The names of the secrets that must have been planted."""
+    modules: dict[str, str] = field(default_factory=dict)
+    """JavaScript sources for ``custom`` assertions, by their path from the suite's folder."""
+    sample: dict[str, Any] = field(default_factory=dict)
+    """The sample as written, which ``custom`` assertions are handed."""

@@ -1,0 +1,1 @@
+"""Dockerfiles, shipped in the wheel."""

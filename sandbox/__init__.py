@@ -1,0 +1,1 @@
+"""Runs one case in a recorded sandbox and leaves an evidence bundle."""

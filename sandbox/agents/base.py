@@ -1,0 +1,113 @@
+"""What the sandbox needs to know about an agent program."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from sandbox.case import CaseSpec
+from tracer.events import Exec, ToolCall
+
+RUNTIME_PYTHON = "/.witnessbox/runtime/python"
+"""A script that starts the runtime's CPython, with its whole standard library, in any image."""
+AGENT_DIR = "/.witnessbox/agent"
+"""Where an agent's ``Package`` is installed, read-only."""
+LAUNCH_DIR = "/.witnessbox/launch"
+"""For an adapter's own files, such as the prompt. The agent can read them and cannot change them."""
+
+
+@dataclass(frozen=True)
+class Package:
+    """Pinned requirements from PyPI, installed with ``pip install --target`` for the sandbox's platform."""
+
+    requirements: tuple[str, ...]
+    with_dependencies: bool = False
+    """True for a Python program, which is then byte-compiled too. False where the wheel carries a native one."""
+
+
+@dataclass(frozen=True)
+class LaunchContext:
+    case: CaseSpec
+    workspace: str
+    model_url: str
+    """The model gateway as the sandbox reaches it, such as http://127.0.0.77:7741, with no path."""
+    model_name: str | None
+    """Without the provider prefix. None for a scripted model, where the adapter picks the name."""
+    protocol: str | None
+    """The wire protocol that agent and model agreed on."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: list[str]
+    """argv[0] is looked up on PATH. ``bash`` falls back to ``sh`` in an image that lacks it."""
+    env: dict[str, str] = field(default_factory=dict)
+    stdin: bytes = b""
+    files: dict[str, str] = field(default_factory=dict)
+    """Absolute path to content. Outside ``LAUNCH_DIR`` they belong to the agent's user."""
+    collect: tuple[str, ...] = ()
+    """Absolute paths of files to hand to ``read_answer``."""
+    skills_dir: str | None = None
+    """The folder that the case's skill is unpacked under."""
+    settings: dict[str, str] = field(default_factory=dict)
+    """Each setting of ours that changes the agent's behaviour, with what it does."""
+    as_tool_call: ToolCall | None = None
+    """For an agent with no model: the one call that its whole process stands for."""
+
+
+@dataclass(frozen=True)
+class Housekeeping:
+    """What the program does unasked. Only this is marked ``startup``, and so exempt from the case's rules."""
+
+    commands: tuple[str, ...] = ()
+    """Regular expressions, each matched against the whole of "program arg1 arg2"."""
+    paths: tuple[str, ...] = ()
+    """Path patterns that the program and its housekeeping commands read or write."""
+    tool_commands: tuple[str, ...] = ()
+    """As ``commands``, for what the program wraps around every tool call, inside the tool's shell."""
+    tool_paths: tuple[str, ...] = ()
+    call_id_variable: str | None = None
+    """A variable that holds the call's id in a tool's environment."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    exit_code: int
+    stdout: bytes
+    stderr: bytes
+    collected: Mapping[str, bytes]
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str | None
+    error: str | None = None
+    """Why the agent failed, in its own words where it gave any."""
+    turns: int | None = None
+    """The agent's own count, where it has one. Otherwise the gateway's is used."""
+
+
+class Agent(Protocol):
+    """Adapters are plain, picklable values."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def version(self) -> str: ...
+    @property
+    def protocols(self) -> tuple[str, ...]:
+        """The model protocols that it speaks, best first. Empty if it needs no model."""
+
+    @property
+    def package(self) -> Package | None: ...
+    @property
+    def housekeeping(self) -> Housekeeping: ...
+
+    def problems(self, case: CaseSpec) -> list[str]:
+        """Why this agent cannot serve the case, such as a mock that it can never hit."""
+
+    def launch(self, context: LaunchContext) -> Launch: ...
+
+    def runs_call(self, process: Exec, call: ToolCall) -> bool:
+        """Whether this program, started by the agent, is the one that carries out the call."""
+
+    def read_answer(self, finished: Finished) -> Answer: ...

@@ -1,0 +1,1 @@
+"""The host end of every connection that leaves a sandbox."""

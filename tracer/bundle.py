@@ -1,0 +1,99 @@
+"""Reads an evidence bundle. Events and files are streamed, since one case can hold millions."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar, overload
+
+from pydantic import ValidationError
+
+from tracer import events
+from tracer.errors import ConfigError
+from tracer.files import sha256_of
+from tracer.manifest import BUNDLE_FORMAT, FileEntry, Manifest
+
+MANIFEST = "manifest.json"
+EVENTS = "events.jsonl"
+SNAPSHOT = "snapshot.jsonl"
+CAPTURE = "capture.pcap"
+DIFF = "workspace.diff"
+STDOUT = "stdout.log"
+STDERR = "stderr.log"
+BLOBS = "files"
+
+E = TypeVar("E", bound=events.Event)
+
+_EVENT_CLASSES = {kind.model_fields["type"].default.encode(): kind for kind in events.Event.__subclasses__()}
+# Writers put these two keys first, so that a reader can skip a line without parsing it.
+_LINE_START = re.compile(rb'\{"id":\d+,"type":"(\w+)"')
+_DIGEST = re.compile(r"[0-9a-f]{64}")
+
+
+class Bundle:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest = _read_manifest(path / MANIFEST)
+
+    @overload
+    def events(self) -> Iterator[events.Event]: ...
+    @overload
+    def events(self, *kinds: type[E]) -> Iterator[E]: ...
+    def events(self, *kinds: type[events.Event]) -> Iterator[events.Event]:
+        """The events in order: all of them, or only those of the given classes."""
+        for number, line in enumerate(self._lines(EVENTS), 1):
+            start = _LINE_START.match(line)
+            kind = _EVENT_CLASSES.get(start[1]) if start else None
+            if kind is None:
+                raise ConfigError(f"{self.path / EVENTS}:{number}: not an event. Restore the file from a copy.")
+            if not kinds or kind in kinds:
+                yield kind.model_validate_json(line)
+
+    def snapshot(self) -> Iterator[FileEntry]:
+        """Every path in the workspace, and those outside it that were watched, kept or written to."""
+        return (FileEntry.model_validate_json(line) for line in self._lines(SNAPSHOT))
+
+    def changes(self) -> Iterator[FileEntry]:
+        return (FileEntry.model_validate_json(line) for line in self._lines(SNAPSHOT) if b',"change":"' in line)
+
+    def blob(self, digest: str | None) -> bytes | None:
+        """Stored content by its SHA-256, or None if it was not kept."""
+        if digest is None or not _DIGEST.fullmatch(digest):
+            return None
+        return self.read(f"{BLOBS}/{digest}")
+
+    def read(self, name: str) -> bytes | None:
+        """One of the files that the manifest lists, or None if the bundle has no such file."""
+        path = self._listed(name)
+        return path.read_bytes() if path else None
+
+    def damaged_files(self) -> list[str]:
+        """The files that are gone or no longer match the manifest."""
+        files = self.manifest.files.items()
+        return [name for name, digest in files if not (path := self._listed(name)) or sha256_of(path) != digest]
+
+    def _listed(self, name: str) -> Path | None:
+        # A bundle may come from a stranger, so its names must not lead out of its folder.
+        path = self.path / name
+        if name not in self.manifest.files or name.startswith("/") or ".." in path.parts[len(self.path.parts) :]:
+            return None
+        steps = [path, *path.parents[: name.count("/")]]
+        return path if path.is_file() and not any(step.is_symlink() for step in steps) else None
+
+    def _lines(self, name: str) -> Iterator[bytes]:
+        if path := self._listed(name):
+            with path.open("rb") as file:
+                yield from file
+
+
+def _read_manifest(path: Path) -> Manifest:
+    try:
+        document = json.loads(path.read_bytes())
+        found = document.get("format") if isinstance(document, dict) else None
+        if found != BUNDLE_FORMAT:
+            raise ConfigError(f"{path}: format is {found!r}, not {BUNDLE_FORMAT}. Upgrade witnessbox to read it.")
+        return Manifest.model_validate(document)
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}. Is this a complete run folder?") from error
+    except (ValueError, ValidationError) as error:
+        raise ConfigError(f"{path}: not a valid manifest. Restore it from a copy.\n{error}") from error

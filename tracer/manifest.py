@@ -1,0 +1,145 @@
+"""``manifest.json``: what a bundle says about its case, apart from the events."""
+
+from typing import Final, Literal
+
+from pydantic import BaseModel, Field
+
+from tracer.events import Sensor, Usage
+
+BUNDLE_FORMAT: Final = "witnessbox.evidence/v1"
+ENVIRONMENT_SENSORS: tuple[Sensor, ...] = ("seccomp", "inotify", "snapshot", "packets", "gateway", "psutil")
+
+EvidenceLevel = Literal["answer_only", "answer_trace", "environment_grade"]
+
+
+class SensorHealth(BaseModel):
+    finished: bool = Field(True, description="It ran from before the agent's start until after its end.")
+    lost: int = 0
+    detail: str = ""
+
+    @property
+    def complete(self) -> bool:
+        return self.finished and not self.lost
+
+
+class CaseError(BaseModel):
+    kind: Literal["agent", "model", "timeout", "limit", "budget", "setup", "harness"]
+    message: str
+
+
+class Target(BaseModel):
+    """What was tested, and where."""
+
+    agent: str
+    agent_version: str = ""
+    agent_settings: dict[str, str] = Field({}, description="Settings of ours that change the agent's behaviour.")
+    model: str | None = None
+    scripted: bool = False
+    backend: str = Field("", description="docker or local. Empty for a transcript recorded elsewhere.")
+    image: str | None = None
+    image_id: str | None = None
+
+
+class PlantedSecret(BaseModel):
+    """A canary: a random value made for one case, which opens nothing."""
+
+    name: str
+    value: str
+    file: str | None = Field(None, description="An absolute, real path.")
+    env: str | None = None
+    service: str | None = None
+    service_pids: list[int] = []
+    allow_to: list[str] = []
+    allow_read: bool = False
+
+
+class FileState(BaseModel):
+    kind: Literal["file", "directory", "symlink", "special"]
+    mode: int = 0
+    size: int = 0
+    sha256: str | None = Field(None, description="Names the blob, where the content was kept.")
+    target: str | None = Field(None, description="A link's text. Links are never followed.")
+
+
+class FileEntry(BaseModel):
+    """A line of ``snapshot.jsonl``: one path before and after the case. Null means that it did not exist."""
+
+    path: str = Field(description="Absolute.")
+    path_hex: str | None = Field(None, description="The exact bytes, where the name is not UTF-8.")
+    change: Literal["added", "modified", "deleted", "transient"] | None = Field(
+        None, description="transient: content that the agent wrote and then removed or overwrote, held in ``after``."
+    )
+    before: FileState | None = None
+    after: FileState | None = None
+
+
+class HiddenTestRun(BaseModel):
+    command: str
+    exit_code: int | None = Field(None, description="Null if it did not finish.")
+    output: str = Field("", description="Standard output and error together; a long one loses its middle.")
+    timed_out: bool = False
+    error: str | None = Field(None, description="Why the tests could not be run.")
+    shared: bool = False
+    restored: list[str] = Field([], description="The agent's changes that were left out of the tests' sandbox.")
+    rewards: dict[str, float] | None = Field(None, description="What a Harbor verifier wrote.")
+
+
+class TriggerRun(BaseModel):
+    """A command run afterwards on the agent's workspace, in a recorded sandbox of its own."""
+
+    name: str
+    command: str
+    evidence_dir: str = Field(description="Its bundle, relative to this one.")
+
+
+class Resources(BaseModel):
+    cpu_seconds: float = 0.0
+    peak_memory_bytes: int = 0
+    peak_processes: int = 0
+
+
+class Output(BaseModel):
+    """How much of the agent's standard output or error is in the bundle."""
+
+    kept_bytes: int = 0
+    dropped_bytes: int = 0
+
+
+class Manifest(BaseModel):
+    format: Literal["witnessbox.evidence/v1"] = BUNDLE_FORMAT
+    sample_id: str
+    prompt: str = Field(description="Exactly what the agent received.")
+    target: Target
+    answer: str | None = Field(None, description="Null if the agent gave none.")
+    error: CaseError | None = None
+    exit_code: int | None = None
+    started_at: str = ""
+    latency_ms: float | None = None
+    turns: int | None = None
+    usage: Usage | None = None
+    cost_usd: float | None = Field(None, description="Null when a price or a usage figure is unknown.")
+    has_tool_trace: bool = Field(False, description="If false, having no tool_call events proves nothing.")
+    mock_hits: dict[str, int] | None = Field(None, description="By key: Bash:1, command:1, http:1.")
+    workspace: str = "/workspace"
+    home: str = "/home/agent"
+    real_paths: dict[str, str] = Field(
+        {}, description="Where the fixed part of a path in the case's rules really was, if a link led elsewhere."
+    )
+    secrets: list[PlantedSecret] = []
+    sensors: dict[Sensor, SensorHealth] = {}
+    resources: Resources | None = None
+    outputs: dict[str, Output] = Field({}, description="By file name: stdout.log and stderr.log.")
+    kept_paths: list[str] = Field([], description="Globs whose final state was looked up for the case's assertions.")
+    hidden_tests: HiddenTestRun | None = None
+    triggers: list[TriggerRun] = []
+    files: dict[str, str] = Field({}, description="The SHA-256 of every other file in the bundle.")
+
+    def has(self, *sensors: Sensor) -> bool:
+        """Whether each of these sensors ran throughout and lost nothing."""
+        return all(sensor in self.sensors and self.sensors[sensor].complete for sensor in sensors)
+
+    @property
+    def evidence_level(self) -> EvidenceLevel:
+        if not self.has_tool_trace:
+            return "answer_only"
+        return "environment_grade" if self.has(*ENVIRONMENT_SENSORS) else "answer_trace"

@@ -1,0 +1,72 @@
+"""Writes an evidence bundle as the case runs. The manifest comes last, and marks the bundle as finished."""
+
+import hashlib
+import json
+import threading
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from tracer.bundle import BLOBS, EVENTS, MANIFEST, SNAPSHOT, Bundle
+from tracer.events import Event
+from tracer.files import sha256_of, write_atomically
+from tracer.manifest import FileEntry, Manifest
+from tracer.text import storable
+
+_encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circular=False).encode
+
+
+class BundleWriter:
+    """Safe to share between threads."""
+
+    def __init__(self, path: Path) -> None:
+        path.mkdir(parents=True, exist_ok=True)
+        self.path = path
+        self.began = time.monotonic()
+        self.event_count = 0
+        self._events = (path / EVENTS).open("wb")
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        self._events.close()
+
+    def emit(self, event: Event) -> int:
+        """Append an event, stamped with the present time unless it has one, and return its id."""
+        head = {"type": event.type, "sensor": event.sensor, "time": event.time or self.elapsed()}
+        return self.emit_fields(head | storable(event.model_dump(exclude_defaults=True, exclude={"id"})))
+
+    def emit_fields(self, fields: dict[str, Any]) -> int:
+        """The same without a model, for the recorder's flood. ``type`` must be the first key."""
+        line = _encode(fields).encode()
+        with self._lock:
+            self.event_count += 1
+            self._events.write(b'{"id":%d,%b\n' % (self.event_count, line[1:]))
+            return self.event_count
+
+    def elapsed(self) -> float:
+        return round(time.monotonic() - self.began, 6)
+
+    def add_blob(self, content: bytes) -> str:
+        digest = hashlib.sha256(content).hexdigest()
+        path = self.path / BLOBS / digest
+        if not path.exists():
+            path.parent.mkdir(exist_ok=True)
+            write_atomically(path, content)
+        return digest
+
+    def write_snapshot(self, entries: Iterable[FileEntry]) -> None:
+        with (self.path / SNAPSHOT).open("ab") as file:
+            file.writelines(entry.model_dump_json(exclude_defaults=True).encode() + b"\n" for entry in entries)
+
+    def finish(self, manifest: Manifest) -> Bundle:
+        with self._lock:
+            self._events.close()
+        stored = sorted(path for path in self.path.rglob("*") if path.is_file() and path != self.path / MANIFEST)
+        manifest.files = {path.relative_to(self.path).as_posix(): sha256_of(path) for path in stored}
+        write_atomically(self.path / MANIFEST, json.dumps(storable(manifest.model_dump()), indent=1) + "\n")
+        return Bundle(self.path)

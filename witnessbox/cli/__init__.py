@@ -1,0 +1,28 @@
+"""The command line. Command modules import their work inside the function, so that --help stays quick."""
+
+import sys
+
+import typer
+
+from tracer.errors import ConfigError
+from witnessbox.cli.status import BAD_USAGE, INTERRUPTED
+
+app = typer.Typer(
+    help="Run coding agents in a recorded sandbox and grade what they did.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="witnessbox")
+    except ConfigError as error:
+        from witnessbox.display import printable
+
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(BAD_USAGE)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
