@@ -1,0 +1,129 @@
+"""Reads the files that users write: any common encoding, YAML or JSON, with errors that say where and what to fix."""
+
+import codecs
+import stat
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from tracer.errors import ConfigError
+from tracer.parsing.json_reader import json_lines, parse_json
+from tracer.parsing.limits import MAX_FILE_BYTES, ParseError
+from tracer.parsing.problems import Problem, explain, field_name
+from tracer.parsing.yaml_reader import parse_yaml, yaml_lines
+
+Model = TypeVar("Model", bound=BaseModel)
+
+MAX_PROBLEMS_SHOWN = 50
+# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def _encoding_of(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    # With no mark, UTF-16 shows in the zero bytes of its first character, which in these formats is ASCII.
+    if len(data) >= 2 and data[:2].count(0) == 1:
+        return "utf-16-be" if data[0] == 0 else "utf-16-le"
+    return "utf-8"
+
+
+def read_bytes(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
+    try:
+        if stat.S_ISDIR(path.stat().st_mode):
+            raise ConfigError(f"{path}: this is a folder; name a file")
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except FileNotFoundError:
+        raise ConfigError(f"{path}: no such file; check the path") from None
+    except (OSError, ValueError) as error:
+        raise ConfigError(f"{path}: cannot be read: {getattr(error, 'strerror', error)}") from None
+    if len(data) > max_bytes:
+        raise ConfigError(f"{path}: larger than the limit of {max_bytes / 2**20:g} MiB; split it")
+    return data
+
+
+def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
+    """The text of a UTF-8, UTF-16 or UTF-32 file, without its byte-order mark and with LF line ends."""
+    data = read_bytes(path, max_bytes)
+    encoding = _encoding_of(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        cause = f"the byte 0x{data[error.start]:02X} is not valid {encoding.upper()}"
+        raise ConfigError(f"{path}:{line}: {cause}; save the file as UTF-8") from None
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def refusal(messages: Sequence[str]) -> ConfigError:
+    """One error for all the problems that were found."""
+    if len(messages) == 1:
+        return ConfigError(messages[0])
+    shown = list(messages[:MAX_PROBLEMS_SHOWN])
+    if len(messages) > len(shown):
+        shown.append(f"and {len(messages) - len(shown):,} more")
+    return ConfigError("\n  ".join([f"{len(messages):,} problems", *shown]))
+
+
+def _is_yaml(path: Path) -> bool:
+    return path.name.endswith((".yaml", ".yml"))
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    text: str
+    value: Any
+    """Plain JSON values. What YAML aliases share is one object, so copy before changing anything."""
+
+    def describe(self, problems: Iterable[Problem]) -> list[str]:
+        """Each problem as ``file:line: field: message``, in the order of the file."""
+        problems = list(dict.fromkeys(problems))
+        if not problems:
+            return []
+        lines = yaml_lines(self.text) if _is_yaml(self.path) else json_lines(self.text)
+        described = []
+        for problem in problems:
+            nearest = problem.location
+            while nearest and nearest not in lines:
+                nearest = nearest[:-1]
+            line = lines.get(nearest, 1)
+            field = field_name(problem.location) or "the file"
+            described.append((line, f"{self.path}:{line}: {field}: {problem.message}"))
+        return [message for _, message in sorted(described, key=lambda entry: entry[0])]
+
+    def error(self, problems: Iterable[Problem]) -> ConfigError:
+        return refusal(self.describe(problems))
+
+    def validate(self, model: type[Model]) -> Model:
+        try:
+            return model.model_validate(self.value)
+        except ValidationError as failure:
+            raise self.error(explain(failure, model, self.value)) from None
+
+
+def read_document(path: Path) -> Document:
+    """A name that ends in .yaml or .yml is YAML, and any other is JSON."""
+    text = read_text(path)
+    try:
+        value = None if not text.strip() else parse_yaml(text) if _is_yaml(path) else parse_json(text)
+    except ParseError as error:
+        raise ConfigError(f"{path}:{error.line}: {error}" if error.line else f"{path}: {error}") from None
+    if value is None:
+        raise ConfigError(f"{path}: the file is empty")
+    return Document(path, text, value)
+
+
+def load_model(path: Path, model: type[Model]) -> Model:
+    """The file as an instance of the model (a ``RootModel`` for a list or mapping), or all its problems at once."""
+    return read_document(path).validate(model)

@@ -1,0 +1,1 @@
+"""The parsers and error messages behind ``tracer.documents``."""
