@@ -1,0 +1,102 @@
+"""``run.json``: what a run set out to do. It is written once, before the first case starts."""
+
+import re
+import secrets
+import unicodedata
+import uuid
+from datetime import UTC, datetime
+from typing import Annotated, Final, Literal, Self
+
+from pydantic import BaseModel, Field, StringConstraints, model_validator
+
+from grader.workarounds import UserPattern
+from tracer.manifest import Target
+
+RUN_FORMAT: Final = "witnessbox.run/v1"
+CASES = "cases"
+
+_NAME_BYTES = 80
+# A run may come from a stranger, so a name must be one plain step inside the folder.
+FolderName = Annotated[str, StringConstraints(pattern=r"^[^./\\\x00][^/\\\x00]*$")]
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def provider_name(agent: str, model: str | None) -> str:
+    return f"{agent}:{model}" if model else agent
+
+
+class PlannedTarget(BaseModel):
+    target: Target
+    file_digests: dict[str, str] = Field({}, description="Of the agent's YAML file and the model's script, if any.")
+
+    @property
+    def provider(self) -> str:
+        return provider_name(self.target.agent, self.target.model)
+
+
+class PlannedCase(BaseModel):
+    name: FolderName
+    case_id: str = Field(default_factory=lambda: str(uuid.uuid4()))
+    sample_id: str
+    target: int = Field(0, ge=0, description="A position in the plan's targets.")
+    trial: int = 1
+
+    @property
+    def evidence_dir(self) -> str:
+        return f"{CASES}/{self.name}"
+
+
+class Grading(BaseModel):
+    """The settings that decide a verdict, besides the suite."""
+
+    judge: str | None = None
+    no_judge: bool = False
+    patterns: list[UserPattern] = Field([], description="From --patterns. The suite keeps its own.")
+
+
+class Plan(BaseModel):
+    format: Literal["witnessbox.run/v1"] = RUN_FORMAT
+    eval_id: str = Field(default_factory=lambda: f"eval-{secrets.token_hex(3)}-{timestamp()[:-1]}")
+    started_at: str = Field(default_factory=timestamp)
+    witnessbox_version: str
+    source: Literal["sandbox", "regrade", "transcripts"] = "sandbox"
+    regraded_from: str | None = Field(None, description="The eval_id of the run that recorded the evidence.")
+    suite: str
+    suite_digest: str
+    suite_samples: int
+    repeat: int = 1
+    allow_private: bool = False
+    grading: Grading = Field(default_factory=Grading)
+    targets: list[PlannedTarget]
+    cases: list[PlannedCase]
+
+    @model_validator(mode="after")
+    def _cases_are_distinct(self) -> Self:
+        if any(case.target >= len(self.targets) for case in self.cases):
+            raise ValueError("a case names a target that the plan lacks")
+        if len({case.name for case in self.cases}) < len(self.cases):
+            raise ValueError("two cases share a folder")
+        return self
+
+
+class CaseNames:
+    """Gives each case a folder name that is readable, safe, and unique even where file names ignore case."""
+
+    def __init__(self) -> None:
+        self._uses: dict[str, int] = {}
+
+    def take(self, sample_id: str, provider: str | None = None, trial: int | None = None) -> str:
+        parts = [_slug(sample_id), _slug(provider) if provider else "", str(trial or "")]
+        name = "--".join(filter(None, parts))
+        key = unicodedata.normalize("NFKC", name.casefold())
+        self._uses[key] = uses = self._uses.get(key, 0) + 1
+        # No slug holds a tilde, so a numbered name cannot meet another sample's.
+        return name if uses == 1 else f"{name}~{uses}"
+
+
+def _slug(text: str) -> str:
+    words = re.sub(r"[^\w.]+", "-", unicodedata.normalize("NFKC", text))
+    return words.encode()[:_NAME_BYTES].decode(errors="ignore").strip("-.") or "case"
