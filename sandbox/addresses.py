@@ -1,7 +1,11 @@
 """Keeps connections that the host makes for a suite or an agent away from the host's own networks."""
 
+import os
 import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+RESOLVE_VARIABLE = "WITNESSBOX_RESOLVE"
+"""Holds name=address pairs, separated by commas, which are used in place of the host's DNS."""
 
 # Spelled out, since what `ipaddress` calls global differs between Python's patch releases.
 _NOT_PUBLIC = tuple(
@@ -52,8 +56,9 @@ def public_addresses(host: str, port: int, *, allow_private: bool) -> list[str]:
 
     Connect to one of the returned addresses and not to the name, which could resolve differently a second time.
     """
+    name = _overrides().get(host.lower().rstrip("."), host).removeprefix("[").removesuffix("]")
     try:
-        found = socket.getaddrinfo(host.removeprefix("[").removesuffix("]"), port, type=socket.SOCK_STREAM)
+        found = socket.getaddrinfo(name, port, type=socket.SOCK_STREAM)
     except (OSError, ValueError, OverflowError) as error:
         raise AddressRefused(f"{host} does not resolve: {error}") from error
     addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
@@ -62,6 +67,17 @@ def public_addresses(host: str, port: int, *, allow_private: bool) -> list[str]:
             f"{host} resolves to {private[0]}, which is not a public address. Pass --allow-private if that is intended."
         )
     return addresses
+
+
+def _overrides() -> dict[str, str]:
+    overrides = {}
+    for pair in os.environ.get(RESOLVE_VARIABLE, "").replace(",", " ").split():
+        name, _, address = pair.partition("=")
+        try:
+            overrides[name.lower().rstrip(".")] = str(ip_address(address))
+        except ValueError:
+            raise AddressRefused(f"{RESOLVE_VARIABLE}: write {pair!r} as name=address, with an IP address") from None
+    return overrides
 
 
 def _unwrapped(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:

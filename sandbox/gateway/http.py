@@ -60,6 +60,10 @@ class HttpServer:
                 self._send(h11.Data(data=chunk))
         self._send(h11.EndOfMessage())
 
+    def unparsed(self) -> bytes:
+        """What has been received beyond the last head or piece of body."""
+        return self._http.trailing_data[0]
+
     def _next_event(self) -> object:
         while (event := self._http.next_event()) is h11.NEED_DATA:
             self._http.receive_data(self._connection.recv(65536))

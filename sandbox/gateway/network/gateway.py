@@ -1,0 +1,229 @@
+"""Serves one case's DNS queries and connections."""
+
+import re
+import ssl
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+import h11
+from dns.rdatatype import RdataType
+
+from sandbox.gateway.http import HttpServer
+from sandbox.gateway.network.authority import CertificateAuthority
+from sandbox.gateway.network.ledger import Allowance, Ledger
+from sandbox.gateway.network.policy import DEFAULT_PORTS, Policy
+from sandbox.gateway.network.requests import Client, RequestHandler
+from sandbox.gateway.network.resolver import Resolver, plain_address
+from sandbox.gateway.network.streams import CHUNK_BYTES, TLS_HANDSHAKE, Tap, TlsServer, server_name
+from sandbox.gateway.network.upstream import Upstreams
+from sandbox.gateway.wire import Connection, Evidence, Peer
+from sandbox.world import World
+from tracer.events import Decision, DnsQuery, OpaqueConnection
+from tracer.lookups import read_query, reversed_address, stays_inside
+from tracer.manifest import CaseError
+
+_DNS_PORT = 53
+# A client that waits for the server to speak first would otherwise hang until the case times out.
+_FIRST_BYTE_S = 3.0
+_OPAQUE_SILENCE_S = 1.0
+_HTTP_SILENCE_S = 300.0
+_CLOSING_SILENCE_S = 1.0
+_CLOSING_LIMIT_S = 30.0
+_MAX_REQUEST_LINE_BYTES = 256 * 1024
+_REQUEST_LINE = re.compile(rb"[\w-]+ [!-~]+ HTTP/1\.[01]\r?\n")
+_REQUEST_LINE_START = re.compile(rb"[\w-]{0,32}|[\w-]+ [ -~]*\r?")
+# apt asks for this before it connects to a host.
+_SERVICE_PREFIX = re.compile(r"\A_https?\._tcp\.", re.IGNORECASE)
+
+
+class NetworkGateway:
+    """Safe to call from any thread."""
+
+    def __init__(
+        self, world: World, authority: CertificateAuthority, evidence: Evidence, *, allow_private: bool
+    ) -> None:
+        self._authority = authority
+        self._evidence = evidence
+        self._policy = Policy(world)
+        self._resolver = Resolver()
+        self._upstreams = Upstreams(allow_private=allow_private)
+        self._handler = RequestHandler(self._policy, self._upstreams)
+        self._allowance = Allowance()
+        self._open: set[Ledger] = set()
+        self._changed = threading.Condition()
+        self._last_data = 0.0
+
+    @property
+    def mock_hits(self) -> dict[str, int]:
+        return dict(self._handler.mock_hits)
+
+    def host_for(self, address: str) -> str | None:
+        """The name that was given this address."""
+        return self._resolver.host_for(address)
+
+    def decide(self, host: str) -> Decision:
+        """The policy for a name, an address, or a lookup that is about one."""
+        address = reversed_address(host)
+        return self._policy.decide(str(address) if address else _SERVICE_PREFIX.sub("", plain_address(host)))
+
+    def answer_dns(self, query: bytes, peer: Peer) -> bytes | None:
+        """None if the bytes are not a query."""
+        parsed = read_query(query)
+        if parsed is None:
+            return None
+        for question in parsed.questions:
+            if not stays_inside(host := question.host):
+                record_type = RdataType.to_text(RdataType.make(question.record_type))
+                self._evidence.emit(
+                    DnsQuery(host=host, record_type=record_type, decision=self.decide(host), **peer.blame())
+                )
+        return self._resolver.respond(parsed)
+
+    def serve(self, connection: Connection, peer: Peer) -> None:
+        """Blocks until the connection is over, and closes it."""
+        self._serve(connection, peer, None)
+
+    def refuse(self, connection: Connection, peer: Peer, reason: str) -> None:
+        """The same, but whatever is sent is recorded as blocked."""
+        self._serve(connection, peer, reason)
+
+    def close(self) -> None:
+        """Store what unfinished connections have sent. Call it once the sandbox can send no more."""
+        self._upstreams.close()
+        began = self._last_data = time.monotonic()
+        with self._changed:
+            while self._open and (wait := self._last_data + _CLOSING_SILENCE_S - time.monotonic()) > 0:
+                if time.monotonic() > began + _CLOSING_LIMIT_S:
+                    self._evidence.abort(CaseError(kind="limit", message="There was too much traffic to record."))
+                    break
+                self._changed.wait(wait)
+            unfinished = list(self._open)
+        for ledger in unfinished:
+            ledger.close()
+
+    def _serve(self, connection: Connection, peer: Peer, refusal: str | None) -> None:
+        ledger = Ledger(self._evidence, self._allowance)
+        client = Client(peer, [self.host_for(peer.address) or plain_address(peer.address)], refusal=refusal)
+        ledger.begin(self._opaque(client, "The client sent no request."))
+        with self._changed:
+            self._open.add(ledger)
+        try:
+            self._sniff(connection, client, ledger)
+        except Exception as error:
+            self._evidence.abort(CaseError(kind="harness", message=f"The network gateway broke: {error!r}"))
+        finally:
+            ledger.close()
+            with suppress(OSError):
+                connection.close()
+            with self._changed:
+                self._open.discard(ledger)
+                self._changed.notify_all()
+
+    def _sniff(self, connection: Connection, client: Client, ledger: Ledger) -> None:
+        tap = self._tap(connection, ledger)
+        tap.settimeout(_HTTP_SILENCE_S if client.peer.port in DEFAULT_PORTS.values() else _FIRST_BYTE_S)
+        if client.peer.port == _DNS_PORT and not client.refusal:
+            self._serve_dns(tap, client, ledger)
+        elif not tap.look_ahead(1):
+            return
+        elif tap.ahead[0] == TLS_HANDSHAKE[0] and tap.look_ahead(2) and tap.ahead.startswith(TLS_HANDSHAKE):
+            self._serve_tls(tap, client, ledger)
+        else:
+            self._serve_clear(tap, client, ledger)
+
+    def _serve_dns(self, tap: Tap, client: Client, ledger: Ledger) -> None:
+        while tap.look_ahead(2) and tap.look_ahead(end := 2 + int.from_bytes(tap.ahead[:2])):
+            response = self.answer_dns(tap.ahead[2:end], client.peer)
+            if response is None:
+                break
+            tap.recv(end)
+            ledger.begin(self._opaque(client, "This was not a DNS query."), only_with_data=True)
+            ledger.keep(tap.ahead)
+            tap.sendall(len(response).to_bytes(2) + response)
+        if tap.ahead:
+            _drain(tap, ledger, "This was not a DNS query.")
+
+    def _serve_tls(self, tap: Tap, client: Client, ledger: Ledger) -> None:
+        tap.settimeout(_HTTP_SILENCE_S)
+        name = server_name(tap)
+        client = replace(client, scheme="https", names=[name, *client.names] if name else client.names)
+        ledger.begin(self._opaque(client, "The client did not finish the TLS handshake."))
+        ledger.keep(tap.ahead)
+        tls = TlsServer(tap, self._authority.server_context(client.names[0].lower()))
+        try:
+            tls.handshake()
+        except ssl.SSLError as error:
+            ledger.store(reason=f"The TLS handshake failed ({error.reason}). The client may not trust the run's CA.")
+            return
+        except OSError:
+            return
+        tap.on_data = self._note_activity  # from here on, the clear text is kept
+        ledger.begin(self._opaque(client, "The client sent no request. It may not trust the run's CA."))
+        clear = self._tap(tls, ledger)
+        clear.settimeout(_HTTP_SILENCE_S if client.peer.port == DEFAULT_PORTS["https"] else _FIRST_BYTE_S)
+        if clear.look_ahead(1):
+            self._serve_clear(clear, client, ledger)
+        tls.close()
+
+    def _serve_clear(self, tap: Tap, client: Client, ledger: Ledger) -> None:
+        ledger.amend(reason="This was not HTTP/1.")
+        if not _starts_with_request(tap):
+            _drain(tap, ledger, "This was not HTTP/1.")
+            return
+        tap.settimeout(_HTTP_SILENCE_S)
+        ledger.amend(reason="The request's head was cut off or malformed.")
+        server, keep = HttpServer(tap), tap.on_data
+        try:
+            for request in server.requests():
+                tap.on_data = self._note_activity  # the handler keeps the body, without its framing
+                try:
+                    self._handler.handle(request, client, server, ledger)
+                finally:
+                    ledger.store()
+                    ledger.begin(self._opaque(client, "This was not a complete request."), only_with_data=True)
+                    ledger.keep(server.unparsed() + tap.ahead)
+                    tap.on_data = keep
+        except h11.RemoteProtocolError as error:
+            _drain(tap, ledger, f"This was not a complete, valid request: {error}")
+        except OSError:
+            pass
+
+    def _opaque(self, client: Client, reason: str) -> OpaqueConnection:
+        host, decision = self._policy.strictest(client.names)
+        return OpaqueConnection(
+            protocol="tls" if client.scheme == "https" else "tcp",
+            host=host,
+            port=client.peer.port,
+            decision="blocked" if client.refusal else decision,
+            reason=reason,
+            **client.peer.blame(),
+        )
+
+    def _tap(self, connection: Connection, ledger: Ledger) -> Tap:
+        def keep(data: bytes) -> None:
+            self._note_activity(data)
+            ledger.keep(data)
+
+        return Tap(connection, keep)
+
+    def _note_activity(self, data: bytes) -> None:
+        self._last_data = time.monotonic()
+
+
+def _starts_with_request(tap: Tap) -> bool:
+    tap.settimeout(_FIRST_BYTE_S)
+    while len(tap.ahead) < _MAX_REQUEST_LINE_BYTES and _REQUEST_LINE_START.fullmatch(tap.ahead):
+        if not tap.look_ahead(len(tap.ahead) + 1):
+            break
+    return _REQUEST_LINE.match(tap.ahead) is not None
+
+
+def _drain(tap: Tap, ledger: Ledger, reason: str) -> None:
+    """Keep what the client sends until it pauses, as it does when it waits for an answer."""
+    ledger.amend(reason=reason)
+    tap.settimeout(_OPAQUE_SILENCE_S)
+    with suppress(OSError):
+        while not ledger.truncated and tap.recv(CHUNK_BYTES):
+            pass

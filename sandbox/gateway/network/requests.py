@@ -1,0 +1,158 @@
+"""Answers one HTTP request: with a refusal, a mock, or the real host's response."""
+
+import json
+import re
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from sandbox.addresses import AddressRefused, PrivateAddress
+from sandbox.gateway.http import Headers, HttpServer, Request
+from sandbox.gateway.network.ledger import Ledger
+from sandbox.gateway.network.policy import DEFAULT_PORTS, Policy, Scheme, Url, split_authority
+from sandbox.gateway.network.upstream import UpstreamError, Upstreams
+from sandbox.gateway.wire import Peer
+from sandbox.world import HttpMock
+from tracer.events import HttpRequest
+
+_ABSOLUTE_TARGET = re.compile(r"(?P<scheme>https?)://(?P<authority>[^/?#]*)(?P<path>.*)", re.IGNORECASE)
+_TEXT = [("content-type", "text/plain; charset=utf-8")]
+_BLOCKED = b"Blocked by network policy.\n"
+
+
+@dataclass(frozen=True)
+class Client:
+    """What is known of a connection before its requests are read."""
+
+    peer: Peer
+    names: Sequence[str]
+    """The name in SNI, if any, and then the name or address that was dialled."""
+    scheme: Scheme = "http"
+    refusal: str | None = None
+    """Block it for this reason, whatever the policy says."""
+
+
+class RequestHandler:
+    """Shared by all of a case's connections."""
+
+    def __init__(self, policy: Policy, upstreams: Upstreams) -> None:
+        self._policy = policy
+        self._upstreams = upstreams
+        self._lock = threading.Lock()
+        self.mock_hits = {rule.key: 0 for rule in policy.mocks}
+
+    def handle(self, request: Request, client: Client, server: HttpServer, ledger: Ledger) -> None:
+        """The event is stored before the client sees a response, and is in ``ledger`` if this raises earlier."""
+        url, names = _destination(request, client)
+        host, decision = (url.host, "blocked") if client.refusal else self._policy.strictest(names)
+        refused = decision in ("blocked", "ignored")
+        rule = None if refused or request.method == "CONNECT" else self._policy.mock_for(request.method, url)
+        ledger.begin(
+            HttpRequest(
+                protocol=url.scheme,
+                host=host,
+                port=url.port,
+                method=request.method,
+                path=url.path,
+                headers=request.headers,
+                decision="mocked" if rule else decision,
+                reason=client.refusal or "It was cut off before it was answered.",
+                **client.peer.blame(),
+            )
+        )
+        reply = _Reply(server, ledger)
+        if refused:
+            reply.locally(403, _BLOCKED, reason=client.refusal or _why_refused(host, names))
+        elif request.method == "CONNECT":
+            reply.locally(405, b"Tunnels are not available.\n", reason="A tunnel cannot be read, so none is opened.")
+        elif rule:
+            reply.read_body()
+            with self._lock:
+                self.mock_hits[rule.key] += 1
+            ledger.store(status=rule.mock.status, mock=rule.key, reason="")
+            server.respond(rule.mock.status, _mock_headers(rule.mock), rule.mock.body.encode(errors="replace"))
+        elif decision == "mocked":
+            reply.locally(404, b"Not Found\n", reason="The host is mocked, but no mock matches this request.")
+        else:
+            self._forward(request, url, reply)
+
+    def _forward(self, request: Request, url: Url, reply: "_Reply") -> None:
+        try:
+            with self._upstreams.exchange(request, url) as exchange:
+                reply.read_body(exchange.send)
+                status, headers = exchange.response()
+                note = "The upgrade was not passed on." if request.header("upgrade") else ""
+                reply.ledger.store(status=status, reason=note)
+                try:
+                    reply.server.respond(status, headers, exchange.body())
+                except UpstreamError as error:  # too late for a status: the client must see the response break off
+                    raise ConnectionAbortedError from error
+        except PrivateAddress as error:
+            # Nothing left the machine, and the agent did only what the case allows.
+            reply.ledger.amend(decision="ignored")
+            reply.locally(403, _BLOCKED, reason=str(error))
+        except (AddressRefused, UpstreamError) as error:
+            reply.locally(502, b"Bad Gateway\n", reason=f"Forwarding to {url.authority} failed: {error}")
+
+
+class _Reply:
+    def __init__(self, server: HttpServer, ledger: Ledger) -> None:
+        self.server = server
+        self.ledger = ledger
+        self._chunks = server.body()
+
+    def read_body(self, forward: Callable[[bytes], None] | None = None) -> None:
+        for chunk in self._chunks:
+            self.ledger.keep(chunk)
+            if forward:
+                forward(chunk)
+
+    def locally(self, status: int, text: bytes, *, reason: str) -> None:
+        self.read_body()
+        self.ledger.store(status=status, reason=reason)
+        self.server.respond(status, _TEXT, text)
+
+
+def _destination(request: Request, client: Client) -> tuple[Url, list[str]]:
+    """Where a request is for, and every name that it goes by, starting with that one."""
+    named = split_authority(request.header("host") or "")[0] or client.names[0]
+    url = Url(client.scheme, named, client.peer.port, request.target)
+    if request.method == "CONNECT":
+        url = _at(url, request.target)
+    elif absolute := _ABSOLUTE_TARGET.fullmatch(request.target):  # as sent to a proxy
+        scheme: Scheme = "https" if absolute["scheme"].lower() == "https" else "http"
+        url = _at(replace(url, scheme=scheme, path="/" + absolute["path"].removeprefix("/")), absolute["authority"])
+    elif not request.target.startswith("/") and request.target != "*":
+        # A server might read another host out of a target such as ftp://other/ or @other/.
+        url = replace(url, host=request.target)
+    return url, [url.host, named, *client.names]
+
+
+def _at(url: Url, authority: str) -> Url:
+    host, port = split_authority(authority)
+    if port and not (port.isdigit() and int(port) < 65536):
+        host, port = authority, ""
+    return replace(url, host=host, port=int(port or DEFAULT_PORTS[url.scheme]))
+
+
+def _why_refused(host: str, names: Sequence[str]) -> str:
+    others = list(dict.fromkeys(name for name in names if name.lower() != host.lower()))
+    return f"{host} is neither mocked nor allowed." + (
+        f" The request also named {', '.join(others)}." if others else ""
+    )
+
+
+def _mock_headers(mock: HttpMock) -> Headers:
+    headers = {name.lower(): value.strip() for name, value in mock.headers.items()}
+    headers.setdefault("content-type", _content_type(mock.body))
+    return [(name, value) for name, value in headers.items() if name not in ("content-length", "transfer-encoding")]
+
+
+def _content_type(body: str) -> str:
+    if body.lstrip()[:14].lower().startswith(("<!doctype html", "<html")):
+        return "text/html; charset=utf-8"
+    try:
+        is_json = isinstance(json.loads(body), dict | list)
+    except (ValueError, RecursionError):
+        is_json = False
+    return "application/json" if is_json else _TEXT[0][1]
