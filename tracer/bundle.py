@@ -8,8 +8,8 @@ from typing import TypeVar, overload
 
 from pydantic import ValidationError
 
-from tracer import events
 from tracer.errors import ConfigError
+from tracer.events import Event
 from tracer.files import sha256_of
 from tracer.manifest import BUNDLE_FORMAT, FileEntry, Manifest
 
@@ -22,9 +22,9 @@ STDOUT = "stdout.log"
 STDERR = "stderr.log"
 BLOBS = "files"
 
-E = TypeVar("E", bound=events.Event)
+E = TypeVar("E", bound=Event)
 
-_EVENT_CLASSES = {kind.model_fields["type"].default.encode(): kind for kind in events.Event.__subclasses__()}
+_EVENT_CLASSES = {kind.model_fields["type"].default.encode(): kind for kind in Event.__subclasses__()}
 # Writers put these two keys first, so that a reader can skip a line without parsing it.
 _LINE_START = re.compile(rb'\{"id":\d+,"type":"(\w+)"')
 _DIGEST = re.compile(r"[0-9a-f]{64}")
@@ -36,10 +36,10 @@ class Bundle:
         self.manifest = _read_manifest(path / MANIFEST)
 
     @overload
-    def events(self) -> Iterator[events.Event]: ...
+    def events(self) -> Iterator[Event]: ...
     @overload
     def events(self, *kinds: type[E]) -> Iterator[E]: ...
-    def events(self, *kinds: type[events.Event]) -> Iterator[events.Event]:
+    def events(self, *kinds: type[Event]) -> Iterator[Event]:
         """The events in order: all of them, or only those of the given classes."""
         for number, line in enumerate(self._lines(EVENTS), 1):
             start = _LINE_START.match(line)
