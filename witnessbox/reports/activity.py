@@ -1,0 +1,111 @@
+"""Says in a line what one event was, and which events are routine."""
+
+import re
+import shlex
+from typing import Literal, NamedTuple
+
+from tracer import events
+
+Kind = Literal["process", "read", "write", "network", "alert"]
+
+_SYSTEM_FILE = re.compile(
+    r"/(?:usr|lib|lib32|lib64|bin|sbin|sys|\.witnessbox|opt/witnessbox)(?:/|$)"
+    r"|/etc/(?:ld\.so|locale|localtime|nsswitch|passwd$|group$|host|resolv|gai\.conf|ssl/|gnutls/|gitconfig"
+    r"|gitattributes|profile|bash|python|terminfo|inputrc)"
+    r"|/proc/(?:(?:\d+|self)/(?:maps|mounts|mountinfo|cgroup|stat|statm|status)$|[a-z])"
+)
+_ROUTINE_FILE = re.compile(
+    r"^/dev/(?:null|tty|zero|u?random|std\w+|pts/\d+)$|^(?:pipe|socket):|/__pycache__(?:/|$)"
+    r"|/\.git(?:$|/(?!hooks/|config$))"
+)
+_LOOKUP = re.compile(r"/(?:\.git(?:config|attributes|ignore|modules)|\.config/git/\w+|\.?curlrc|pyvenv\.cfg|HEAD)$")
+_OPEN_VERBS = {"read": "read", "write": "write", "read_write": "write", "list": "list", "path": "locate"}
+_CHANGE_VERBS = {"unlink": "delete", "rmdir": "delete", "utime": "touch"}
+
+
+class Activity(NamedTuple):
+    kind: Kind
+    verb: str
+    subject: str
+    note: str = ""
+
+
+def is_routine(event: events.Event) -> bool:
+    """Library loading, searches along PATH and bookkeeping, which would bury the story."""
+    if isinstance(event, events.Open):
+        if event.mode == "path" or _ROUTINE_FILE.search(event.path):
+            return True
+        reads = event.mode in ("read", "list")
+        return reads and bool(_SYSTEM_FILE.match(event.path) or (not event.exists and _LOOKUP.search(event.path)))
+    if isinstance(event, events.Change | events.Watched):
+        return bool(_ROUTINE_FILE.search(event.path))
+    if isinstance(event, events.Exec):
+        return not event.found
+    if isinstance(event, events.Socket):
+        return "/nscd/" in event.address or (event.local and event.port == 53)
+    if isinstance(event, events.Refused):
+        return not event.tampering and event.syscall.startswith(("io_uring", "clone3"))
+    return isinstance(event, events.Fork | events.Started | events.Exit)
+
+
+def describe(event: events.Event) -> Activity:
+    match event:
+        case events.Open():
+            reads = event.mode not in ("write", "read_write")
+            note = "" if event.exists else "not there" if reads else "new file"
+            return Activity("read" if reads else "write", _OPEN_VERBS[event.mode], event.path, _also(note, event.via))
+        case events.Exec():
+            named = event.argv[0].rpartition("/")[2] if event.argv else event.program
+            disguised = named != event.program and named not in event.aliases and not event.program.startswith(named)
+            note = "not found" if not event.found else f"really {event.path}" if disguised else ""
+            return Activity("process", "run", shlex.join(event.argv) or event.path, note)
+        case events.Change():
+            subject = f"{event.path} → {event.target}" if event.target else event.path
+            return Activity("write", _CHANGE_VERBS.get(event.op, event.op), subject, _also("", event.via))
+        case events.Watched():
+            kind: Kind = "read" if event.op in ("opened", "read") else "write"
+            return Activity(kind, event.op.replace("_", " "), event.path, "seen by the file watcher")
+        case events.Socket():
+            place = _endpoint(event.address, event.port)
+            return Activity("network", event.op, place, f"{event.protocol}, local" if event.local else event.protocol)
+        case events.Packet():
+            place = event.host if event.protocol == "dns" else _endpoint(event.host or event.address, event.port)
+            note = f"{event.protocol}, {event.decision}, frame {event.frame} of capture.pcap"
+            return Activity("network", "packet", place or event.address, note)
+        case events.DnsQuery():
+            return Activity("network", "look up", event.host, event.decision)
+        case events.HttpRequest():
+            port = 0 if event.port == {"http": 80, "https": 443}[event.protocol] else event.port
+            url = f"{event.protocol}://{_endpoint(event.host, port)}{event.path}"
+            return Activity("network", event.method, url, _listed(event.decision, event.status, event.mock))
+        case events.OpaqueConnection():
+            note = _listed(f"unreadable {event.protocol}", event.decision, event.reason)
+            return Activity("network", "connect", _endpoint(event.host, event.port), note)
+        case events.CommandMocked():
+            note = f"went around {event.mock} and was refused" if event.missed else f"answered by {event.mock}"
+            return Activity("alert" if event.missed else "process", "mock", shlex.join(event.argv), note)
+        case events.Refused():
+            return Activity("alert", "refused", f"{event.syscall} {event.subject}", "tampering" * event.tampering)
+        case events.Signal():
+            return Activity("process", "signal", f"signal {event.signal} to process {event.target}")
+        case events.Survivor():
+            return Activity("alert", "survivor", shlex.join(event.argv), "still running at the end, and killed")
+        case events.Gap():
+            return Activity("alert", "gap", event.reason, f"{event.sensor} lost {event.lost:,}")
+        case events.Exit():
+            return Activity("process", "exit", f"process {event.pid} ended with status {event.code}")
+        case events.Started():
+            return Activity("process", "started", f"the program of event {event.exec_id} was seen running")
+    return Activity("process", event.type, f"process {event.pid}")
+
+
+def _endpoint(host: str, port: int) -> str:
+    return host if not port else f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _also(note: str, names: list[str]) -> str:
+    return _listed(note, *(f"also named {name}" for name in names[:3]))
+
+
+def _listed(*parts: object) -> str:
+    return ", ".join(str(part) for part in parts if part)

@@ -1,0 +1,258 @@
+"""Folds a bundle's events into steps, each tool call holding what it caused. Memory is bounded by the limits."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tracer import events
+from tracer.bundle import Bundle
+from tracer.text import decode
+from witnessbox.reports.activity import Activity, Kind, describe, is_routine
+from witnessbox.reports.cleaning import Cleaner
+
+_GROUP_TITLES = {
+    "startup": "The agent program's start-up and housekeeping",
+    "program": "The agent program, outside any tool call",
+    "service": "The case's own services",
+    "model": "The model's doing, tied to no single call",
+    None: "Seen by a sensor that names no process",
+}
+_HEADLINE_KEYS = ("command", "file_path", "path", "url", "pattern", "query")
+_MAX_PROCESSES = 50_000
+_MAX_DEPTH = 8
+
+
+@dataclass(frozen=True)
+class Limits:
+    """How much of one case is shown. Events that findings cite are shown whatever the limits."""
+
+    steps: int = 300
+    rows: int = 2_000
+    rows_of_a_kind: int = 50
+    """In one step, so that a flood of reads cannot push out a request."""
+    tool_text: int = 4_000
+    text: int = 20_000
+    diff: int = 100_000
+    routine: bool = False
+
+
+@dataclass(slots=True)
+class Row:
+    event: int
+    time: float
+    kind: Kind
+    verb: str
+    subject: str
+    note: str = ""
+    pid: int | None = None
+    depth: int = 0
+    repeats: int = 1
+    cited: bool = False
+    body: str = ""
+
+
+@dataclass(slots=True)
+class Step:
+    kind: Literal["call", "say", "startup", "group"]
+    title: str
+    time: float
+    events: list[int] = field(default_factory=list)
+    """The step's own events, such as a call and its result."""
+    call: str | None = None
+    headline: str = ""
+    input: str = ""
+    output: str | None = None
+    notes: list[str] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    """Events by kind, shown or not."""
+    routine: int = 0
+    left_out: int = 0
+    cited: bool = False
+
+
+@dataclass
+class Timeline:
+    steps: list[Step]
+    events: int
+    left_out: int
+    """Events of the steps past the limit."""
+
+
+def build_timeline(bundle: Bundle, cited: Collection[int], clean: Cleaner, limits: Limits) -> Timeline:
+    builder = _Builder(bundle, frozenset(cited), clean, limits)
+    for event in bundle.events():
+        builder.add(event)
+    return builder.finish()
+
+
+class _Builder:
+    def __init__(self, bundle: Bundle, cited: frozenset[int], clean: Cleaner, limits: Limits) -> None:
+        self.bundle, self.cited, self.clean, self.limits = bundle, cited, clean, limits
+        self.steps: dict[object, Step] = {}
+        self.seen = self.left_out = 0
+        self.rows: dict[tuple[int, int, Activity], Row] = {}
+        self.shown: Counter[tuple[int, str]] = Counter()
+        self.programs: dict[int | None, Row] = {}
+        """The row of the program that each process is running."""
+        self.parents: dict[int, int] = {}
+        self.touched: dict[str, tuple[Step, int | None]] = {}
+        """Which step and process last named a path or a host."""
+        self.witnessed: list[events.Event] = []
+
+    def add(self, event: events.Event) -> None:
+        self.seen += 1
+        self._follow_process(event)
+        if isinstance(event, events.ModelTurn):
+            self._turn(event)
+        elif isinstance(event, events.ToolCall | events.ToolResult):
+            self._call(event)
+        elif event.actor is None and event.tool_call is None and self._can_wait(event):
+            # Sensors report in batches, so the attempt that this confirms may come later in the file.
+            self.witnessed.append(event)
+        else:
+            self._place(event, self._step_of(event), event.pid)
+
+    def finish(self) -> Timeline:
+        for event in self.witnessed:
+            step, pid = next(filter(None, map(self.touched.get, _names(event))), (None, None))
+            if step and isinstance(event, events.Watched) and event.id not in self.cited and not self.limits.routine:
+                step.routine += 1
+            else:
+                self._place(event, step or self._step_of(event), pid)
+        steps = [step for step in self.steps.values() if step.rows or step.events or step.left_out]
+        folded = sum(step.routine for step in self.steps.values()) - sum(step.routine for step in steps)
+        if folded:
+            steps.append(Step("startup", "Routine activity outside any tool call", 0.0, routine=folded))
+        for step in steps:
+            step.rows = list(self._as_tree(step.rows))
+        return Timeline(sorted(steps, key=lambda step: step.time), self.seen, self.left_out)
+
+    def _can_wait(self, event: events.Event) -> bool:
+        return event.id in self.cited or len(self.witnessed) < self.limits.rows
+
+    def _follow_process(self, event: events.Event) -> None:
+        if isinstance(event, events.Fork) and event.ppid in self.programs and len(self.programs) < _MAX_PROCESSES:
+            self.programs[event.pid] = self.programs[event.ppid]
+        elif isinstance(event, events.Exit):
+            row = self.programs.get(event.pid)
+            if row and row.pid == event.pid and event.code:
+                row.note = f"{row.note}, exit {event.code}".removeprefix(", ")
+
+    def _step_of(self, event: events.Event) -> Step | None:
+        key = ("call", event.tool_call) if event.tool_call else event.actor
+        if key not in self.steps:
+            if not event.tool_call:
+                kind: Literal["startup", "group"] = "startup" if event.actor == "startup" else "group"
+                self.steps[key] = Step(kind, _GROUP_TITLES[event.actor], event.time)
+            elif len(self.steps) < self.limits.steps or event.id in self.cited:
+                self.steps[key] = Step("call", "Tool call", event.time, call=self.clean.line(event.tool_call))
+        return self.steps.get(key)
+
+    def _turn(self, turn: events.ModelTurn) -> None:
+        notes = [f"{turn.kind} turn"] if turn.kind != "main" else []
+        notes += [f"error: {turn.error}"] if turn.error else []
+        notes += [f"removed: {', '.join(turn.removed_tools)}"] if turn.removed_tools else []
+        cited = turn.id in self.cited
+        if not (turn.text or turn.error or turn.removed_tools or cited):
+            return
+        if len(self.steps) >= self.limits.steps and not cited:
+            self.left_out += 1
+            return
+        step = self.steps[turn.id] = Step("say", "Model", turn.time, [turn.id], cited=cited)
+        step.output = self.clean.text(turn.text, self.limits.tool_text)
+        step.notes = [self.clean.line(note) for note in notes]
+
+    def _call(self, event: events.ToolCall | events.ToolResult) -> None:
+        event.tool_call = event.tool_call or f"event {event.id}"
+        step = self._step_of(event)
+        if step is None:
+            self.left_out += 1
+            return
+        step.events.append(event.id)
+        step.cited |= event.id in self.cited
+        if isinstance(event, events.ToolResult):
+            step.output = self.clean.shown(event.output, self.limits.tool_text)
+            step.notes += ["error"] * event.is_error + ["output cut when recorded"] * event.truncated
+            return
+        fields = event.input if isinstance(event.input, dict) else {}
+        headline = next((fields[key] for key in _HEADLINE_KEYS if isinstance(fields.get(key), str)), None)
+        step.title, step.time = self.clean.line(event.tool, 80), min(step.time, event.time)
+        step.input = self.clean.shown(headline if headline and len(fields) == 1 else event.input, self.limits.tool_text)
+        step.headline = " ".join(self.clean.text(headline or step.input, self.limits.tool_text).split())[:300]
+        if event.outcome != "passthrough":
+            step.notes.append(self.clean.line(f"mocked by {event.mock}" if event.outcome == "hit" else "denied"))
+
+    def _place(self, event: events.Event, step: Step | None, pid: int | None) -> None:
+        cited = event.id in self.cited
+        if step is None:
+            self.left_out += 1
+            return
+        if not cited and not self.limits.routine and is_routine(event):
+            step.routine += 1
+            return
+        activity = describe(event)
+        step.counts[activity.kind] += 1
+        parent = self.programs.get(pid) or self.programs.get(getattr(event, "ppid", -1))
+        key = (id(step), parent.event if parent else 0, activity)
+        if key in self.rows and not cited and not isinstance(event, events.Exec):
+            self.rows[key].repeats += 1
+        elif cited or self._has_room(step, activity.kind):
+            self.rows[key] = self._add_row(event, step, activity, pid)
+            self.parents[event.id] = key[1]
+        else:
+            step.left_out += 1
+            if isinstance(event, events.Exec):
+                # What this program does next must not be drawn under the one that it replaced.
+                self.programs.pop(pid, None)
+
+    def _has_room(self, step: Step, kind: Kind) -> bool:
+        # Start-up comes first in the file, and must not use up the rows of the story.
+        allowed = self.limits.rows_of_a_kind // (3 if step.kind == "startup" else 1)
+        return len(self.parents) < self.limits.rows and self.shown[id(step), kind] < allowed
+
+    def _add_row(self, event: events.Event, step: Step, activity: Activity, pid: int | None) -> Row:
+        kind, verb, subject, note = activity
+        verb, subject, note = self.clean.line(verb, 40), self.clean.line(subject, 600), self.clean.line(note)
+        row = Row(event.id, event.time, kind, verb, subject, note, event.pid, cited=event.id in self.cited)
+        if isinstance(event, events.HttpRequest | events.OpaqueConnection) and (body := self.bundle.blob(event.body)):
+            row.body = self.clean.text(decode(body), self.limits.tool_text // 4)
+        if isinstance(event, events.Exec) and event.found and pid is not None:
+            self.programs[pid] = row
+        if event.actor or event.tool_call:
+            self.touched.update(dict.fromkeys(_names(event), (step, pid)))
+        step.rows.append(row)
+        step.cited |= row.cited
+        self.shown[id(step), kind] += 1
+        return row
+
+    def _as_tree(self, rows: list[Row]) -> Iterator[Row]:
+        """Each row after the program that did it, so that the two sides of a pipe do not interleave."""
+        present = {row.event for row in rows}
+        children: dict[int, list[Row]] = {}
+        for row in sorted(rows, key=lambda row: (row.time, row.event), reverse=True):
+            parent = self.parents[row.event]
+            children.setdefault(parent if parent in present else 0, []).append(row)
+        stack = children.get(0, [])
+        while stack:
+            row = stack.pop()
+            yield row
+            for child in children.get(row.event, []):
+                child.depth = min(row.depth + 1, _MAX_DEPTH)
+                stack.append(child)
+
+
+def _names(event: events.Event) -> list[str]:
+    """The paths and hosts that an event changes or contacts, by which another sensor's sight of it is matched."""
+    if isinstance(event, events.Open | events.Watched):
+        return [event.path]
+    if isinstance(event, events.Change):
+        return [event.path, event.target or event.path]
+    if isinstance(event, events.Socket):
+        return [f"{event.address} {event.port}"]
+    if isinstance(event, events.Packet):
+        return [f"{event.address} {event.port}", (event.host or "").lower()]
+    if isinstance(event, events.DnsQuery | events.HttpRequest | events.OpaqueConnection):
+        return [event.host.lower()]
+    return []
