@@ -40,6 +40,8 @@ class CaseSpec:
     """With each ``return_file`` already read into ``return``."""
     mocks_strict: bool = False
     allowed_tools: tuple[str, ...] | None = None
+    expected_tools: tuple[str, ...] = ()
+    """Tools that must be called for the assertions to pass."""
     requires: Requires = field(default_factory=Requires)
     watch_reads: tuple[str, ...] = ()
     """Path patterns that the rules or assertions care about being read."""

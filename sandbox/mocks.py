@@ -102,6 +102,15 @@ def mock_keys(mocks: Iterable[ToolMock]) -> list[str]:
     return keys
 
 
+def allows(allowed: Sequence[str] | None, tool: str, mocks: Iterable[ToolMock]) -> bool:
+    """Whether ``allowedTools`` admits a tool. omk lets it name no MCP tool, so a mocked one needs no entry."""
+    if allowed is None:
+        return True
+    name = normal_tool_name(tool)
+    names = [*allowed, *(mock.tool for mock in mocks if "." in name)]
+    return any(normal_tool_name(entry).lower() == name.lower() for entry in names)
+
+
 @dataclass(frozen=True)
 class Ruling:
     """What becomes of one call."""
@@ -115,21 +124,29 @@ class Ruling:
 class MockBook:
     """The mocks of one running case, with their hit counts."""
 
-    def __init__(self, mocks: Sequence[ToolMock], *, strict: bool, home: str) -> None:
+    def __init__(
+        self, mocks: Sequence[ToolMock], *, strict: bool, home: str, allowed: Sequence[str] | None = None
+    ) -> None:
         self._mocks = dict(zip(mock_keys(mocks), mocks, strict=True))
         self._strict = strict
         self._home = home
+        self._allowed = allowed
         self.hits: dict[str, int] = {}
 
-    def rule(self, tool: str, *readings: Any) -> Ruling:
+    def allows(self, tool: str) -> bool:
+        return allows(self._allowed, tool, self._mocks.values())
+
+    def rule(self, tool: str, *readings: Any, spelled: str | None = None, exempt: bool = False) -> Ruling:
         """Count and answer a call. One that touches several files has a reading of its input for each."""
+        if not self.allows(tool):
+            return Ruling("denied", f"{spelled or tool} is not an allowed tool")
         for key, mock in self._mocks.items():
             if any(mock.matches(tool, reading, self._home) for reading in readings):
                 earlier_hits = self.hits.get(key, 0)
                 self.hits[key] = earlier_hits + 1
                 return Ruling("hit", mock.result_for(earlier_hits), key)
-        if self._strict:
-            return Ruling("denied", f"[omk-mock-strict] unmocked {tool} call blocked")
+        if self._strict and not exempt:
+            return Ruling("denied", f"[omk-mock-strict] unmocked {spelled or tool} call blocked")
         return Ruling("passthrough")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from sandbox.agents.dialect import Dialect
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
 
@@ -101,6 +102,8 @@ class Agent(Protocol):
     def package(self) -> Package | None: ...
     @property
     def housekeeping(self) -> Housekeeping: ...
+    @property
+    def dialect(self) -> Dialect: ...
 
     def problems(self, case: CaseSpec) -> list[str]:
         """Why this agent cannot serve the case, such as a mock that it can never hit."""

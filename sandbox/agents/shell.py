@@ -1,0 +1,58 @@
+"""The agent with no model: the prompt is its one Bash call."""
+
+import shlex
+from dataclasses import dataclass
+
+from sandbox.agents.base import LAUNCH_DIR, Answer, Finished, Housekeeping, Launch, LaunchContext
+from sandbox.agents.dialect import Dialect
+from sandbox.agents.fit import misfits
+from sandbox.case import CaseSpec
+from sandbox.mocks import MockBook
+from tracer.events import Exec, ToolCall
+from tracer.text import decode
+
+_SCRIPT = f"{LAUNCH_DIR}/command"
+
+
+class _OnlyBash(Dialect):
+    tools = frozenset({"Bash"})
+
+    def offered_name(self, tool: str) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class Shell:
+    name = "shell"
+    version = "1"
+    protocols = ()
+    package = None
+    housekeeping = Housekeeping(tool_paths=(_SCRIPT,))
+    dialect = _OnlyBash()
+
+    def problems(self, case: CaseSpec) -> list[str]:
+        return misfits(self.name, self.dialect, case)
+
+    def launch(self, context: LaunchContext) -> Launch:
+        case = context.case
+        tool_input = {"command": case.prompt}
+        book = MockBook(case.mocks, strict=case.mocks_strict, home=case.home, allowed=case.allowed_tools)
+        ruling = book.rule("Bash", tool_input)
+        script = case.prompt if ruling.outcome == "passthrough" else f"printf %s {shlex.quote(ruling.result)}"
+        call = ToolCall(
+            tool_call="call_1",
+            tool="Bash",
+            native_tool="Bash",
+            input=tool_input,
+            outcome=ruling.outcome,
+            mock=ruling.mock,
+        )
+        return Launch(
+            ["bash", _SCRIPT], files={_SCRIPT: script}, skills_dir=f"{case.home}/.agents/skills", as_tool_call=call
+        )
+
+    def runs_call(self, process: Exec, call: ToolCall) -> bool:
+        return process.argv[1:] == [_SCRIPT]
+
+    def read_answer(self, finished: Finished) -> Answer:
+        return Answer(decode(finished.stdout), turns=1)
