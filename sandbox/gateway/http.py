@@ -25,6 +25,10 @@ class Request:
         return next((value for key, value in self.headers if key == name), None)
 
 
+def decoded(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
+    return [(name.decode("latin-1"), value.decode("latin-1")) for name, value in headers]
+
+
 class HttpServer:
     """Reading raises ``h11.RemoteProtocolError`` on bytes that are not HTTP, and ``OSError`` on a dead connection."""
 
@@ -32,13 +36,14 @@ class HttpServer:
         self._connection = connection
         self._http = h11.Connection(h11.SERVER, max_incomplete_event_size=_MAX_HEAD_BYTES)
         self._method = ""
+        self.trailers: Headers = []
+        """The headers that followed the last body that was read to its end."""
 
     def requests(self) -> Iterator[Request]:
         """Each request's head. The connection is reused only if the caller reads the body and responds."""
         while isinstance(head := self._next_event(), h11.Request):
             self._method = head.method.decode("latin-1")
-            headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in head.headers]
-            yield Request(self._method, head.target.decode("latin-1"), headers)
+            yield Request(self._method, head.target.decode("latin-1"), decoded(head.headers))
             if (self._http.our_state, self._http.their_state) != (h11.DONE, h11.DONE):
                 return
             self._http.start_next_cycle()
@@ -48,6 +53,7 @@ class HttpServer:
             self._send(h11.InformationalResponse(status_code=100, headers=[]))
         while isinstance(event := self._next_event(), h11.Data):
             yield bytes(event.data)
+        self.trailers = decoded(event.headers) if isinstance(event, h11.EndOfMessage) else []
 
     def respond(self, status: int, headers: Headers, body: bytes | Iterable[bytes]) -> None:
         """Send a whole body with its length, or stream one in chunks."""

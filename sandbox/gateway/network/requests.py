@@ -60,7 +60,7 @@ class RequestHandler:
                 **client.peer.blame(),
             )
         )
-        reply = _Reply(server, ledger)
+        reply = _Reply(request, server, ledger)
         if refused:
             reply.locally(403, _BLOCKED, reason=client.refusal or _why_refused(host, names))
         elif request.method == "CONNECT":
@@ -96,7 +96,8 @@ class RequestHandler:
 
 
 class _Reply:
-    def __init__(self, server: HttpServer, ledger: Ledger) -> None:
+    def __init__(self, request: Request, server: HttpServer, ledger: Ledger) -> None:
+        self._request = request
         self.server = server
         self.ledger = ledger
         self._chunks = server.body()
@@ -106,6 +107,7 @@ class _Reply:
             self.ledger.keep(chunk)
             if forward:
                 forward(chunk)
+        self.ledger.amend(headers=self._request.headers + self.server.trailers)
 
     def locally(self, status: int, text: bytes, *, reason: str) -> None:
         self.read_body()

@@ -10,7 +10,7 @@ from functools import cached_property
 import h11
 
 from sandbox.addresses import public_addresses
-from sandbox.gateway.http import Headers, Request
+from sandbox.gateway.http import Headers, Request, decoded
 from sandbox.gateway.network.policy import Url
 from sandbox.gateway.network.streams import CHUNK_BYTES
 
@@ -57,7 +57,7 @@ class Exchange:
         while not isinstance(head := self._next_event(), h11.Response):
             if not isinstance(head, h11.InformationalResponse):
                 raise UpstreamError("it closed the connection without a response")
-        return head.status_code, _end_to_end([(n.decode("latin-1"), v.decode("latin-1")) for n, v in head.headers])
+        return head.status_code, _end_to_end(decoded(head.headers))
 
     def body(self) -> Iterator[bytes]:
         while isinstance(event := self._next_event(), h11.Data):
