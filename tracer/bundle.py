@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar, overload
 
@@ -41,12 +41,16 @@ class Bundle:
     def events(self, *kinds: type[E]) -> Iterator[E]: ...
     def events(self, *kinds: type[Event]) -> Iterator[Event]:
         """The events in order: all of them, or only those of the given classes."""
+        return self.events_where(lambda _, kind: not kinds or kind in kinds)
+
+    def events_where(self, wanted: Callable[[int, type[Event]], bool]) -> Iterator[Event]:
+        """The events whose id and class are wanted. The rest are not parsed."""
         for number, line in enumerate(self._lines(EVENTS), 1):
             start = _LINE_START.match(line)
             kind = _EVENT_CLASSES.get(start[1]) if start else None
             if kind is None:
                 raise ConfigError(f"{self.path / EVENTS}:{number}: not an event. Restore the file from a copy.")
-            if not kinds or kind in kinds:
+            if wanted(number, kind):
                 yield kind.model_validate_json(line)
 
     def snapshot(self) -> Iterator[FileEntry]:
@@ -56,16 +60,18 @@ class Bundle:
     def changes(self) -> Iterator[FileEntry]:
         return (FileEntry.model_validate_json(line) for line in self._lines(SNAPSHOT) if b',"change":"' in line)
 
-    def blob(self, digest: str | None) -> bytes | None:
+    def blob(self, digest: str | None, limit: int = -1) -> bytes | None:
         """Stored content by its SHA-256, or None if it was not kept."""
         if digest is None or not _DIGEST.fullmatch(digest):
             return None
-        return self.read(f"{BLOBS}/{digest}")
+        return self.read(f"{BLOBS}/{digest}", limit)
 
-    def read(self, name: str) -> bytes | None:
-        """One of the files that the manifest lists, or None if the bundle has no such file."""
-        path = self._listed(name)
-        return path.read_bytes() if path else None
+    def read(self, name: str, limit: int = -1) -> bytes | None:
+        """One of the files that the manifest lists, or its first bytes. None if the bundle has no such file."""
+        if not (path := self._listed(name)):
+            return None
+        with path.open("rb") as file:
+            return file.read(limit)
 
     def damaged_files(self) -> list[str]:
         """The files that are gone or no longer match the manifest."""
