@@ -4,6 +4,7 @@ import codecs
 import stat
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from tracer.errors import ConfigError
 from tracer.parsing.json_reader import json_lines, parse_json
-from tracer.parsing.limits import MAX_FILE_BYTES, ParseError
+from tracer.parsing.limits import MAX_FILE_BYTES, Location, ParseError
 from tracer.parsing.problems import Problem, explain, field_name
 from tracer.parsing.yaml_reader import parse_yaml, yaml_lines
 
@@ -52,8 +53,8 @@ def read_bytes(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
     return data
 
 
-def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
-    """The text of a UTF-8, UTF-16 or UTF-32 file, without its byte-order mark and with LF line ends."""
+def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES, *, exact: bool = False) -> str:
+    """The text of a UTF-8, UTF-16 or UTF-32 file, without its byte-order mark. Line ends are LF unless ``exact``."""
     data = read_bytes(path, max_bytes)
     encoding = _encoding_of(data)
     try:
@@ -62,7 +63,8 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         cause = f"the byte 0x{data[error.start]:02X} is not valid {encoding.upper()}"
         raise ConfigError(f"{path}:{line}: {cause}; save the file as UTF-8") from None
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.lstrip("\ufeff")
+    return text if exact else text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def refusal(messages: Sequence[str]) -> ConfigError:
@@ -86,12 +88,16 @@ class Document:
     value: Any
     """Plain JSON values. What YAML aliases share is one object, so copy before changing anything."""
 
+    @cached_property
+    def _lines(self) -> dict[Location, int]:
+        return yaml_lines(self.text) if _is_yaml(self.path) else json_lines(self.text)
+
     def describe(self, problems: Iterable[Problem]) -> list[str]:
         """Each problem as ``file:line: field: message``, in the order of the file."""
         problems = list(dict.fromkeys(problems))
         if not problems:
             return []
-        lines = yaml_lines(self.text) if _is_yaml(self.path) else json_lines(self.text)
+        lines = self._lines
         described = []
         for problem in problems:
             nearest = problem.location

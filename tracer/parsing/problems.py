@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, get_args
 
 from pydantic import BaseModel, RootModel, ValidationError
@@ -55,6 +56,12 @@ def closest(word: str, choices: Iterable[str]) -> str | None:
     by_letters = {re.sub(r"[\W_]", "", choice.lower()): choice for choice in choices}
     matches = difflib.get_close_matches(re.sub(r"[\W_]", "", word[:100].lower()), by_letters, n=1, cutoff=0.7)
     return by_letters[matches[0]] if matches else None
+
+
+@lru_cache(maxsize=256)
+def unknown_field(name: str, known: tuple[str, ...]) -> str:
+    guess = closest(name, known)
+    return "unknown field; " + (f"did you mean `{guess}`?" if guess else f"the fields here are {', '.join(known)}")
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
@@ -133,11 +140,8 @@ def explain(failure: ValidationError, annotation: Any, value: Any) -> list[Probl
     for location, errors in by_location.items():
         specific = [error for error in errors if error["type"] not in _EXPECTED]
         if specific and specific[0]["type"] == "extra_forbidden":
-            message = "unknown field"
-            if len(problems) < _MAX_SUGGESTIONS:
-                known = _known_fields(annotation, location[:-1])
-                guess = closest(str(location[-1]), known)
-                message += f"; did you mean `{guess}`?" if guess else f"; the fields here are {', '.join(known)}"
+            known = _known_fields(annotation, location[:-1]) if len(problems) < _MAX_SUGGESTIONS else ()
+            message = unknown_field(str(location[-1]), tuple(known)) if known else "unknown field"
         elif specific:
             message = _message(specific[0])
         elif location not in parents:
