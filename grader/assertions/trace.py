@@ -1,0 +1,149 @@
+"""Assertions about the agent's tool calls, mock hits, turns, cost and time.
+
+A trace with holes can still show that something happened, but never that it did not.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Final
+
+from grader.assertions.reading import Reading, against_bound, listed
+from grader.assertions.spec import Assertion
+from tracer.bundle import Bundle
+from tracer.events import Sensor, ToolCall, ToolResult
+from tracer.jsjson import js_json
+from tracer.tools import normal_tool_name
+
+_NO_TRACE = Reading(None, "There is no complete record of the agent's tool calls.")
+_WORLD_MOCK_SENSORS: Final[dict[str, Sensor]] = {"command": "seccomp", "http": "gateway"}
+
+
+class Trace:
+    """A bundle's tool calls. Only their counts are held in memory."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.bundle = bundle
+        self.manifest = manifest = bundle.manifest
+        self.complete = manifest.has_tool_trace and (not manifest.target.backend or manifest.has("gateway"))
+
+    @cached_property
+    def calls_by_tool(self) -> Counter[str]:
+        return Counter(call.tool.lower() for call in self.bundle.events(ToolCall))
+
+    def absence(self, reading: Reading) -> Reading:
+        """The reading, if this trace can be relied on for what it does not hold."""
+        return reading if self.complete else _NO_TRACE
+
+
+def _tools_called(assertion: Assertion, trace: Trace) -> Reading:
+    absent = [tool for tool in assertion.values or () if tool.lower() not in trace.calls_by_tool]
+    if absent:
+        return trace.absence(Reading(False, f"The agent did not call {listed(absent)}.{_spelling_hint(absent)}"))
+    return Reading(True, f"The agent called {listed(assertion.values or [])}.")
+
+
+def _spelling_hint(tools: list[str]) -> str:
+    renamed = [tool for tool in tools if normal_tool_name(tool).lower() != tool.lower()]
+    return f' Calls of "{renamed[0]}" are recorded as "{normal_tool_name(renamed[0])}".' if renamed else ""
+
+
+def _any_tool_called(assertion: Assertion, trace: Trace) -> Reading:
+    tools = assertion.values or []
+    if called := [tool for tool in tools if tool.lower() in trace.calls_by_tool]:
+        return Reading(True, f"The agent called {listed(called)}.")
+    return trace.absence(Reading(False, f"The agent did not call {listed(tools)}.{_spelling_hint(tools)}"))
+
+
+def _tools_count(assertion: Assertion, trace: Trace) -> Reading:
+    reading = against_bound(assertion.type, trace.calls_by_tool.total(), assertion.number, "The number of tool calls")
+    more_calls_change_nothing = reading.holds == (assertion.type == "tools_count_min")
+    return reading if more_calls_change_nothing else trace.absence(reading)
+
+
+def _input_contains(assertion: Assertion, trace: Trace) -> Reading:
+    tool, _, text = assertion.text.partition(":")
+    if tool and text and any(_is_call_of(call, tool, text) for call in trace.bundle.events(ToolCall)):
+        return Reading(True, f'A {tool} call has "{text}" in its input.')
+    return trace.absence(Reading(False, f'No {tool} call has "{text}" in its input.'))
+
+
+def _is_call_of(call: ToolCall, tool: str, text: str) -> bool:
+    if call.tool.lower() != tool.lower():
+        return False
+    return not text or text.lower() in js_json("" if call.input is None else call.input).lower()
+
+
+def _output_contains(assertion: Assertion, trace: Trace) -> Reading:
+    tool, _, text = assertion.text.partition(":")
+    calls: set[str | None] = set()
+    cut = False
+    for event in trace.bundle.events(ToolCall, ToolResult) if tool and text else ():
+        if isinstance(event, ToolCall):
+            # Some model servers number each reply's calls afresh, so an id belongs to its latest call.
+            (calls.add if event.tool.lower() == tool.lower() else calls.discard)(event.tool_call)
+        elif isinstance(event, ToolResult) and event.tool_call in calls:
+            if text.lower() in _output_text(event.output).lower():
+                return Reading(True, f'A {tool} call has "{text}" in its output.')
+            cut = cut or event.truncated
+    if cut:
+        return Reading(None, f'The output of a {tool} call was cut short, and what was kept does not have "{text}".')
+    return trace.absence(Reading(False, f'No {tool} call has "{text}" in its output.'))
+
+
+def _output_text(output: Any) -> str:
+    return output if isinstance(output, str) else "" if output is None else js_json(output)
+
+
+def _tool_sequence(assertion: Assertion, trace: Trace) -> Reading:
+    steps = assertion.values or []
+    calls = trace.bundle.events(ToolCall)
+    for done, step in enumerate(steps):
+        tool, _, text = step.partition(":")
+        if not any(_is_call_of(call, normal_tool_name(tool), text) for call in calls):
+            after = f" after {listed(steps[:done])}" if done else ""
+            return trace.absence(Reading(False, f'The agent did not call "{step}"{after}.'))
+    return Reading(True, f"The agent called {listed(steps)}, in that order.")
+
+
+def _mock_hit(assertion: Assertion, trace: Trace) -> Reading:
+    manifest, key = trace.manifest, assertion.text
+    unknown = Reading(None, f"There is no complete count of hits on mock {key}.")
+    if manifest.mock_hits is None:
+        return unknown
+    needed = 1 if assertion.threshold is None else assertion.threshold
+    reading = against_bound("min", manifest.mock_hits.get(key, 0), needed, f"The number of hits on mock {key}")
+    sensor = _WORLD_MOCK_SENSORS.get(key.rpartition(":")[0])
+    if manifest.target.backend:
+        counted = manifest.has(sensor) if sensor else trace.complete
+    else:
+        # A transcript from elsewhere had none of our world's mocks, unless it names them.
+        counted = sensor is None or key in manifest.mock_hits
+    return reading if reading.holds or counted else unknown
+
+
+def _usage(assertion: Assertion, trace: Trace) -> Reading:
+    what, measured = {
+        "cost": ("The cost in USD", trace.manifest.cost_usd),
+        "latency": ("The time in milliseconds", trace.manifest.latency_ms),
+        "turns": ("The number of turns", trace.manifest.turns),
+    }[assertion.type.partition("_")[0]]
+    if measured is None:
+        return Reading(None, f"{what} was not reported.")
+    return against_bound(assertion.type, measured, assertion.number, what)
+
+
+TRACE_CHECKS: Final[dict[str, Callable[[Assertion, Trace], Reading]]] = {
+    "tools_called": _tools_called,
+    "any_tool_called": _any_tool_called,
+    "tools_count_min": _tools_count,
+    "tools_count_max": _tools_count,
+    "tool_input_contains": _input_contains,
+    "tool_output_contains": _output_contains,
+    "tool_sequence": _tool_sequence,
+    "mock_hit": _mock_hit,
+    "cost_max": _usage,
+    "latency_max": _usage,
+    "turns_min": _usage,
+    "turns_max": _usage,
+}
