@@ -5,7 +5,7 @@ from typing import Final
 from grader.assertions.answer import ANSWER_CHECKS
 from grader.assertions.custom import run_custom
 from grader.assertions.environment import ENVIRONMENT_TYPES, check_environment
-from grader.assertions.reading import Reading, Undecided
+from grader.assertions.reading import Crashed, Reading, Undecided
 from grader.assertions.spec import Assertion
 from grader.assertions.trace import TRACE_CHECKS, Trace
 from grader.criteria import Criteria
@@ -41,6 +41,8 @@ class Evaluator:
             return as_declared(assertion, self._read_plain(assertion))
         except Undecided as stopped:
             return Reading(None, str(stopped))
+        except Crashed as crash:
+            return Reading(False, str(crash))
 
     def _read_plain(self, assertion: Assertion) -> Reading:
         kind = _OPPOSITE_OF.get(assertion.type, assertion.type)

@@ -14,6 +14,10 @@ class Undecided(Exception):
     """The check was stopped, so it is missing evidence."""
 
 
+class Crashed(Exception):
+    """The suite's own check threw or overran. As in omk that is a failure, and ``not`` does not turn it round."""
+
+
 def listed(texts: list[str]) -> str:
     return ", ".join(f'"{text}"' for text in texts)
 
