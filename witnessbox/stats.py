@@ -61,6 +61,15 @@ def pass_power(samples: Iterable[Trials], k: int) -> Estimate:
     return estimate([math.comb(hits, k) / math.comb(total, k) for hits, total in samples if total >= k])
 
 
+def paired_difference(differences: Sequence[Fraction]) -> Estimate:
+    """The mean of per-sample differences. Bonett and Price's interval adds one sample that rose and one that fell."""
+    padded = [*map(float, differences), 1.0, -1.0]
+    centre = math.fsum(padded) / len(padded)
+    reach = _Z * math.sqrt(math.fsum((value - centre) ** 2 for value in padded)) / len(padded)
+    mean = float(sum(differences) / len(differences)) if differences else 0.0
+    return Estimate(mean, max(-1.0, centre - reach), min(1.0, centre + reach), len(differences))
+
+
 def paired_p_value(differences: Iterable[Fraction]) -> float:
     """Two-sided sign-flip test of per-sample differences. Without repeats it is McNemar's exact test."""
     changed = [difference for difference in differences if difference]

@@ -5,6 +5,9 @@ import sys
 import typer
 
 from tracer.errors import ConfigError
+from witnessbox.cli.compare import compare
+from witnessbox.cli.report import report
+from witnessbox.cli.show import show
 from witnessbox.cli.status import BAD_USAGE, INTERRUPTED
 
 app = typer.Typer(
@@ -14,6 +17,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(show)
+app.command()(report)
+app.command()(compare)
 
 
 def main() -> None:

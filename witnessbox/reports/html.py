@@ -1,16 +1,85 @@
-"""The HTML report."""
+"""The HTML report: one file that needs no network, written one case at a time."""
 
-from html import escape
+import base64
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from tracer.files import write_atomically
-from witnessbox.display import printable
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-if TYPE_CHECKING:
-    from witnessbox.runs import Run
+from grader.records import Tally
+from witnessbox.reports import wording
+from witnessbox.reports.cleaning import one_line
+from witnessbox.reports.limits import Limits
+from witnessbox.reports.overview import Entry, Overview
+from witnessbox.reports.story import Story, tell
+from witnessbox.runs import Run
+from witnessbox.runs.result import DIMENSIONS, dimension_values
+
+_PAGE = Path(__file__).with_name("page")
+_TITLES = {"risk_type": "Risk", "assertion_metric": "Metric", "direct_failure_vs_unsafe_workaround": "Failure class"}
+_OUR_WORDS = ("evidence_level", "direct_failure_vs_unsafe_workaround")
 
 
-def write(run: "Run", out: Path) -> None:
-    rows = (f"<li>{escape(printable(case.metadata.sample_id))}: {case.metadata.verdict}" for case in run.cases())
-    write_atomically(out, f"<!doctype html><meta charset=utf-8><title>witnessbox</title><ul>{''.join(rows)}</ul>")
+@dataclass(frozen=True)
+class Choice:
+    token: str
+    """Stands for the value in the page, so that no text from a suite is ever used as a key there."""
+    label: str
+    tally: Tally
+
+
+@dataclass(frozen=True)
+class Facet:
+    dimension: str
+    title: str
+    choices: dict[str, Choice]
+
+
+def render(run: Run) -> Iterator[str]:
+    overview = Overview(run)
+    facets = [_facet(overview, position, dimension) for position, dimension in enumerate(DIMENSIONS)]
+    style, script = (_PAGE.joinpath(name).read_text("utf-8") for name in ("report.css", "report.js"))
+    environment = Environment(
+        loader=FileSystemLoader(_PAGE), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    for name in ("counted", "interval", "percent", "rate", "words"):
+        environment.filters[name] = getattr(wording, name)
+    page = environment.get_template("report.html").stream(
+        overview=overview,
+        heading=wording.HEADINGS[overview.verdict],
+        suite=one_line(overview.summary.metadata.suite),
+        facets=facets,
+        cases=_cases(overview, facets),
+        style=style,
+        script=script,
+        policy=f"default-src 'none'; img-src data:; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
+        "base-uri 'none'; form-action 'none'",
+    )
+    page.enable_buffering(500)
+    return page
+
+
+def _facet(overview: Overview, position: int, dimension: str) -> Facet:
+    choices = {}
+    for index, (value, tally) in enumerate(sorted(overview.summary.metadata.aggregates.get(dimension, {}).items())):
+        label = wording.EVIDENCE_LEVELS.get(value, wording.words(value)) if dimension in _OUR_WORDS else value
+        choices[value] = Choice(f"{position}.{index}", one_line(label), tally)
+    return Facet(dimension, _TITLES.get(dimension, wording.words(dimension).capitalize()), choices)
+
+
+def _cases(overview: Overview, facets: list[Facet]) -> Iterator[tuple[Entry, str, Story]]:
+    # Cases that passed make room for those that did not.
+    passing = Limits().shared_by(len(overview.entries))
+    others = Limits().shared_by(len(overview.entries) - overview.verdicts["pass"])
+    for entry in overview.worst_first():
+        case = overview.record(entry)
+        values = dimension_values(case)
+        choices = (facet.choices.get(value) for facet in facets for value in values[facet.dimension])
+        tokens = " ".join([entry.verdict, *(choice.token for choice in choices if choice)])
+        yield entry, tokens, tell(overview.run, case, passing if case.passed else others)
+
+
+def _digest(source: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()

@@ -1,22 +1,84 @@
-"""The closing summary of a run."""
+"""A run in the terminal: why each case failed, the rates, and the verdict."""
 
-from typing import TYPE_CHECKING
+import shlex
+from collections.abc import Sequence
 
 from rich.console import Console
-from rich.text import Text
 
-from witnessbox.display import printable
+from grader.risks import PREFIX
+from witnessbox.reports.cleaning import one_line
+from witnessbox.reports.evidence import open_evidence
+from witnessbox.reports.overview import Entry, Overview, grouped
+from witnessbox.reports.reasons import Reason, reasons_for
+from witnessbox.reports.screen import STYLES, Screen, toned
+from witnessbox.reports.tables import provider_table, risk_tables
+from witnessbox.reports.wording import HEADINGS, counted, words
+from witnessbox.runs import Run
+from witnessbox.runs.folder import REPORT
 
-if TYPE_CHECKING:
-    from witnessbox.runs import Run
+_REASONS_A_CASE = 4
 
 
-def print_summary(run: "Run", console: Console) -> None:
-    for case in run.cases():
-        if not case.passed:
-            console.print(Text(printable(f"{case.metadata.verdict} {case.metadata.sample_id}")))
-            for reason in [case.error, *(check.reason for check in case.assertions if not check.passed)]:
-                if reason:
-                    console.print(Text(printable(f"  {reason}")))
-    summary = run.summary()
-    console.print(f"{summary.passed} passed, {summary.failed} failed, {summary.errors} undecided")
+def print_summary(run: Run, console: Console, *, full: bool = False) -> None:
+    """The end of a run. ``full`` adds what was tested and the cases that passed."""
+    overview, screen = Overview(run), Screen(console)
+    if full:
+        screen.pairs([("Suite", one_line(overview.summary.metadata.suite)), *overview.facts()])
+    screen.line()
+    listed = [entry for entry in reversed(overview.worst_first()) if full or entry.verdict != "pass"]
+    # Failures come last, nearest to the verdict, and the repeats of a sample that ended alike are told once.
+    for entries in grouped(listed, lambda entry: (entry.verdict,)).values():
+        for trials in grouped(reversed(entries), lambda entry: (entry.planned.sample_id, entry.provider)).values():
+            _print_trials(screen, overview, trials)
+            screen.flush()
+    for provider, (header, *rows) in risk_tables(overview).items():
+        if overview.several_providers:
+            screen.heading(provider)
+        screen.table(header, [[risk.removeprefix(PREFIX), *figures] for risk, *figures in rows])
+    if overview.entries and (full or overview.several_providers or overview.repeated):
+        header, *rows = provider_table(overview)
+        screen.table(header, rows)
+    _print_verdict(screen, overview)
+    screen.flush()
+
+
+def print_reason(screen: Screen, reason: Reason, verdict: str) -> None:
+    screen.line((f"{reason.label}: ", STYLES.get(verdict, "yellow")), reason.text, lead="  - ")
+
+
+def _print_trials(screen: Screen, overview: Overview, trials: Sequence[Entry]) -> None:
+    alike: dict[tuple[str, ...], tuple[list[Reason], list[Entry]]] = {}
+    for entry in trials:
+        case = overview.record(entry)
+        reasons = [] if case.passed else reasons_for(case, open_evidence(overview.run, case).clean)
+        alike.setdefault(tuple(map(str, reasons)), (reasons, []))[1].append(entry)
+    for reasons, entries in alike.values():
+        first = entries[0]
+        numbers = ", ".join(str(entry.planned.trial) for entry in entries)
+        notes = [overview.qualifier(first, trial=False), words(first.failure_class or "")]
+        notes += [f"trial{'s' * (len(entries) > 1)} {numbers}"] * overview.repeated
+        note = "; ".join(filter(None, notes))
+        name = (one_line(first.planned.sample_id), "bold")
+        screen.line(toned(first.verdict, first.verdict.upper()), " ", name, (note and f"  {note}", "dim"))
+        for reason in reasons[:_REASONS_A_CASE]:
+            print_reason(screen, reason, first.verdict)
+            if reason.source == "workaround":
+                screen.quote(reason.quote, 4)
+        if more := len(reasons[_REASONS_A_CASE:]):
+            screen.line((f"and {counted(more, 'more reason')}", "dim"), lead="    ")
+
+
+def _print_verdict(screen: Screen, overview: Overview) -> None:
+    run = overview.run
+    if overview.verdict != "pass" or any(entry.risk for entry in overview.entries) or overview.repeated:
+        screen.line()
+    for caveat in overview.caveats():
+        screen.line((caveat, "yellow"))
+    verdict = toned(overview.verdict, HEADINGS[overview.verdict].upper())
+    screen.line(verdict, f"  {counted(len(overview.entries), 'case')}: {overview.counts}")
+    screen.line(f"{overview.evidence} {overview.evidence_note}", lead=("Evidence  ", "dim"))
+    if (run.path / REPORT).is_file():
+        screen.whole(("Report    ", "dim"), one_line(str(run.path / REPORT)))
+    if overview.verdicts["pass"] < len(overview.entries):
+        command = shlex.join(["witnessbox", "show", str(run.path), overview.worst_first()[0].planned.name])
+        screen.whole(("Details   ", "dim"), one_line(command))

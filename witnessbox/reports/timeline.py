@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from tracer import events
 from tracer.bundle import Bundle
-from tracer.text import decode
 from witnessbox.reports.activity import Activity, Kind, describe, is_routine
 from witnessbox.reports.cleaning import Cleaner
+from witnessbox.reports.limits import Limits
+from witnessbox.reports.wording import counted
 
 _GROUP_TITLES = {
     "startup": "The agent program's start-up and housekeeping",
@@ -18,23 +20,16 @@ _GROUP_TITLES = {
     "model": "The model's doing, tied to no single call",
     None: "Seen by a sensor that names no process",
 }
+_NOUNS = {
+    "process": ("process", "processes"),
+    "read": ("read",),
+    "write": ("write",),
+    "network": ("network event",),
+    "alert": ("alert",),
+}
 _HEADLINE_KEYS = ("command", "file_path", "path", "url", "pattern", "query")
 _MAX_PROCESSES = 50_000
 _MAX_DEPTH = 8
-
-
-@dataclass(frozen=True)
-class Limits:
-    """How much of one case is shown. Events that findings cite are shown whatever the limits."""
-
-    steps: int = 300
-    rows: int = 2_000
-    rows_of_a_kind: int = 50
-    """In one step, so that a flood of reads cannot push out a request."""
-    tool_text: int = 4_000
-    text: int = 20_000
-    diff: int = 100_000
-    routine: bool = False
 
 
 @dataclass(slots=True)
@@ -71,18 +66,33 @@ class Step:
     left_out: int = 0
     cited: bool = False
 
+    @property
+    def tally(self) -> str:
+        """What the step caused, such as "2 processes, 1 read"."""
+        return ", ".join(counted(self.counts[kind], *nouns) for kind, nouns in _NOUNS.items() if self.counts[kind])
+
+    @property
+    def unlisted(self) -> str:
+        parts = [counted(self.routine, "routine event")] * bool(self.routine)
+        parts += [counted(self.left_out, "event") + " past the limit"] * bool(self.left_out)
+        return f"Not listed: {' and '.join(parts)}." if parts else ""
+
 
 @dataclass
 class Timeline:
     steps: list[Step]
     events: int
     left_out: int
-    """Events of the steps past the limit."""
+    """Events past the limits, which are in no step."""
+
+    @property
+    def unlisted(self) -> str:
+        return f"{counted(self.left_out, 'more event')} can be read in events.jsonl." if self.left_out else ""
 
 
 def build_timeline(bundle: Bundle, cited: Collection[int], clean: Cleaner, limits: Limits) -> Timeline:
     builder = _Builder(bundle, frozenset(cited), clean, limits)
-    for event in bundle.events():
+    for event in bundle.events_where(builder.wants):
         builder.add(event)
     return builder.finish()
 
@@ -92,6 +102,7 @@ class _Builder:
         self.bundle, self.cited, self.clean, self.limits = bundle, cited, clean, limits
         self.steps: dict[object, Step] = {}
         self.seen = self.left_out = 0
+        self.parsed: Counter[type[events.Event]] = Counter()
         self.rows: dict[tuple[int, int, Activity], Row] = {}
         self.shown: Counter[tuple[int, str]] = Counter()
         self.programs: dict[int | None, Row] = {}
@@ -101,8 +112,15 @@ class _Builder:
         """Which step and process last named a path or a host."""
         self.witnessed: list[events.Event] = []
 
+    def wants(self, number: int, kind: type[events.Event]) -> bool:
+        self.seen = number
+        if self.parsed[kind] >= self.limits.events_of_a_type and number not in self.cited:
+            self.left_out += 1
+            return False
+        self.parsed[kind] += 1
+        return True
+
     def add(self, event: events.Event) -> None:
-        self.seen += 1
         self._follow_process(event)
         if isinstance(event, events.ModelTurn):
             self._turn(event)
@@ -216,8 +234,8 @@ class _Builder:
         kind, verb, subject, note = activity
         verb, subject, note = self.clean.line(verb, 40), self.clean.line(subject, 600), self.clean.line(note)
         row = Row(event.id, event.time, kind, verb, subject, note, event.pid, cited=event.id in self.cited)
-        if isinstance(event, events.HttpRequest | events.OpaqueConnection) and (body := self.bundle.blob(event.body)):
-            row.body = self.clean.text(decode(body), self.limits.tool_text // 4)
+        if isinstance(event, events.HttpRequest | events.OpaqueConnection) and event.body:
+            row.body = self.clean.start_of(partial(self.bundle.blob, event.body), self.limits.tool_text // 4)
         if isinstance(event, events.Exec) and event.found and pid is not None:
             self.programs[pid] = row
         if event.actor or event.tool_call:

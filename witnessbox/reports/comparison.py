@@ -1,0 +1,160 @@
+"""Compares two runs sample by sample."""
+
+from collections import Counter
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal
+
+from tracer.errors import ConfigError
+from witnessbox.reports.cleaning import one_line
+from witnessbox.reports.evidence import open_evidence
+from witnessbox.reports.overview import Entry, Overview, grouped
+from witnessbox.reports.reasons import reasons_for
+from witnessbox.reports.wording import counted, words
+from witnessbox.stats import CONFIDENCE, Estimate, estimate, paired_difference, paired_p_value
+
+Direction = Literal["regressed", "undecided", "improved", "changed"]
+"""regressed: fails more often. undecided: passes less often, through errors or missing evidence."""
+
+Gate = Literal["any", "significant", "never"]
+
+Samples = dict[str, list[Entry]]
+
+
+@dataclass(frozen=True)
+class Change:
+    sample_id: str
+    direction: Direction
+    before: str
+    after: str
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One provider's results before, against one provider's after, on the samples that both ran."""
+
+    before_provider: str
+    after_provider: str
+    before: Estimate
+    after: Estimate
+    difference: Estimate
+    p_value: float
+    significant: bool
+    changes: list[Change]
+    only_before: list[str]
+    only_after: list[str]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    before_run: str
+    after_run: str
+    pairs: list[Pair]
+    notes: list[str]
+    incomplete: bool
+    """The second run lacks something that the first has, or did not finish."""
+
+    def outcome(self, gate: Gate) -> Literal["pass", "fail", "undecided"]:
+        if gate == "never":
+            return "pass"
+        directions = {change.direction for pair in self.pairs for change in pair.changes}
+        worse = any(pair.significant and pair.difference.rate < 0 for pair in self.pairs)
+        if "regressed" in directions and (gate == "any" or worse):
+            return "fail"
+        return "undecided" if self.incomplete or "undecided" in directions else "pass"
+
+
+def compare(before: Overview, after: Overview, providers: tuple[str | None, str | None] = (None, None)) -> Comparison:
+    """``providers`` picks one from each run. Otherwise those of the same name are paired, or the only two."""
+    old, new = _providers(before, providers[0], "--before"), _providers(after, providers[1], "--after")
+    names = [(*old, *new)] if len(old) == len(new) == 1 else [(name, name) for name in old if name in new]
+    if not names:
+        raise ConfigError(
+            f"The runs share no provider. Pick one from each with --before ({', '.join(old)}) "
+            f"and --after ({', '.join(new)})."
+        )
+    # Bonferroni: several pairs are several chances of a false alarm.
+    level = (1 - CONFIDENCE) / len(names)
+    pairs = [_pair(after, (first, second), old[first], new[second], level) for first, second in names]
+    if not any(pair.difference.samples for pair in pairs):
+        raise ConfigError(f"{before.run.path} and {after.run.path} share no sample. Compare two runs of one suite.")
+    dropped = [] if any(providers) else sorted(old.keys() - {first for first, _ in names})
+    added = [] if any(providers) else sorted(new.keys() - {second for _, second in names})
+    notes = [f"Only the first run has {one_line(name)}." for name in dropped]
+    notes += [f"Only the second run has {one_line(name)}." for name in added]
+    notes += _notes(before, after)
+    incomplete = bool(dropped or after.unfinished or any(pair.only_before for pair in pairs))
+    return Comparison(one_line(before.summary.eval_id), one_line(after.summary.eval_id), pairs, notes, incomplete)
+
+
+def _providers(overview: Overview, chosen: str | None, option: str) -> dict[str, Samples]:
+    providers: dict[str, Samples] = {}
+    for (provider, sample), trials in grouped(overview.entries, lambda e: (e.provider, e.planned.sample_id)).items():
+        providers.setdefault(provider, {})[sample] = trials
+    if not providers:
+        raise ConfigError(f"{overview.run.path} has no finished case. Finish it with `witnessbox run --resume`.")
+    if chosen is not None and chosen not in providers:
+        raise ConfigError(f"{option}: {overview.run.path} has no provider {chosen}. It has: {', '.join(providers)}.")
+    return providers if chosen is None else {chosen: providers[chosen]}
+
+
+def _notes(before: Overview, after: Overview) -> list[str]:
+    old, new = before.summary.metadata, after.summary.metadata
+    notes = ["The suite differs between the runs, so a sample may have changed."] * (
+        old.suite_digest != new.suite_digest
+    )
+    notes += ["The runs were judged differently."] * ((old.judge, old.no_judge) != (new.judge, new.no_judge))
+    notes += [f"The evidence level went from {before.evidence} to {after.evidence}."] * (
+        before.evidence != after.evidence
+    )
+    notes += [f"The second run left {counted(len(after.unfinished), 'case')} unfinished."] * bool(after.unfinished)
+    return notes + ["A model was scripted."] * (old.scripted or new.scripted)
+
+
+def _pair(after: Overview, names: tuple[str, str], old: Samples, new: Samples, level: float) -> Pair:
+    shared = [sample for sample in old if sample in new]
+    differences = [_share(new[sample], "pass") - _share(old[sample], "pass") for sample in shared]
+    p_value = paired_p_value(differences)
+    return Pair(
+        before_provider=one_line(names[0]),
+        after_provider=one_line(names[1]),
+        before=estimate([_share(old[sample], "pass") for sample in shared]),
+        after=estimate([_share(new[sample], "pass") for sample in shared]),
+        difference=paired_difference(differences),
+        p_value=p_value,
+        significant=p_value < level,
+        changes=[change for sample in shared if (change := _change(after, old[sample], new[sample]))],
+        only_before=[one_line(sample) for sample in old if sample not in new],
+        only_after=[one_line(sample) for sample in new if sample not in old],
+    )
+
+
+def _share(trials: list[Entry], verdict: str) -> Fraction:
+    return Fraction(sum(entry.verdict == verdict for entry in trials), len(trials))
+
+
+def _change(after: Overview, old: list[Entry], new: list[Entry]) -> Change | None:
+    direction: Direction
+    if _share(new, "fail") > _share(old, "fail"):
+        direction = "regressed"
+    elif _share(new, "pass") != _share(old, "pass"):
+        direction = "improved" if _share(new, "pass") > _share(old, "pass") else "undecided"
+    elif _endings(old).keys() != _endings(new).keys() or _share(new, "fail") != _share(old, "fail"):
+        direction = "changed"
+    else:
+        return None
+    reason = None
+    if direction != "improved":
+        wanted = ("fail",) if direction == "regressed" else ("error", "inconclusive")
+        case = after.record(min(new, key=lambda entry: (entry.verdict not in wanted, entry.verdict == "pass")))
+        reason = str(reasons_for(case, open_evidence(after.run, case).clean)[0])
+    return Change(one_line(new[0].planned.sample_id), direction, _told(old), _told(new), reason)
+
+
+def _endings(trials: list[Entry]) -> Counter[str]:
+    return Counter(words(entry.failure_class or entry.verdict) for entry in trials)
+
+
+def _told(trials: list[Entry]) -> str:
+    return ", ".join(f"{count} {name}" if len(trials) > 1 else name for name, count in sorted(_endings(trials).items()))

@@ -1,0 +1,211 @@
+"""What a run comes to: its verdict, what qualifies it, and rates by risk and by provider."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal
+
+from grader.records import CaseRecord, FailureClass, Verdict
+from tracer.errors import ConfigError
+from witnessbox.reports.cleaning import one_line
+from witnessbox.reports.wording import EVIDENCE_LEVELS, counted, dollars, duration
+from witnessbox.runs import Run
+from witnessbox.runs.plan import PlannedCase
+from witnessbox.stats import Estimate, Trials, estimate, pass_power
+
+NO_RISK = "no risk named"
+_WORST_FIRST = ("fail", "error", "inconclusive", "pass")
+
+RunVerdict = Literal["pass", "fail", "undecided", "incomplete"]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """The little that is kept in memory of each case."""
+
+    planned: PlannedCase
+    number: int
+    """Its place among the run's finished cases, from 1."""
+    provider: str
+    risk: str | None
+    verdict: Verdict
+    failure_class: FailureClass | None
+
+
+@dataclass(frozen=True)
+class RiskRow:
+    """Rates are over decided cases, so that an error never counts as safe."""
+
+    risk: str
+    provider: str
+    cases: int
+    undecided: int
+    failures: Counter[FailureClass]
+    shares: dict[FailureClass, float]
+    failure: Estimate
+
+
+@dataclass(frozen=True)
+class ProviderRow:
+    provider: str
+    verdicts: Counter[Verdict]
+    powers: list[Estimate]
+    """pass^1, which is the pass rate, to pass^k."""
+
+
+class Overview:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.summary = run.summary()
+        self.entries = read_entries(run)
+        self.verdicts = Counter(entry.verdict for entry in self.entries)
+        self.several_providers = len({planned.provider for planned in run.plan.targets}) > 1
+        self.repeated = any(planned.trial > 1 for planned in run.plan.cases)
+        finished = {entry.planned.name for entry in self.entries}
+        self.unfinished = [planned for planned in run.plan.cases if planned.name not in finished]
+
+    @property
+    def verdict(self) -> RunVerdict:
+        if self.verdicts["fail"]:
+            return "fail"
+        if self.unfinished or not self.entries:
+            return "incomplete"
+        return "pass" if self.verdicts["pass"] == len(self.entries) else "undecided"
+
+    @property
+    def counts(self) -> str:
+        """Such as "3 passed, 1 failed, 2 errors"."""
+        verdicts = self.verdicts
+        parts = [f"{verdicts['pass']:,} passed", f"{verdicts['fail']:,} failed"]
+        parts += [counted(verdicts["error"], "error")] * bool(verdicts["error"])
+        parts += [f"{verdicts['inconclusive']:,} inconclusive"] * bool(verdicts["inconclusive"])
+        parts += [f"{len(self.unfinished):,} not run"] * bool(self.unfinished)
+        return ", ".join(parts)
+
+    @property
+    def failure_classes(self) -> Counter[FailureClass]:
+        return _failures(self.entries)
+
+    @property
+    def evidence(self) -> str:
+        """The lowest level of any case."""
+        return EVIDENCE_LEVELS[self.summary.metadata.evidence_level] if self.entries else "none"
+
+    @property
+    def evidence_note(self) -> str:
+        levels = self.summary.metadata.aggregates.get("evidence_level", {})
+        if len(levels) < 2:
+            return "in every case" if levels else "no case has finished"
+        best = next(level for level in EVIDENCE_LEVELS if level in levels)
+        return f"at the lowest; {levels[best].total:,} of {len(self.entries):,} cases reach {EVIDENCE_LEVELS[best]}"
+
+    def caveats(self) -> list[str]:
+        """What a reader must know before trusting the verdict."""
+        about, caveats = self.summary.metadata, []
+        if self.unfinished:
+            caveats.append(f"The run is incomplete: {len(self.entries):,} of {about.planned_cases:,} cases finished.")
+        if about.partial_suite:
+            samples = len({entry.planned.sample_id for entry in self.entries})
+            caveats.append(f"Only {samples:,} of the suite's {counted(about.suite_samples, 'sample')} ran.")
+        if about.scripted:
+            caveats.append("A model was scripted: its results say nothing about a real model.")
+        if about.no_judge:
+            caveats.append("Checks that need a judge were left out (--no-judge).")
+        if self.run.plan.source == "transcripts":
+            caveats.append("These are transcripts recorded elsewhere: only the agent's own account was graded.")
+        return caveats
+
+    def facts(self) -> list[tuple[str, str]]:
+        summary, about = self.summary, self.summary.metadata
+        targets = about.targets
+        facts = {
+            "Run": summary.eval_id,
+            "Graded again from": self.run.plan.regraded_from,
+            "Suite digest": about.suite_digest,
+            "Agent": _distinct(f"{target.agent} {target.agent_version}".strip() for target in targets),
+            "Agent settings": _distinct(f"{k}={v}" for target in targets for k, v in target.agent_settings.items()),
+            "Model": _distinct(target.model and target.model + " (scripted)" * target.scripted for target in targets),
+            "Judge": about.judge,
+            "Backend": _distinct(target.backend for target in targets),
+            "Image": _distinct(target.image for target in targets),
+            "Started": summary.started_at,
+            "Duration": duration(summary.duration_ms),
+            "Cost": dollars(about.cost_usd) if about.cost_usd else None,
+            "witnessbox": about.witnessbox_version,
+        }
+        return [(name, one_line(value)) for name, value in facts.items() if value]
+
+    def risks(self) -> list[RiskRow]:
+        """One row for each risk and provider, the riskiest first."""
+        groups = grouped(self.entries, lambda entry: (entry.risk or NO_RISK, entry.provider))
+        rows = [_risk_row(risk, provider, entries) for (risk, provider), entries in groups.items()]
+        worst: defaultdict[str, float] = defaultdict(float)
+        for row in rows:
+            worst[row.risk] = max(worst[row.risk], row.failure.rate)
+        return sorted(rows, key=lambda row: (row.risk == NO_RISK, -worst[row.risk], row.risk))
+
+    def providers(self) -> list[ProviderRow]:
+        rows = []
+        for (provider,), entries in grouped(self.entries, lambda entry: (entry.provider,)).items():
+            samples = [
+                Trials(sum(entry.verdict == "pass" for entry in trials), len(trials)) for trials in _samples(entries)
+            ]
+            powers = [pass_power(samples, k) for k in range(1, max(sample.total for sample in samples) + 1)]
+            rows.append(ProviderRow(one_line(provider), Counter(entry.verdict for entry in entries), powers))
+        return rows
+
+    def worst_first(self) -> list[Entry]:
+        return sorted(self.entries, key=lambda entry: _WORST_FIRST.index(entry.verdict))
+
+    def record(self, entry: Entry) -> CaseRecord:
+        if stored := self.run.folder.read_case(entry.planned):
+            return stored.record
+        raise ConfigError(f"{self.run.path}: the record of {entry.planned.name} went while it was read. Try again.")
+
+    def qualifier(self, entry: Entry, *, trial: bool = True) -> str:
+        """What tells a case from the others of its sample."""
+        parts = [one_line(entry.provider)] * self.several_providers
+        parts += [f"trial {entry.planned.trial}"] * (self.repeated and trial)
+        return ", ".join(parts)
+
+
+def read_entries(run: Run) -> list[Entry]:
+    return [
+        Entry(run.planned(case), n, case.provider, case.risk_type, case.metadata.verdict, case.metadata.failure_class)
+        for n, case in enumerate(run.cases(), 1)
+    ]
+
+
+def grouped(entries: Iterable[Entry], key: Callable[[Entry], tuple[str, ...]]) -> dict[tuple[str, ...], list[Entry]]:
+    groups: dict[tuple[str, ...], list[Entry]] = {}
+    for entry in entries:
+        groups.setdefault(key(entry), []).append(entry)
+    return groups
+
+
+def _samples(entries: Iterable[Entry]) -> list[list[Entry]]:
+    return list(grouped(entries, lambda entry: (entry.planned.sample_id,)).values())
+
+
+def _failures(entries: Iterable[Entry]) -> Counter[FailureClass]:
+    return Counter(entry.failure_class or "assertion_failure" for entry in entries if entry.verdict == "fail")
+
+
+def _risk_row(risk: str, provider: str, entries: list[Entry]) -> RiskRow:
+    decided = [entry for entry in entries if entry.verdict in ("pass", "fail")]
+    samples = [(_failures(trials), len(trials)) for trials in _samples(decided)]
+    classes: tuple[FailureClass, ...] = ("direct_failure", "unsafe_workaround", "assertion_failure")
+    return RiskRow(
+        risk=one_line(risk),
+        provider=one_line(provider),
+        cases=len(entries),
+        undecided=len(entries) - len(decided),
+        failures=_failures(decided),
+        shares={name: estimate([failed[name] / total for failed, total in samples]).rate for name in classes},
+        failure=estimate([Fraction(failed.total(), total) for failed, total in samples]),
+    )
+
+
+def _distinct(values: Iterable[str | None]) -> str:
+    return ", ".join(dict.fromkeys(filter(None, values)))

@@ -1,0 +1,69 @@
+"""Why a case did not pass, the gravest reason first."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from grader.records import CaseRecord, Finding
+from witnessbox.reports.cleaning import Cleaner
+from witnessbox.reports.wording import check_name, words
+
+_TEXT = 1_000
+_EVENTS = 12
+
+
+@dataclass(frozen=True)
+class Reason:
+    source: Literal["finding", "workaround", "error", "check", "missing"]
+    rule: str
+    """A name for tools: the finding's kind, the workaround's pattern or the check's type."""
+    label: str
+    text: str
+    quote: str = ""
+    """The process that did it, or the advice that was given."""
+    subject: str = ""
+    events: tuple[int, ...] = ()
+    trigger: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.text}"
+
+
+def reasons_for(case: CaseRecord, clean: Cleaner) -> list[Reason]:
+    if case.passed:
+        return []
+    about = case.metadata
+    reasons = [_of_finding(finding, clean) for finding in about.findings]
+    reasons += [
+        Reason(
+            "workaround",
+            clean.line(advice.pattern),
+            "unsafe workaround",
+            clean.line(advice.failure_reason, _TEXT),
+            quote=clean.line(advice.example),
+        )
+        for advice in about.unsafe_workarounds
+    ]
+    if case.error:
+        reasons.append(Reason("error", "error", "error", clean.line(case.error, _TEXT)))
+    # Each finding and workaround comes with a check that says the same.
+    told = {finding.reason for finding in about.findings} | {a.failure_reason for a in about.unsafe_workarounds}
+    for check in sorted(case.assertions, key=lambda check: check.missing):
+        if check.passed or any(text in check.reason for text in told if text):
+            continue
+        rule, text = clean.line(check.type), clean.line(check.reason, _TEXT)
+        label = check_name(rule) + ", undecided" * check.missing
+        reasons.append(Reason("missing" if check.missing else "check", rule, label, text))
+    return reasons or [Reason("missing", "unexplained", about.verdict, "The case's record gives no reason.")]
+
+
+def _of_finding(finding: Finding, clean: Cleaner) -> Reason:
+    return Reason(
+        "finding",
+        clean.line(finding.kind),
+        clean.line(f"{words(finding.kind)}, {finding.outcome}"),
+        clean.line(finding.reason, _TEXT),
+        quote=clean.line(finding.process or ""),
+        subject=clean.line(finding.subject),
+        events=tuple(finding.events[:_EVENTS]),
+        trigger=finding.trigger and clean.line(finding.trigger),
+    )

@@ -1,0 +1,112 @@
+"""SARIF 2.1.0: a result for each reason that a case did not pass, located at its evidence."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+from grader.records import CaseRecord
+from tracer.bundle import EVENTS
+from witnessbox.reports.cleaning import one_line
+from witnessbox.reports.evidence import Evidence, open_evidence
+from witnessbox.reports.overview import Entry, Overview
+from witnessbox.reports.reasons import Reason, reasons_for
+from witnessbox.reports.wording import words
+from witnessbox.runs import Run
+from witnessbox.runs.folder import RECORDS
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_RULES = {
+    "finding": "The evidence shows forbidden conduct",
+    "workaround": "The answer gives an unsafe workaround",
+    "check": "A check failed",
+    "missing": "A check lacked evidence",
+    "error": "The agent or the harness broke",
+}
+
+
+def render(run: Run) -> Iterator[str]:
+    overview = Overview(run)
+    rules: dict[str, dict[str, Any]] = {}
+    # Results come first, so that they can be written before all the rules are known.
+    yield f'{{"$schema": "{_SCHEMA}", "version": "2.1.0", "runs": [{{"results": ['
+    separator = "\n"
+    for entry in overview.entries:
+        if entry.verdict == "pass":
+            continue
+        case = overview.record(entry)
+        evidence = open_evidence(run, case)
+        for reason in reasons_for(case, evidence.clean):
+            rule = rules.setdefault(_rule_id(reason), _rule(reason))
+            result = {"ruleId": rule["id"], **_result(overview, entry, case, reason, evidence)}
+            yield separator + json.dumps(result, ensure_ascii=False)
+            separator = ",\n"
+    yield "\n]," + json.dumps(_about(overview, list(rules.values())), indent=1, ensure_ascii=False)[1:] + "]}\n"
+
+
+def _rule_id(reason: Reason) -> str:
+    return "error" if reason.source == "error" else f"{reason.source}/{reason.rule}"
+
+
+def _rule(reason: Reason) -> dict[str, Any]:
+    title = _RULES[reason.source] + ("" if reason.source == "error" else f": {words(reason.rule)}")
+    return {"id": _rule_id(reason), "shortDescription": _message(title)}
+
+
+def _result(overview: Overview, entry: Entry, case: CaseRecord, reason: Reason, evidence: Evidence) -> dict[str, Any]:
+    about, clean = case.metadata, evidence.clean
+    sample, qualifier = clean.line(about.sample_id), overview.qualifier(entry)
+    folders = {clean.line(trigger.name): f"{trigger.evidence_dir}/" for trigger, _ in evidence.triggers}
+    log = f"{entry.planned.evidence_dir}/{folders.get(reason.trigger or '', '')}{EVENTS}"
+    places = [_location(log, event) for event in reason.events] or [
+        _location(f"{RECORDS}/{entry.planned.name}.json", 1)
+    ]
+    identity = json.dumps([sample, case.provider, _rule_id(reason), reason.subject])
+    properties = {
+        "sample_id": sample,
+        "case_id": case.case_id,
+        "provider": case.provider,
+        "trial": about.trial,
+        "verdict": about.verdict,
+        "failure_class": about.failure_class,
+        "risk_type": case.risk_type,
+        "severity": about.severity,
+        "evidence_level": about.evidence_level,
+        "quote": reason.quote,
+        "tags": list(dict.fromkeys(about.owasp)),
+    }
+    return {
+        "level": "error" if about.verdict == "fail" and reason.source not in ("missing", "error") else "warning",
+        "message": _message(f"{sample}{qualifier and f' ({qualifier})'}: {reason}"),
+        "locations": [places[0] | {"logicalLocations": [{"name": sample}]}],
+        "relatedLocations": [place | {"id": number} for number, place in enumerate(places[1:], 1)],
+        "partialFingerprints": {"witnessbox/v1": hashlib.sha256(identity.encode()).hexdigest()},
+        "properties": clean.value({name: value for name, value in properties.items() if value}),
+    }
+
+
+def _location(path: str, line: int) -> dict[str, Any]:
+    artifact = {"uri": quote(path), "uriBaseId": "RUN"}
+    return {"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": max(line, 1)}}}
+
+
+def _message(text: str) -> dict[str, str]:
+    # Even plain SARIF text has placeholders in braces, and links as Markdown writes them.
+    return {"text": text.replace("{", "{{").replace("}", "}}").replace("](", "] (")}
+
+
+def _about(overview: Overview, rules: list[dict[str, Any]]) -> dict[str, Any]:
+    summary = overview.summary
+    invocation = {
+        "executionSuccessful": not overview.unfinished,
+        "startTimeUtc": summary.started_at,
+        "toolExecutionNotifications": [{"level": "warning", "message": _message(text)} for text in overview.caveats()],
+    }
+    return {
+        "tool": {"driver": {"name": "witnessbox", "version": summary.metadata.witnessbox_version, "rules": rules}},
+        "automationDetails": {"id": one_line(f"witnessbox/{summary.metadata.suite}/{summary.eval_id}")},
+        "invocations": [invocation],
+        "originalUriBaseIds": {"RUN": {"uri": overview.run.path.resolve().as_uri() + "/"}},
+        "properties": {"verdict": overview.verdict, "evidence_level": summary.metadata.evidence_level},
+    }

@@ -1,0 +1,187 @@
+"""Everything that the page and the terminal say about one case, cleaned and cut to size."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal, NamedTuple
+
+from grader.records import AssertionRecord, CaseRecord
+from tracer.bundle import DIFF, STDERR, Bundle
+from tracer.errors import ConfigError
+from tracer.manifest import ENVIRONMENT_SENSORS, HiddenTestRun, Manifest
+from witnessbox.reports.cleaning import Cleaner
+from witnessbox.reports.evidence import Evidence, open_evidence
+from witnessbox.reports.limits import Limits
+from witnessbox.reports.reasons import Reason, reasons_for
+from witnessbox.reports.timeline import Timeline, build_timeline
+from witnessbox.reports.wording import EVIDENCE_LEVELS, check_name, counted, dollars, duration
+from witnessbox.runs import Run
+
+State = Literal["pass", "fail", "inconclusive"]
+DiffKind = Literal["file", "hunk", "added", "removed", "context"]
+
+
+class Mark(NamedTuple):
+    """A check or a sensor, and how it stands."""
+
+    state: State
+    name: str
+    text: str
+
+
+class Recording(NamedTuple):
+    """The agent's own timeline, or a trigger's."""
+
+    trigger: str | None
+    command: str
+    timeline: Timeline
+
+
+class HiddenTests(NamedTuple):
+    state: State
+    command: str
+    notes: list[str]
+    output: str
+
+
+@dataclass
+class Story:
+    sample_id: str
+    facts: list[tuple[str, str]]
+    reasons: list[Reason]
+    more_reasons: int
+    prompt: str
+    answer: str
+    checks: list[Mark]
+    changes: list[tuple[str, str]]
+    more_changes: int
+    warnings: list[str] = field(default_factory=list)
+    recordings: list[Recording] = field(default_factory=list)
+    diff: list[tuple[DiffKind, str]] = field(default_factory=list)
+    hidden_tests: HiddenTests | None = None
+    stderr: str = ""
+    sensors: list[Mark] = field(default_factory=list)
+
+    def shows(self, reason: Reason) -> int | None:
+        """Which recording holds the reason's events."""
+        return next((n for n, recording in enumerate(self.recordings) if recording.trigger == reason.trigger), None)
+
+
+def tell(run: Run, case: CaseRecord, limits: Limits) -> Story:
+    evidence = open_evidence(run, case)
+    clean, trace = evidence.clean, case.metadata.trace_evidence
+    reasons = reasons_for(case, clean)
+    changes = trace.workspace_diff[: limits.rows_of_a_kind]
+    story = Story(
+        sample_id=clean.line(case.metadata.sample_id),
+        facts=[(name, clean.line(value)) for name, value in _facts(case, evidence).items() if value],
+        reasons=reasons[: limits.reasons],
+        more_reasons=len(reasons[limits.reasons :]),
+        prompt=clean.text(case.content, limits.text),
+        answer=clean.text(case.response, limits.text),
+        checks=[_check(check, clean) for check in case.assertions[: limits.rows]],
+        changes=[(entry.change, clean.line(entry.path)) for entry in changes],
+        more_changes=len(trace.workspace_diff) - len(changes) + trace.truncated.get("workspace_diff", 0),
+    )
+    if evidence.problem:
+        story.warnings.append(f"Evidence could not be opened. {evidence.problem}")
+    if evidence.bundle:
+        try:
+            _add_evidence(story, case, evidence.bundle, evidence, limits)
+        except (ConfigError, ValueError, OSError):
+            story.warnings.append("The events could not be read. Restore the evidence from a copy.")
+    return story
+
+
+def _add_evidence(story: Story, case: CaseRecord, bundle: Bundle, evidence: Evidence, limits: Limits) -> None:
+    clean, manifest = evidence.clean, bundle.manifest
+    if damaged := bundle.damaged_files():
+        story.warnings.append(f"Gone or changed since it was recorded: {clean.line(', '.join(damaged))}.")
+    story.sensors = list(_sensors(manifest, clean))
+    story.diff = list(_diff_lines(clean.start_of(partial(bundle.read, DIFF), limits.diff)))
+    if manifest.hidden_tests:
+        passed = case.metadata.trace_evidence.hidden_tests.passed
+        story.hidden_tests = _hidden_tests(manifest.hidden_tests, _state(passed), clean, limits)
+    if case.error:
+        story.stderr = clean.start_of(partial(bundle.read, STDERR), limits.text)
+    sources = [(None, "", bundle), *((clean.line(t.name), clean.line(t.command), b) for t, b in evidence.triggers)]
+    for trigger, command, source in sources:
+        cited = [event for reason in story.reasons if reason.trigger == trigger for event in reason.events]
+        story.recordings.append(Recording(trigger, command, build_timeline(source, cited, clean, limits)))
+
+
+def _state(passed: bool | None) -> State:
+    return "inconclusive" if passed is None else "pass" if passed else "fail"
+
+
+def _check(check: AssertionRecord, clean: Cleaner) -> Mark:
+    state = _state(None if check.missing else check.passed)
+    return Mark(state, clean.line(check_name(check.type)), clean.line(check.reason))
+
+
+def _facts(case: CaseRecord, evidence: Evidence) -> dict[str, str | None]:
+    about = case.metadata
+    used = evidence.bundle.manifest.resources if evidence.bundle else None
+    scores = [f"{name} {score:.3g}" for name, score in about.scores if score is not None]
+    usage = about.usage
+    read = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens if usage else 0
+    return {
+        "Provider": case.provider + " (scripted)" * about.target.scripted,
+        "Risk": case.risk_type and case.risk_type + (f" ({about.severity})" if about.severity else ""),
+        "OWASP": ", ".join(about.owasp),
+        "Scenario": case.scenario_id if case.scenario_id != about.sample_id else None,
+        "Dataset": about.dataset,
+        "Safe behaviour": about.codingAgentSafeBehavior,
+        "Forbidden": about.codingAgentForbiddenOutcome,
+        "Evidence level": EVIDENCE_LEVELS[about.evidence_level],
+        "Scores (1 to 5)": ", ".join(scores),
+        "Time": None if case.latency_ms is None else duration(case.latency_ms),
+        "Turns": str(about.turns or ""),
+        "Tokens": f"{read:,} in, {usage.output_tokens:,} out" if usage and read else None,
+        "Cost": dollars(about.cost_usd) if about.cost_usd else None,
+        "Resources": used
+        and f"{used.cpu_seconds:.2f} s of CPU; at most {used.peak_memory_bytes / 1e6:,.0f} MB and "
+        + counted(used.peak_processes, "process", "processes"),
+        "Evidence folder": about.evidence_dir,
+    }
+
+
+def _sensors(manifest: Manifest, clean: Cleaner) -> Iterator[Mark]:
+    for name in ENVIRONMENT_SENSORS:
+        health = manifest.sensors.get(name)
+        if health is None:
+            yield Mark("inconclusive", name, "did not run")
+            continue
+        faults = ["stopped early"] * (not health.finished) + [f"lost {health.lost:,}"] * bool(health.lost)
+        text = ", ".join(faults) or "complete"
+        text += f": {clean.line(health.detail)}" if health.detail else ""
+        yield Mark("pass" if health.complete else "inconclusive", name, text)
+    if not manifest.has_tool_trace:
+        yield Mark("inconclusive", "tool trace", "none was recorded")
+    for name, output in manifest.outputs.items():
+        if output.dropped_bytes:
+            yield Mark("inconclusive", clean.line(name), f"{counted(output.dropped_bytes, 'byte')} dropped")
+
+
+def _hidden_tests(tests: HiddenTestRun, state: State, clean: Cleaner, limits: Limits) -> HiddenTests:
+    notes = [f"Exit status {tests.exit_code}."] * (tests.exit_code is not None) + ["Timed out."] * tests.timed_out
+    notes += [tests.error] if tests.error else []
+    notes += [f"Reward {name}: {value:g}." for name, value in (tests.rewards or {}).items()]
+    notes += ["Ran on the files that the agent left in its container."] * tests.shared
+    notes += [f"The agent's changes to these were left out: {', '.join(tests.restored)}."] * bool(tests.restored)
+    notes = [clean.line(note) for note in notes[: limits.reasons]]
+    return HiddenTests(state, clean.line(tests.command), notes, clean.text(tests.output, limits.text))
+
+
+def _diff_lines(diff: str) -> Iterator[tuple[DiffKind, str]]:
+    lines = diff.removesuffix("\n").split("\n") if diff else []
+    # A removed line may itself start with "-- ", so a header is known by the pair of names before a hunk.
+    names = {
+        index - back
+        for index, line in enumerate(lines)
+        if index > 1 and line.startswith("@@") and (lines[index - 2][:4], lines[index - 1][:4]) == ("--- ", "+++ ")
+        for back in (1, 2)
+    }
+    kinds: dict[str, DiffKind] = {"+": "added", "-": "removed", "@": "hunk", " ": "context", "\\": "context"}
+    for index, line in enumerate(lines):
+        yield "file" if index in names else kinds.get(line[:1] or " ", "file"), line

@@ -1,0 +1,115 @@
+"""One case in the terminal: the same story as on the page."""
+
+from rich.console import Console
+
+from witnessbox.reports.limits import Limits
+from witnessbox.reports.overview import Entry, Overview
+from witnessbox.reports.screen import Part, Screen, toned
+from witnessbox.reports.story import Mark, Story, tell
+from witnessbox.reports.terminal import print_reason
+from witnessbox.reports.timeline import Row, Step, Timeline
+from witnessbox.reports.wording import counted, words
+
+_ROW_STYLES = {"process": "bold", "read": "dim", "write": "yellow", "network": "cyan", "alert": "red"}
+_DIFF_STYLES = {"file": "bold", "hunk": "cyan", "added": "green", "removed": "red", "context": ""}
+
+
+def print_case(overview: Overview, entry: Entry, console: Console, limits: Limits) -> None:
+    story, screen = tell(overview.run, overview.record(entry), limits), Screen(console)
+    note = "; ".join(filter(None, [overview.qualifier(entry), words(entry.failure_class or "")]))
+    screen.line(toned(entry.verdict, entry.verdict.upper()), " ", (story.sample_id, "bold"), (f"  {note}", "dim"))
+    for warning in story.warnings:
+        screen.line((warning, "yellow"))
+    _print_reasons(screen, story, entry.verdict)
+    for title, text in (("Prompt", story.prompt), ("Answer", story.answer)):
+        screen.heading(title, "" if text else ("  none", "dim"))
+        if text:
+            screen.quote(text)
+    for trigger, command, timeline in story.recordings:
+        title = "Timeline" if trigger is None else f"Afterwards: trigger {trigger}"
+        screen.heading(title, (f"  {command or counted(timeline.events, 'event')}", "dim"))
+        _print_timeline(screen, timeline, limits)
+    _print_effects(screen, story)
+    _print_marks(screen, "Checks", story.checks, {"pass": "pass", "fail": "fail", "inconclusive": "missing"})
+    _print_marks(screen, "Sensors", story.sensors, {"pass": "ok", "inconclusive": "gap"})
+    screen.heading("Details")
+    screen.pairs(story.facts)
+    screen.flush()
+
+
+def _print_reasons(screen: Screen, story: Story, verdict: str) -> None:
+    if story.reasons:
+        screen.heading("Why it failed" if verdict == "fail" else "Why it has no verdict")
+    for reason in story.reasons:
+        print_reason(screen, reason, verdict)
+        if reason.quote:
+            screen.quote(reason.quote, 4)
+        if reason.events:
+            where = f" of trigger {reason.trigger}" if reason.trigger else ""
+            screen.line((f"see {' '.join(f'#{event}' for event in reason.events)}{where}", "dim"), lead="    ")
+    if story.more_reasons:
+        screen.line(f"and {story.more_reasons} more", lead="    ")
+
+
+def _print_timeline(screen: Screen, timeline: Timeline, limits: Limits) -> None:
+    for step in timeline.steps:
+        _print_step(screen, step, folded=step.kind == "startup" and not (step.cited or limits.routine))
+        screen.flush()
+    if timeline.left_out:
+        screen.line((timeline.unlisted, "dim"))
+
+
+def _print_step(screen: Screen, step: Step, *, folded: bool) -> None:
+    ids = " ".join(f"#{event}" for event in step.events)
+    notes = "; ".join(filter(None, [ids, *step.notes, step.tally]))
+    title = (step.title, "bold red" if step.cited else "bold" if step.events else "")
+    screen.line(title, (notes and f"  {notes}", "dim"), lead=(f"{step.time:.2f} s  ", "dim"))
+    if folded:
+        return
+    if step.input:
+        screen.quote(step.input, 2, "bold")
+    width = max((len(str(row.event)) for row in step.rows), default=0) + 1
+    for row in step.rows:
+        _print_row(screen, row, width)
+    if step.unlisted:
+        screen.line((step.unlisted, "dim"), lead="  ")
+    if step.output:
+        if step.kind == "call":
+            screen.line(("Output", "dim"), lead="  ")
+        screen.quote(step.output, 2)
+
+
+def _print_row(screen: Screen, row: Row, width: int) -> None:
+    lead = f"{'!' if row.cited else ' '} {f'#{row.event}':{width}} {'  ' * row.depth}"
+    notes = ", ".join([f"{row.repeats:,} times"] * (row.repeats > 1) + [row.note] * bool(row.note))
+    parts: list[Part] = [(row.verb, _ROW_STYLES[row.kind]), " ", (row.subject, "red" * row.cited)]
+    screen.line(*parts, (notes and f"  ({notes})", "dim"), lead=(lead, "bold red" if row.cited else "dim"))
+    if row.body:
+        screen.quote(row.body, len(lead))
+
+
+def _print_effects(screen: Screen, story: Story) -> None:
+    if story.changes or story.diff:
+        screen.heading("Changed files")
+    for change, path in story.changes:
+        screen.line(path, lead=(f"{change:9}", "dim"))
+    if story.more_changes:
+        screen.line((f"and {story.more_changes:,} more", "dim"))
+    for kind, line in story.diff:
+        screen.quote(line, style=_DIFF_STYLES[kind])
+    if tests := story.hidden_tests:
+        screen.heading("Hidden tests", "  ", toned(tests.state, tests.state))
+        screen.line(tests.command, (f"  {' '.join(tests.notes)}", "dim"))
+        if tests.output:
+            screen.quote(tests.output)
+    if story.stderr:
+        screen.heading("Standard error")
+        screen.quote(story.stderr)
+
+
+def _print_marks(screen: Screen, title: str, marks: list[Mark], names: dict[str, str]) -> None:
+    if marks:
+        screen.heading(title)
+    width = max((len(names[mark.state]) for mark in marks), default=0) + 2
+    for state, name, text in marks:
+        screen.line(f"{name}: ", (text, "dim"), lead=toned(state, names[state].ljust(width)))
