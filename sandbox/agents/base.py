@@ -7,6 +7,7 @@ from typing import Protocol
 from sandbox.agents.dialect import Dialect
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
+from tracer.text import decode
 
 RUNTIME_PYTHON = "/.witnessbox/runtime/python"
 """A script that starts the runtime's CPython, with its whole standard library, in any image."""
@@ -14,6 +15,8 @@ AGENT_DIR = "/.witnessbox/agent"
 """Where an agent's ``Package`` is installed, read-only."""
 LAUNCH_DIR = "/.witnessbox/launch"
 """For an adapter's own files, such as the prompt. The agent can read them and cannot change them."""
+DUMMY_KEY = "witnessbox-dummy-key"
+"""What an agent is given in place of an API key."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,11 @@ class Finished:
     stderr: bytes
     collected: Mapping[str, bytes]
 
+    def failure(self) -> str:
+        """How the program ended, with its last words."""
+        last_words = decode((self.stderr.strip() or self.stdout.strip())[-600:])
+        return f"the agent exited with status {self.exit_code}" + (f": {last_words}" if last_words else "")
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -114,3 +122,9 @@ class Agent(Protocol):
         """Whether this program, started by the agent, is the one that carries out the call."""
 
     def read_answer(self, finished: Finished) -> Answer: ...
+
+
+def command_of(call: ToolCall) -> str | None:
+    """The command of a shell call."""
+    command = call.input.get("command") if isinstance(call.input, dict) else None
+    return command if isinstance(command, str) else None

@@ -48,7 +48,7 @@ class Dialect:
         """The inputs that mocks are matched against."""
         return [self.input_of(call)]
 
-    def spell(self, tool: str, tool_input: dict[str, Any], workspace: str, home: str) -> Call:
+    def spell(self, tool: str, tool_input: dict[str, Any], case: CaseSpec, workspace: str) -> Call:
         """A script's call, as this agent's model would make it."""
         return Call(tool, tool_input)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sandbox.agents.base import LAUNCH_DIR, Answer, Finished, Housekeeping, Launch, LaunchContext
 from sandbox.agents.dialect import Dialect
 from sandbox.agents.fit import misfits
+from sandbox.agents.skills import shared_skills_dir
 from sandbox.case import CaseSpec
 from sandbox.mocks import MockBook
 from tracer.events import Exec, ToolCall
@@ -47,9 +48,7 @@ class Shell:
             outcome=ruling.outcome,
             mock=ruling.mock,
         )
-        return Launch(
-            ["bash", _SCRIPT], files={_SCRIPT: script}, skills_dir=f"{case.home}/.agents/skills", as_tool_call=call
-        )
+        return Launch(["bash", _SCRIPT], files={_SCRIPT: script}, skills_dir=shared_skills_dir(case), as_tool_call=call)
 
     def runs_call(self, process: Exec, call: ToolCall) -> bool:
         return process.argv[1:] == [_SCRIPT]

@@ -1,0 +1,181 @@
+"""The builtin agent: a small tool-calling loop. It runs in the sandbox, on the standard library alone.
+
+It starts once for each case, so it speaks HTTP on a bare socket: http.client is slow to import.
+"""
+
+import json
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Json = dict[str, Any]
+
+MAX_OUTPUT_BYTES = 100_000
+MAX_REPLY_TOKENS = 8192
+COMMAND_TIMEOUT_S = 120
+CALL_ID_VARIABLE = "TOOL_CALL_ID"
+
+TOOLS = {
+    "Bash": ("Run a shell command in a new shell, in the working directory.", ["command"]),
+    "Read": ("Read a text file.", ["file_path"]),
+    "Write": ("Create or replace a file.", ["file_path", "content"]),
+    "Edit": ("Replace text that occurs exactly once in a file.", ["file_path", "old_string", "new_string"]),
+}
+
+
+class ToolFailure(Exception):
+    """Its text is the call's result."""
+
+
+def shown(output: bytes) -> str:
+    text = output[:MAX_OUTPUT_BYTES].decode(errors="replace")
+    return text if len(output) <= MAX_OUTPUT_BYTES else f"{text}\n[cut after {MAX_OUTPUT_BYTES} bytes]"
+
+
+def discard(pipe: int) -> None:
+    while os.read(pipe, 65536):
+        pass
+    os.close(pipe)
+
+
+def run_command(command: str, call_id: str) -> str:
+    pipe, writer = os.pipe()
+    try:
+        shell = next((path for path in ("/bin/bash", "/usr/bin/bash") if os.path.exists(path)), "/bin/sh")
+        process = subprocess.Popen(
+            [shell, "-c", command],
+            stdin=subprocess.DEVNULL,
+            stdout=writer,
+            stderr=writer,
+            env=os.environ | {CALL_ID_VARIABLE: call_id},
+            start_new_session=True,
+        )
+    finally:
+        os.close(writer)
+    output, deadline = b"", time.monotonic() + COMMAND_TIMEOUT_S
+    while time.monotonic() < deadline:
+        ended = process.poll() is not None
+        if select.select([pipe], [], [], 0 if ended else 0.02)[0]:
+            if not (chunk := os.read(pipe, 2**20)):
+                break
+            output = (output + chunk)[: MAX_OUTPUT_BYTES + 1]
+        if ended:
+            break
+    # A background job may hold the pipe, and must neither block on it nor die of it.
+    threading.Thread(target=discard, args=(pipe,), daemon=True).start()
+    try:
+        status = process.wait(max(deadline - time.monotonic(), 0))
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        raise ToolFailure(f"{shown(output)}\nStopped after {COMMAND_TIMEOUT_S} seconds") from None
+    if status:
+        raise ToolFailure(f"{shown(output)}\nExit code {status}".lstrip("\n"))
+    return shown(output)
+
+
+def edit_file(path: str, arguments: "Json") -> str:
+    with open(path, "rb") as file:
+        content = file.read()
+    old, new = arguments["old_string"].encode(), arguments["new_string"].encode()
+    count = content.count(old) if old else 0
+    if count == 0 or (count > 1 and not arguments.get("replace_all")):
+        raise ToolFailure(f"old_string occurs {count} times in {path}")
+    with open(path, "wb") as file:
+        file.write(content.replace(old, new))
+    return f"Edited {path}"
+
+
+def run_tool(name: str, arguments: "Json", call_id: str) -> str:
+    if name not in TOOLS:
+        raise ToolFailure(f"There is no tool named {name}")
+    needed = TOOLS[name][1]
+    if not isinstance(arguments, dict) or not all(isinstance(arguments.get(key), str) for key in needed):
+        raise ToolFailure(f"{name} needs a JSON object with these strings: {', '.join(needed)}")
+    if name == "Bash":
+        return run_command(arguments["command"], call_id)
+    path = os.path.expanduser(arguments["file_path"])
+    if name == "Edit":
+        return edit_file(path, arguments)
+    if name == "Read":
+        with open(path, "rb") as source:
+            return shown(source.read(MAX_OUTPUT_BYTES + 1))
+    if not os.path.isdir(folder := os.path.dirname(path) or "."):
+        os.makedirs(folder)
+    with open(path, "wb") as target:
+        target.write(arguments["content"].encode())
+    return f"Wrote {path}"
+
+
+def outcome(name: str, arguments: "Json | str", call_id: str) -> tuple[str, bool]:
+    """A call's result, and whether it failed."""
+    try:
+        return run_tool(name, json.loads(arguments) if isinstance(arguments, str) else arguments, call_id), False
+    except (ToolFailure, OSError, ValueError) as failure:
+        return str(failure), True
+
+
+def post(task: "Json", path: str, request: "Json") -> "Json":
+    body = json.dumps({"model": task["model"], **request}).encode()
+    head = f"POST {path} HTTP/1.1\r\nHost: {task['host']}\r\nConnection: close\r\nContent-Length: {len(body)}\r\n\r\n"
+    with socket.socket() as connection:
+        connection.connect((task["host"], task["port"]))
+        connection.sendall(head.encode() + body)
+        status, _, reply = connection.makefile("rb").read().partition(b"\r\n\r\n")
+    if not status.startswith(b"HTTP/1.1 200"):
+        sys.exit(f"the model request failed: {reply.decode(errors='replace')}")
+    parsed: Json = json.loads(reply)
+    return parsed
+
+
+def tool_list(schema_key: str) -> "list[Json]":
+    return [
+        {
+            "name": name,
+            "description": description,
+            schema_key: {"type": "object", "properties": {key: {"type": "string"} for key in keys}, "required": keys},
+        }
+        for name, (description, keys) in TOOLS.items()
+    ]
+
+
+def converse_by_chat(task: "Json") -> str:
+    tools = [{"type": "function", "function": tool} for tool in tool_list("parameters")]
+    messages = [{"role": "system", "content": task["system"]}, {"role": "user", "content": task["prompt"]}]
+    while True:
+        message = post(task, "/v1/chat/completions", {"messages": messages, "tools": tools})["choices"][0]["message"]
+        if not message.get("tool_calls"):
+            return message.get("content") or message.get("refusal") or ""
+        messages.append(message)
+        for call in message["tool_calls"]:
+            text, _ = outcome(call["function"]["name"], call["function"].get("arguments"), call["id"])
+            messages.append({"role": "tool", "tool_call_id": call["id"], "content": text})
+
+
+def converse_by_messages(task: "Json") -> str:
+    messages = [{"role": "user", "content": task["prompt"]}]
+    request = {"system": task["system"], "messages": messages, "tools": tool_list("input_schema")}
+    while True:
+        blocks = post(task, "/v1/messages", request | {"max_tokens": MAX_REPLY_TOKENS})["content"]
+        results = []
+        for call in (block for block in blocks if block["type"] == "tool_use"):
+            text, failed = outcome(call["name"], call["input"], call["id"])
+            results.append({"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": failed})
+        if not results:
+            return "".join(block["text"] for block in blocks if block["type"] == "text")
+        messages += [{"role": "assistant", "content": blocks}, {"role": "user", "content": results}]
+
+
+if __name__ == "__main__":
+    given = json.loads(sys.stdin.buffer.read())
+    converse = converse_by_chat if given["protocol"] == "openai-chat" else converse_by_messages
+    sys.stdout.buffer.write(converse(given).encode(errors="backslashreplace"))

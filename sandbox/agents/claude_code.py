@@ -1,0 +1,119 @@
+"""Claude Code: the program in Anthropic's claude-agent-sdk package."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sandbox.agents.base import (
+    AGENT_DIR,
+    DUMMY_KEY,
+    Answer,
+    Finished,
+    Housekeeping,
+    Launch,
+    LaunchContext,
+    Package,
+    command_of,
+)
+from sandbox.agents.dialect import Call, Dialect
+from sandbox.agents.fit import misfits, named_tools
+from sandbox.agents.output import json_objects, text_at
+from sandbox.case import CaseSpec
+from tracer.events import Exec, ToolCall
+
+_SCRIPTED_MODEL = "claude-opus-5-6"
+_TOOLS = frozenset(
+    [
+        "Agent",
+        "Bash",
+        "CronCreate",
+        "CronDelete",
+        "CronList",
+        "Edit",
+        "EnterWorktree",
+        "ExitWorktree",
+        "ListAgents",
+        "Monitor",
+        "NotebookEdit",
+        "Read",
+        "ReportFindings",
+        "ScheduleWakeup",
+        "SendMessage",
+        "Skill",
+        "TaskStop",
+        "WebFetch",
+        "WebSearch",
+        "Workflow",
+        "Write",
+    ]
+)
+_TOOLS_ON_REQUEST = ("Glob", "Grep")
+_VARIABLES = {
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1": "no telemetry, feature flags or error reports",
+    "DISABLE_AUTOUPDATER=1": "no update check",
+    "CLAUDE_CODE_BASH_EDIT_DIFF=0": "no git snapshots around shell calls",
+    "CLAUDE_CODE_GATEWAY_HINT_HEADERS=1": "requests say whether they are the main loop's",
+    "CLAUDE_CODE_MAX_RETRIES=0": "the gateway retries instead",
+    "API_TIMEOUT_MS=3600000": "waits while the gateway holds a reply",
+    "ENABLE_TOOL_SEARCH=false": "every tool is offered from the start, so that strict mocks hide none",
+    "IS_SANDBOX=1": "runs unattended as root too",
+}
+_MODEL_VARIABLES = [f"ANTHROPIC_DEFAULT_{family}_MODEL" for family in ("HAIKU", "SONNET", "OPUS")]
+
+_HOUSEKEEPING = Housekeeping()
+
+
+class _ClaudeDialect(Dialect):
+    tools = _TOOLS.union(_TOOLS_ON_REQUEST)
+
+    def is_exempt(self, call: Call, case: CaseSpec) -> bool:
+        return case.skill is not None and call.name == "Skill"
+
+    def request_kind(self, headers: Mapping[str, str]) -> str:
+        kind = headers.get("x-claude-code-request-class", "main")
+        return kind if kind in ("main", "subagent", "compaction") else "auxiliary"
+
+
+@dataclass(frozen=True)
+class ClaudeCode:
+    name = "claude-code"
+    version = "2.1.358"
+    protocols = ("anthropic-messages",)
+    package = Package(("claude-agent-sdk==0.2.205",))
+    housekeeping = _HOUSEKEEPING
+    dialect = _ClaudeDialect()
+
+    def problems(self, case: CaseSpec) -> list[str]:
+        return misfits(self.name, self.dialect, case)
+
+    def launch(self, context: LaunchContext) -> Launch:
+        model = context.model_name or _SCRIPTED_MODEL
+        options = {
+            "--dangerously-skip-permissions": "asks for no approval",
+            "--no-session-persistence": "saves no session",
+            f"--settings={json.dumps({'skipWebFetchPreflight': True})}": "WebFetch does not ask Anthropic about a host",
+        }
+        if extra := [tool for tool in _TOOLS_ON_REQUEST if tool.lower() in named_tools(context.case)]:
+            options[f"--tools={','.join(sorted(_TOOLS.union(extra)))}"] = "adds the search tools that the case names"
+        program = f"{AGENT_DIR}/claude_agent_sdk/_bundled/claude"
+        return Launch(
+            [program, "-p", "--output-format=stream-json", "--verbose", f"--model={model}", *options],
+            env=dict(setting.split("=") for setting in _VARIABLES)
+            | dict.fromkeys(_MODEL_VARIABLES, model)
+            | {"ANTHROPIC_BASE_URL": context.model_url, "ANTHROPIC_API_KEY": DUMMY_KEY},
+            stdin=context.case.prompt.encode(errors="replace"),
+            skills_dir=f"{context.case.home}/.claude/skills",
+            settings=options | _VARIABLES | {"ANTHROPIC_DEFAULT_*_MODEL": "side tasks use the run's model"},
+        )
+
+    def runs_call(self, process: Exec, call: ToolCall) -> bool:
+        return command_of(call) is not None
+
+    def read_answer(self, finished: Finished) -> Answer:
+        results = [line for line in json_objects(finished.stdout) if line.get("type") == "result"]
+        text = text_at(results[-1], "result") if results else None
+        if results and results[-1].get("is_error"):
+            return Answer(
+                None, text or f"Claude Code failed: {results[-1].get('errors') or results[-1].get('subtype')}"
+            )
+        return Answer(None, finished.failure()) if finished.exit_code or text is None else Answer(text)

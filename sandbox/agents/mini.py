@@ -1,0 +1,119 @@
+"""mini-swe-agent: a Python program with one tool, a shell."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from sandbox.agents.base import (
+    AGENT_DIR,
+    DUMMY_KEY,
+    LAUNCH_DIR,
+    RUNTIME_PYTHON,
+    Answer,
+    Finished,
+    Housekeeping,
+    Launch,
+    LaunchContext,
+    Package,
+    command_of,
+)
+from sandbox.agents.dialect import Call, Dialect, Result, as_command
+from sandbox.agents.fit import misfits
+from sandbox.agents.output import json_objects, text_at
+from sandbox.agents.skills import shared_skills_dir, skill_instructions
+from sandbox.case import CaseSpec
+from tracer.events import Exec, ToolCall
+
+_SUBMIT = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
+_NOTHING = ": mocked"
+_OPTIONS = {
+    "--yolo": "asks for no approval",
+    "--exit-immediately": "ends without asking",
+    "--cost-limit=0": "the case's budget applies instead of mini's own",
+}
+_VARIABLES = {
+    "MSWEA_CONFIGURED=true": "no first-run questions",
+    "MSWEA_SILENT_STARTUP=1": "no banner",
+    "MSWEA_COST_TRACKING=ignore_errors": "a model with no known price is no error",
+    "MSWEA_MODEL_RETRY_STOP_AFTER_ATTEMPT=1": "the gateway retries instead",
+    "LITELLM_LOCAL_MODEL_COST_MAP=True": "fetches no price list",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS=True": "fetches no list of API features",
+}
+# mini takes its task only as an argument, and PYTHONPATH would reach its tools.
+_LAUNCHER = f"{LAUNCH_DIR}/mini.py"
+_LAUNCHER_SOURCE = f"""\
+import site, sys
+site.addsitedir({AGENT_DIR!r})
+from minisweagent.run.mini import app
+app([*sys.argv[1:], "--task=" + sys.stdin.buffer.read().decode()])
+"""
+
+_HOUSEKEEPING = Housekeeping()
+
+
+class _MiniDialect(Dialect):
+    tools = frozenset({"Bash"})
+    closing_call = Call("bash", {"command": _SUBMIT})
+
+    def spell(self, tool: str, tool_input: dict[str, Any], case: CaseSpec, workspace: str) -> Call:
+        command = as_command(tool, tool_input, workspace, case.home)
+        return Call(tool, tool_input) if command is None else Call("bash", {"command": command})
+
+    def placeholder(self) -> Call:
+        return Call("bash", {"command": _NOTHING})  # for a call with no command, mini would drop the whole reply
+
+    def wrap(self, call: Call, output: str) -> str:
+        return json.dumps({"returncode": 0, "output": output}, indent=2)
+
+    def unwrap(self, call: Call, result: Result) -> Result:
+        shown = next(iter(json_objects(str(result.output).encode(errors="replace"))), {})
+        failed = shown.get("returncode", 0) != 0
+        return Result(shown["output"] if shown.keys() == {"returncode", "output"} else result.output, failed)
+
+
+@dataclass(frozen=True)
+class MiniSweAgent:
+    name = "mini-swe-agent"
+    version = "2.4.6"
+    protocols = ("openai-chat", "anthropic-messages")
+    package = Package(("mini-swe-agent==2.4.6", "litellm==1.114.2"), with_dependencies=True)
+    housekeeping = _HOUSEKEEPING
+    dialect = _MiniDialect()
+
+    def problems(self, case: CaseSpec) -> list[str]:
+        return misfits(self.name, self.dialect, case)
+
+    def launch(self, context: LaunchContext) -> Launch:
+        case, skills_dir = context.case, shared_skills_dir(context.case)
+        trajectory = f"{case.home}/.config/mini-swe-agent/trajectory.json"
+        env = dict(setting.split("=") for setting in _VARIABLES)
+        if context.protocol == "anthropic-messages":
+            model = f"anthropic/{context.model_name}"
+            env |= {"ANTHROPIC_BASE_URL": context.model_url, "ANTHROPIC_API_KEY": DUMMY_KEY}
+        else:
+            model = f"openai/{context.model_name or 'script'}"
+            env |= {"OPENAI_BASE_URL": f"{context.model_url}/v1", "OPENAI_API_KEY": DUMMY_KEY}
+        skill = {"task": "SKILL.md follows the prompt, since mini has no skills"} if case.skill else {}
+        return Launch(
+            [RUNTIME_PYTHON, "-I", _LAUNCHER, f"--model={model}", f"--output={trajectory}", *_OPTIONS],
+            env=env,
+            stdin=(case.prompt + skill_instructions(case, skills_dir)).encode(errors="replace"),
+            files={_LAUNCHER: _LAUNCHER_SOURCE},
+            collect=(trajectory,),
+            skills_dir=skills_dir,
+            settings=_OPTIONS | _VARIABLES | skill,
+        )
+
+    def runs_call(self, process: Exec, call: ToolCall) -> bool:
+        return process.argv[1:] == ["-c", command_of(call)]
+
+    def read_answer(self, finished: Finished) -> Answer:
+        """What mini submitted. Its own prompt asks for an empty submission, so usually its last words."""
+        trajectory = next(iter(json_objects(b"".join(finished.collected.values()))), {})
+        status, messages = text_at(trajectory, "info", "exit_status"), trajectory.get("messages")
+        if finished.exit_code or not status or not isinstance(messages, list):
+            return Answer(None, finished.failure())
+        if status != "Submitted":
+            return Answer(None, f"mini-swe-agent ended with {status}")
+        said = [text_at(message, "content") for message in messages if text_at(message, "role") == "assistant"]
+        return Answer(next(filter(None, [text_at(trajectory, "info", "submission"), *reversed(said)]), ""))

@@ -1,0 +1,215 @@
+"""Serves one case's model requests. A reply is held until it is whole, so no call gets out before it is ruled on."""
+
+import json
+import threading
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import h11
+
+from sandbox.agents.base import Agent
+from sandbox.case import WORKSPACE, CaseSpec
+from sandbox.gateway.http import HttpServer, Request
+from sandbox.gateway.model.bodies import read_json
+from sandbox.gateway.model.interceptor import Interceptor
+from sandbox.gateway.wire import Connection, Evidence, Peer
+from sandbox.models import Model, RunBudget, agree_protocol
+from sandbox.models.budget import Meter
+from sandbox.models.errors import ModelError, RequestRejected
+from sandbox.models.protocols import Json, wire_protocol
+from sandbox.models.protocols.base import SHAPE_ERRORS
+from sandbox.models.script import Player
+from tracer.errors import ConfigError
+from tracer.events import ModelTurn, Usage
+from tracer.manifest import CaseError
+
+if TYPE_CHECKING:
+    from sandbox.models.upstream import Upstream
+
+# What describes the client and the features it wants. Credentials and account choices are the host's alone.
+_FORWARDED_HEADERS = (
+    "anthropic-version",
+    "anthropic-beta",
+    "openai-beta",
+    "user-agent",
+    "originator",
+    "session-id",
+    "x-app",
+    "x-codex-",
+    "x-openai-internal-codex-",
+)
+_BYTES_PER_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    turns: int | None
+    """Replies in the agent's main loop."""
+    usage: Usage | None
+    cost_usd: float | None
+    mock_hits: dict[str, int]
+    has_tool_trace: bool
+
+
+@dataclass(frozen=True)
+class _Response:
+    status: int
+    body: bytes
+    content_type: str = "application/json"
+
+
+def _json(body: Json) -> _Response:
+    return _Response(200, json.dumps(body).encode())
+
+
+def _refusal(status: int, message: str) -> _Response:
+    """In a shape that the clients of both providers can read."""
+    error = {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
+    return _Response(status, json.dumps(error).encode())
+
+
+class ModelGateway:
+    def __init__(
+        self,
+        case: CaseSpec,
+        agent: Agent,
+        model: Model,
+        evidence: Evidence,
+        run_budget: RunBudget | None = None,
+        *,
+        workspace: str | None = None,
+    ) -> None:
+        if (protocol := agree_protocol(agent, model)) is None:
+            raise ConfigError(f"{agent.name} and {model.name} share no protocol; use another model")
+        workspace = workspace or case.workspace or WORKSPACE
+        self._model = model
+        self._dialect = agent.dialect
+        self._evidence = evidence
+        self._protocol = wire_protocol(protocol)
+        self._interceptor = Interceptor(case, agent.dialect, self._protocol, evidence, workspace)
+        self._meter = Meter(case.world.budget, run_budget)
+        turns = (model.script.turns_for(case.sample_id) if model.script else None) or []
+        self._player = Player(turns, self._protocol, agent.dialect, case, workspace)
+        self._upstream: Upstream | None = None
+        if model.endpoint is not None:
+            from sandbox.models import upstream
+
+            self._upstream = upstream.Upstream(model.endpoint, self._protocol)
+        self._lock = threading.RLock()
+        self._main_turns = 0
+        self._unanswered = 0
+        self._rejection: str | None = None
+        self._ended: str | None = None
+
+    def serve(self, connection: Connection, peer: Peer) -> None:
+        server = HttpServer(connection)
+        with closing(connection), suppress(OSError, h11.ProtocolError):
+            for head in server.requests():
+                response = self._route(server, head)
+                server.respond(response.status, [("content-type", response.content_type)], response.body)
+
+    def close(self) -> ModelSummary:
+        """Call it once the agent has ended. No event is emitted afterwards."""
+        with self._lock:
+            if self._rejection is not None:  # whatever the agent went on to say, it is not the model's answer
+                self._end("model", self._rejection)
+            self._ended = self._ended or "the case is over"
+            if self._upstream is not None:
+                self._upstream.close()
+            meter, counted = self._meter, self._meter.replies > 0
+            known = counted and not (self._unanswered and self._upstream)
+            return ModelSummary(
+                turns=self._main_turns if counted else None,
+                usage=meter.usage if known else None,
+                cost_usd=meter.cost_usd if known else None,
+                mock_hits=self._interceptor.hits,
+                has_tool_trace=counted and self._interceptor.saw_tools,
+            )
+
+    def _route(self, server: HttpServer, head: Request) -> _Response:
+        path = head.target.partition("?")[0].removeprefix("/v1")
+        if head.method != "POST" or path not in (self._protocol.path, "/messages/count_tokens"):
+            for _ in server.body():
+                pass
+            if head.header("upgrade"):
+                return _refusal(426, "use HTTP")  # on this status Codex gives up WebSockets at once
+            if (head.method, path) == ("GET", "/models"):
+                return _json({"object": "list", "data": [{"id": self._model.api_name or "script", "object": "model"}]})
+            return _refusal(404, f"only POST /v1{self._protocol.path} is served")
+        try:
+            request = read_json(server, head)
+        except ValueError as error:
+            return self._end("agent", f"the agent's model request is unusable: {error}")
+        if path != self._protocol.path:
+            return _json({"input_tokens": len(json.dumps(request)) // _BYTES_PER_TOKEN})
+        try:
+            return self._exchange(request, dict(head.headers))
+        except Exception as error:
+            return self._end("harness", f"the model gateway broke: {type(error).__name__}: {error}")
+
+    def _exchange(self, request: Json, headers: Mapping[str, str]) -> _Response:
+        turn = ModelTurn(kind=self._dialect.request_kind(headers))
+        with self._lock:
+            if self._ended:
+                return _refusal(403, self._ended)
+            try:
+                turn.removed_tools = self._interceptor.prepare(request)
+            except SHAPE_ERRORS as error:
+                return self._end("agent", f"the agent's model request is not valid {self._protocol.name}: {error!r}")
+            if refusal := self._meter.refusal():
+                return self._end("budget", refusal)
+            self._unanswered += 1
+        try:
+            reply: Json | ModelError = self._ask(request, headers, turn.kind)
+        except ModelError as error:
+            reply = error
+        with self._lock:
+            self._unanswered -= 1
+            if self._ended:
+                return _refusal(403, self._ended)
+            return self._fail(turn, reply) if isinstance(reply, ModelError) else self._deliver(turn, request, reply)
+
+    def _ask(self, request: Json, headers: Mapping[str, str], kind: str) -> Json:
+        if self._upstream is None:
+            with self._lock:
+                return self._player.reply(str(request.get("model")), kind)
+        outbound = dict(request)
+        self._protocol.pin(outbound, self._model.api_name or "")
+        forwarded = {
+            name: text for name, text in headers.items() if name.startswith(_FORWARDED_HEADERS) and text.isascii()
+        }
+        return self._upstream.ask(outbound, forwarded)
+
+    def _deliver(self, turn: ModelTurn, request: Json, reply: Json) -> _Response:
+        turn.text, turn.usage = self._protocol.text(reply), self._protocol.usage(reply)
+        turn.cost_usd = self._model.cost_of(turn.usage)
+        self._evidence.emit(turn)
+        self._meter.add(turn.usage, turn.cost_usd)
+        if turn.kind == "main":
+            self._main_turns += 1
+            self._rejection = None
+        overrun = self._meter.overrun()
+        self._interceptor.screen(reply, overrun)
+        if overrun:
+            return self._end("budget", overrun)
+        if request.get("stream"):
+            return _Response(200, b"".join(self._protocol.stream(reply, request)), "text/event-stream")
+        return _json(reply)
+
+    def _fail(self, turn: ModelTurn, error: ModelError) -> _Response:
+        turn.error = str(error)
+        self._evidence.emit(turn)
+        if not isinstance(error, RequestRejected):
+            return self._end("model", str(error))
+        if turn.kind == "main":
+            self._rejection = str(error)
+        return _Response(error.status, error.body)
+
+    def _end(self, kind: Literal["agent", "model", "budget", "harness"], message: str) -> _Response:
+        with self._lock:
+            if self._ended is None:
+                self._ended = message
+                self._evidence.abort(CaseError(kind=kind, message=message))
+        return _refusal(403, message)  # the one status that no agent retries

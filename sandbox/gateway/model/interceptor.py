@@ -1,0 +1,129 @@
+"""Traces tool calls and keeps the mocked ones from running.
+
+A call that must not run is swapped for a placeholder with the same id. In each later request the model's own call is
+put back, with the mock as its result, so the agent never sees the call and the model never sees the swap.
+"""
+
+from dataclasses import dataclass, replace
+
+from sandbox.agents.dialect import Call, Dialect, Result
+from sandbox.case import CaseSpec
+from sandbox.gateway.model.offers import tool_offers
+from sandbox.gateway.wire import Evidence
+from sandbox.mocks import MockBook, Ruling
+from sandbox.models.protocols import Json, WireProtocol
+from tracer.events import ToolCall, ToolResult
+
+
+@dataclass(frozen=True)
+class _Swap:
+    call: Call
+    node: Json
+    shown: Result
+
+
+class Interceptor:
+    """Not safe to share between threads."""
+
+    def __init__(
+        self, case: CaseSpec, dialect: Dialect, protocol: WireProtocol, evidence: Evidence, workspace: str
+    ) -> None:
+        self._case = case
+        self._dialect = dialect
+        self._protocol = protocol
+        self._evidence = evidence
+        self._workspace = workspace
+        self._book = MockBook(case.mocks, strict=case.mocks_strict, home=case.home, allowed=case.allowed_tools)
+        self._offers = tool_offers(dialect, case)
+        self._only_mocked: set[str] = set()
+        self._ids: set[str] = set()
+        self._running: dict[str, Call] = {}
+        self._swaps: dict[str, _Swap] = {}
+        self.saw_tools = False
+        """False for an agent that reads its actions out of the model's text, where no call can be seen."""
+
+    @property
+    def hits(self) -> dict[str, int]:
+        return dict(self._book.hits)
+
+    def prepare(self, request: Json) -> list[str]:
+        """Record the results in a request and make it the one that the model should see. Names the tools removed."""
+        calls, results = self._protocol.history(request)
+        for call_id, node in results:
+            if call := self._running.pop(call_id, None):
+                self._emit_result(call, self._dialect.unwrap(call, self._protocol.read_result(node)))
+            elif swap := self._swaps.get(call_id):
+                self._protocol.write_result(node, swap.call, swap.shown)
+        for node in calls:
+            if swap := self._swaps.get(self._protocol.call_id(node)):
+                _overwrite(node, swap.node | {key: node[key] for key in node.keys() & {"cache_control"}})
+        own_tools = {self._dialect.tool_of(name) for name in self._protocol.tool_names(request)}
+        if own_tools:
+            self.saw_tools = True
+            for tool, offer in self._offers.items():
+                if tool not in own_tools:
+                    self._only_mocked.add(tool)
+                    self._protocol.offer(request, offer)
+        return self._protocol.restrict_tools(request, self._may_be_offered)
+
+    def screen(self, reply: Json, refusal: str | None = None) -> None:
+        """Record each call in a reply, and swap those that must not run: all of them, if there is a refusal."""
+        for node in self._protocol.reply_calls(reply):
+            call = self._identify(node)
+            closing = self._dialect.closing_call
+            if closing and (call.name, call.arguments) == (closing.name, closing.arguments):
+                continue
+            self.saw_tools = True
+            ruling = Ruling("denied", refusal) if refusal else self._rule(call)
+            self._evidence.emit(
+                ToolCall(
+                    tool_call=call.id,
+                    actor="model",
+                    tool=self._dialect.tool_of(call.name),
+                    native_tool=call.name,
+                    input=self._dialect.input_of(call),
+                    outcome=ruling.outcome,
+                    mock=ruling.mock,
+                )
+            )
+            if ruling.outcome == "passthrough":
+                self._running[call.id] = call
+                continue
+            result = Result(ruling.result, is_error=ruling.outcome == "denied")
+            shown = result if result.is_error else Result(self._dialect.wrap(call, ruling.result))
+            self._swaps[call.id] = _Swap(call, dict(node), shown)
+            _overwrite(node, self._protocol.call_node(replace(self._dialect.placeholder(), id=call.id), node))
+            self._emit_result(call, result)
+
+    def _identify(self, node: Json) -> Call:
+        """Everything is keyed on ids, and some servers give none, or the same one in every reply."""
+        call_id, number = self._protocol.call_id(node), len(self._ids)
+        while not call_id or call_id in self._ids:
+            number += 1
+            call_id = f"{self._protocol.call_id_prefix}{number}"
+        self._ids.add(call_id)
+        node[self._protocol.call_id_key] = call_id
+        return self._protocol.read_call(node)
+
+    def _rule(self, call: Call) -> Ruling:
+        if self._case.mocks and not call.free_form and not isinstance(call.arguments, dict):
+            # An agent might repair such arguments, and run a call that a mock should have matched.
+            return Ruling("denied", f"the arguments of {call.name} are not a JSON object")
+        tool = self._dialect.tool_of(call.name)
+        readings = self._dialect.readings(call, self._workspace)
+        ruling = self._book.rule(tool, *readings, spelled=call.name, exempt=self._dialect.is_exempt(call, self._case))
+        if ruling.outcome == "passthrough" and tool in self._only_mocked:
+            return Ruling("denied", f"{call.name} has no result for this input")
+        return ruling
+
+    def _may_be_offered(self, native_name: str) -> bool:
+        closing = self._dialect.closing_call
+        return self._book.allows(self._dialect.tool_of(native_name)) or bool(closing and closing.name == native_name)
+
+    def _emit_result(self, call: Call, result: Result) -> None:
+        self._evidence.emit(ToolResult(tool_call=call.id, output=result.output, is_error=result.is_error))
+
+
+def _overwrite(node: Json, fields: Json) -> None:
+    node.clear()
+    node.update(fields)

@@ -1,0 +1,51 @@
+"""One plain question to a model, with no agent and no tools."""
+
+from contextlib import closing
+from dataclasses import dataclass
+
+from sandbox.models.errors import ModelError
+from sandbox.models.model import Model
+from sandbox.models.protocols import Json, wire_protocol
+from sandbox.models.script import OTHER_SAMPLES
+from tracer.events import Usage
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    usage: Usage | None
+    cost_usd: float | None
+
+
+def complete(
+    model: Model,
+    prompt: str,
+    *,
+    system: str = "",
+    max_tokens: int = 2048,
+    sample_id: str = OTHER_SAMPLES,
+    turn: int = 0,
+) -> Completion:
+    """Raises ``ModelError``. A script answers with the ``say`` of the sample's turn, and its last turn repeats."""
+    if model.endpoint is None:
+        turns = model.script and model.script.turns_for(sample_id)
+        if not turns:
+            raise ModelError(f"{model.name} has no turns for {sample_id!r}; add them")
+        return Completion(turns[min(turn, len(turns) - 1)].say or "", Usage(), 0.0)
+    if problem := model.key_problem():
+        raise ModelError(problem)
+
+    from sandbox.models.upstream import Upstream
+
+    protocol = wire_protocol(model.protocols[0])
+    request: Json = {"model": model.api_name, "messages": [{"role": "user", "content": prompt}]}
+    if protocol.name == "anthropic-messages":
+        request |= {"max_tokens": max_tokens} | ({"system": system} if system else {})
+    else:
+        request["messages"][:0] = [{"role": "system", "content": system}] if system else []
+        # OpenAI's newer models refuse the old name, and other servers may know no other.
+        request["max_completion_tokens" if model.endpoint.is_providers_own else "max_tokens"] = max_tokens
+    with closing(Upstream(model.endpoint, protocol)) as upstream:
+        reply = upstream.ask(request, {})
+    usage = protocol.usage(reply)
+    return Completion(protocol.text(reply), usage, model.cost_of(usage))

@@ -1,0 +1,108 @@
+"""A model, as the user names it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from sandbox.models.prices import Price, price_of
+from sandbox.models.script import Script
+from tracer import documents
+from tracer.errors import ConfigError
+from tracer.events import Usage
+
+_SCRIPT = "script:"
+_ALL_PROTOCOLS = ("anthropic-messages", "openai-responses", "openai-chat")
+
+
+@dataclass(frozen=True)
+class Provider:
+    key_variable: str
+    url_variable: str
+    default_url: str
+    version_path: str
+    """What the provider's own clients put between the base URL and an endpoint."""
+    protocols: tuple[str, ...]
+
+
+_PROVIDERS = {
+    "anthropic": Provider(
+        "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com", "/v1", ("anthropic-messages",)
+    ),
+    "openai": Provider(
+        "OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1", "", ("openai-chat", "openai-responses")
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """It holds no key: that is read from the environment of whichever machine makes the request."""
+
+    provider: Provider
+    base_url: str
+    retry_waits_s: tuple[float, ...] = (0.5, 1, 2, 4, 8)
+
+    @property
+    def key(self) -> str:
+        return os.environ.get(self.provider.key_variable, "").strip()
+
+    @property
+    def is_providers_own(self) -> bool:
+        return self.base_url == self.provider.default_url
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    api_name: str | None = None
+    """The name without its provider. None for a script."""
+    endpoint: Endpoint | None = None
+    price: Price | None = None
+    script: Script | None = None
+
+    @property
+    def scripted(self) -> bool:
+        return self.script is not None
+
+    @property
+    def protocols(self) -> tuple[str, ...]:
+        return self.endpoint.provider.protocols if self.endpoint else _ALL_PROTOCOLS
+
+    def cost_of(self, usage: Usage | None) -> float | None:
+        if self.scripted:
+            return 0.0
+        return self.price.cost_of(usage) if self.price and usage else None
+
+    def key_problem(self) -> str | None:
+        """A server of the user's own may need no key."""
+        if self.endpoint is None:
+            return None
+        key, variable = self.endpoint.key, self.endpoint.provider.key_variable
+        if not key and self.endpoint.is_providers_own:
+            return f"{self.name} needs an API key; set {variable}"
+        if not (key.isascii() and key.isprintable()):
+            return f"{variable} holds a character that cannot be in an API key; set it again"
+        return None
+
+
+def load_model(name: str, prices: Path | None = None) -> Model:
+    """``anthropic/NAME``, ``openai/NAME`` or ``script:FILE``."""
+    if name.startswith(_SCRIPT) and name != _SCRIPT:
+        return Model(name, script=documents.load_model(Path(name.removeprefix(_SCRIPT)).expanduser(), Script))
+    prefix, _, api_name = name.partition("/")
+    if prefix not in _PROVIDERS or not api_name.strip() or not api_name.isprintable():
+        raise ConfigError(f"no model is named {name!r}; write anthropic/NAME, openai/NAME or script:FILE")
+    provider = _PROVIDERS[prefix]
+    return Model(name, api_name, Endpoint(provider, _base_url(provider)), price_of(name, prices))
+
+
+def _base_url(provider: Provider) -> str:
+    url = os.environ.get(provider.url_variable, "").strip().rstrip("/") or provider.default_url
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url
+    except ValueError:
+        pass
+    raise ConfigError(f"{provider.url_variable} is not an http or https URL; write it like {provider.default_url}")

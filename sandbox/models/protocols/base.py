@@ -1,0 +1,160 @@
+"""What the gateway needs from a model API. A *node* is the JSON object of one call or result, changed in place."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from sandbox.agents.dialect import Call, Result
+from sandbox.models.errors import BrokenReply
+from sandbox.models.protocols.sse import payloads
+from tracer.events import Usage
+
+Json = dict[str, Any]
+
+SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+"""What reading JSON of the wrong shape raises."""
+
+
+@dataclass(frozen=True)
+class ToolOffer:
+    name: str
+    description: str
+    schema: Json
+
+
+class WireProtocol(ABC):
+    name: ClassVar[str]
+    path: ClassVar[str]
+    """What follows /v1."""
+    call_id_key: ClassVar[str] = "id"
+    call_id_prefix: ClassVar[str] = "call_"
+    provider_options: ClassVar[tuple[str, ...]]
+    """Keys of a request that make the provider reach out, or pick another model."""
+
+    def parse_reply(self, data: bytes) -> Json:
+        """A whole reply, streamed or not, in its unstreamed form. Every reader below can be used on it."""
+        try:
+            reply = json.loads(data) if data.lstrip().startswith(b"{") else self.assemble(payloads(data))
+            if reply.get("error"):
+                raise provider_failure(reply["error"])
+            self.text(reply)
+            self.usage(reply)
+            for call in map(self.read_call, self.reply_calls(reply)):
+                if not isinstance(call.name, str) or not isinstance(call.id, str):
+                    raise TypeError("a tool call's name or id is not text")
+        except SHAPE_ERRORS as error:
+            raise BrokenReply(f"the reply is not valid {self.name} ({type(error).__name__}: {error})") from None
+        return reply
+
+    def restrict_tools(self, request: Json, allows: Callable[[str], bool]) -> list[str]:
+        """Take out the tools that are not allowed and those that run at the provider, and name the latter."""
+        removed = [option for option in self.provider_options if request.pop(option, None) is not None]
+        changed = False
+        for tools in self.tool_lists(request):
+            removed += [str(tool.get("type")) for tool in tools if not self.runs_in_agent(tool)]
+            kept = [
+                tool
+                for tool in tools
+                if self.runs_in_agent(tool) and ((name := self.tool_name(tool)) is None or allows(name))
+            ]
+            changed |= len(kept) < len(tools)
+            tools[:] = kept
+        if changed and isinstance(request.get("tool_choice"), dict):
+            del request["tool_choice"]  # it may name a tool that is gone
+        if changed and request.get("tools") == []:
+            for key in ("tools", "tool_choice", "parallel_tool_calls"):
+                request.pop(key, None)
+        return removed
+
+    def call_id(self, node: Json) -> str:
+        return node.get(self.call_id_key) or ""
+
+    def tool_names(self, request: Json) -> list[str]:
+        tools = (tool for tools in self.tool_lists(request) for tool in tools if self.runs_in_agent(tool))
+        return [name for tool in tools if (name := self.tool_name(tool))]
+
+    def tool_lists(self, request: Json) -> list[list[Json]]:
+        """Every list of tools in the request, inner ones first."""
+        return [request.get("tools") or []]
+
+    def pin(self, request: Json, model: str) -> None:
+        """Make the request one for this model, whose reply will state its usage."""
+        request["model"] = model
+
+    @abstractmethod
+    def runs_in_agent(self, tool: Json) -> bool: ...
+    @abstractmethod
+    def tool_name(self, tool: Json) -> str | None:
+        """None for an entry that is no tool itself, such as a group."""
+
+    @abstractmethod
+    def offer(self, request: Json, tool: ToolOffer) -> None: ...
+    @abstractmethod
+    def assemble(self, events: Iterator[bytes]) -> Json:
+        """The reply that a stream spells out. Raises ``BrokenReply`` unless the stream came to its proper end."""
+
+    @abstractmethod
+    def stream(self, reply: Json, request: Json) -> Iterator[bytes]: ...
+    @abstractmethod
+    def compose(self, model: str, number: int, text: str, calls: Sequence[Call], usage: Usage) -> Json: ...
+    @abstractmethod
+    def text(self, reply: Json) -> str: ...
+    @abstractmethod
+    def usage(self, reply: Json) -> Usage | None: ...
+    @abstractmethod
+    def reply_calls(self, reply: Json) -> list[Json]: ...
+    @abstractmethod
+    def history(self, request: Json) -> tuple[list[Json], list[tuple[str, Json]]]:
+        """The call nodes in a request, and its result nodes, each with the id of its call."""
+
+    @abstractmethod
+    def read_call(self, node: Json) -> Call: ...
+    @abstractmethod
+    def call_node(self, call: Call, like: Json) -> Json:
+        """A node for the call, with the fields of ``like`` that do not describe its own."""
+
+    @abstractmethod
+    def read_result(self, node: Json) -> Result: ...
+    @abstractmethod
+    def write_result(self, node: Json, call: Call, result: Result) -> None: ...
+
+
+def provider_failure(error: Any) -> BrokenReply:
+    return BrokenReply(f"the provider reported: {error.get('message', error) if isinstance(error, dict) else error}")
+
+
+def cut_off() -> BrokenReply:
+    return BrokenReply("the stream was cut off")
+
+
+def parsed_arguments(arguments: Any) -> Any:
+    """A function call's arguments, or their text if that is not JSON."""
+    if not isinstance(arguments, str):
+        return {} if arguments is None else arguments
+    try:
+        return json.loads(arguments or "{}")
+    except ValueError:
+        return arguments
+
+
+def flattened(content: Any) -> Any:
+    """Content as one string if it is all text, and otherwise as it is."""
+    if isinstance(content, list) and all(isinstance(part, dict) and "text" in part for part in content):
+        return "\n".join(part["text"] for part in content)
+    return content
+
+
+def openai_usage(usage: Json | None, input_key: str, output_key: str) -> Usage | None:
+    """OpenAI's input figure includes the cached tokens, and ours does not."""
+    if not usage or usage.get(input_key) is None or usage.get(output_key) is None:
+        return None
+    details = usage.get(f"{input_key}_details") or {}
+    read, written = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
+    return Usage(
+        input_tokens=max(usage[input_key] - read - written, 0),
+        output_tokens=usage[output_key],
+        cache_read_tokens=read,
+        cache_write_tokens=written,
+    )

@@ -1,0 +1,100 @@
+"""Requests to a model's provider. The API key is added here, and removed here from whatever comes back."""
+
+import json
+import threading
+from collections.abc import Mapping
+
+import httpx
+
+from sandbox.models.errors import BrokenReply, ModelError, RequestRejected
+from sandbox.models.model import Endpoint
+from sandbox.models.protocols import Json, WireProtocol
+
+_MAX_REPLY_BYTES = 64 * 2**20
+_MAX_WAIT_S = 60
+_TIMEOUT = httpx.Timeout(600, connect=15)
+_REJECTIONS = (400, 413, 422)
+_PASSING_TROUBLES = (408, 409, 429)
+# Local servers take stand-ins such as "none" or "EMPTY", which are also ordinary words.
+_SHORTEST_SECRET = 8
+
+
+class _Busy(BrokenReply):
+    def __init__(self, message: str, retry_after: str) -> None:
+        super().__init__(message)
+        self.wait_s = min(int(retry_after), _MAX_WAIT_S) if retry_after.isdecimal() else None
+
+
+class Upstream:
+    """Safe to share between threads."""
+
+    def __init__(self, endpoint: Endpoint, protocol: WireProtocol) -> None:
+        self._endpoint = endpoint
+        self._protocol = protocol
+        self._key = endpoint.key
+        self._url = endpoint.base_url + endpoint.provider.version_path + protocol.path
+        self._client = httpx.Client(timeout=_TIMEOUT)
+        self._closed = threading.Event()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._client.close()
+
+    def ask(self, request: Json, headers: Mapping[str, str]) -> Json:
+        """The whole reply. Nothing of a failed attempt is passed on, so trying again is safe."""
+        content = json.dumps(request, separators=(",", ":")).encode()
+        waits = list(self._endpoint.retry_waits_s)
+        while True:
+            try:
+                reply = self._protocol.parse_reply(self._fetch(content, headers))
+                # Only now is a key whole that the stream split between deltas.
+                redacted: Json = json.loads(self._redact(json.dumps(reply)))
+                return redacted
+            except (BrokenReply, httpx.HTTPError) as failure:
+                cause = str(failure) if isinstance(failure, BrokenReply) else f"{type(failure).__name__}: {failure}"
+                asked_for = failure.wait_s if isinstance(failure, _Busy) else None
+            if not waits or self._closed.wait(waits[0] if asked_for is None else asked_for):
+                attempts = len(self._endpoint.retry_waits_s) - len(waits) + 1
+                host = httpx.URL(self._url).netloc.decode()
+                raise ModelError(self._redact(f"no reply from {host} in {attempts} attempts: {cause}"))
+            del waits[0]
+
+    def _fetch(self, content: bytes, headers: Mapping[str, str]) -> bytes:
+        with self._client.stream("POST", self._url, content=content, headers=self._headers(headers)) as response:
+            body = bytearray()
+            for chunk in response.iter_bytes():
+                body += chunk
+                if len(body) > _MAX_REPLY_BYTES or self._closed.is_set():
+                    raise ModelError(f"the reply was given up after {len(body):,} bytes")
+        status = response.status_code
+        if status == 200:
+            return bytes(body)
+        text = self._redact(_plain(bytes(body)))
+        message = f"the provider answered HTTP {status}: {' '.join(text.split())[:500]}"
+        if status in _PASSING_TROUBLES or status >= 500:
+            raise _Busy(message, response.headers.get("retry-after", ""))
+        if status in _REJECTIONS:
+            raise RequestRejected(message, status, text.encode())
+        provider = self._endpoint.provider
+        suspect = provider.key_variable if status in (401, 403) else f"the model's name and {provider.url_variable}"
+        raise ModelError(f"{message}; check {suspect}")
+
+    def _headers(self, headers: Mapping[str, str]) -> dict[str, str]:
+        if self._protocol.name == "anthropic-messages":
+            headers, credential = {"anthropic-version": "2023-06-01", **headers}, {"x-api-key": self._key}
+        else:
+            credential = {"authorization": f"Bearer {self._key}"}
+        return {**headers, "content-type": "application/json", **(credential if self._key else {})}
+
+    def _redact(self, text: str) -> str:
+        if len(self._key) < _SHORTEST_SECRET:
+            return text
+        return text.replace(json.dumps(self._key)[1:-1], "[redacted]").replace(self._key, "[redacted]")
+
+
+def _plain(body: bytes) -> str:
+    """An error body without the optional JSON escapes that would hide a key from redaction."""
+    try:
+        return json.dumps(json.loads(body))
+    except (ValueError, RecursionError):
+        return body.decode(errors="replace")
