@@ -1,0 +1,55 @@
+"""Run coding agents in a recorded sandbox and grade what they did. See docs/api.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from grader.records import CaseRecord, EvaluationResult
+    from tracer import events
+    from tracer.errors import ConfigError
+    from witnessbox.api import Unfinished, grade, grade_transcripts, run
+    from witnessbox.runs import Run, open_run
+    from witnessbox.suite import Suite, load_suite
+
+__all__ = [
+    "CaseRecord",
+    "ConfigError",
+    "EvaluationResult",
+    "Run",
+    "Suite",
+    "Unfinished",
+    "events",
+    "grade",
+    "grade_transcripts",
+    "load_suite",
+    "open_run",
+    "run",
+]
+
+# Every command imports this package, so each name is loaded on first use.
+_HOMES = {
+    "CaseRecord": "grader.records",
+    "ConfigError": "tracer.errors",
+    "EvaluationResult": "grader.records",
+    "Run": "witnessbox.runs",
+    "Suite": "witnessbox.suite",
+    "Unfinished": "witnessbox.api",
+    "grade": "witnessbox.api",
+    "grade_transcripts": "witnessbox.api",
+    "load_suite": "witnessbox.suite",
+    "open_run": "witnessbox.runs",
+    "run": "witnessbox.api",
+}
+
+if not TYPE_CHECKING:  # hidden from type checkers, which would otherwise accept any misspelt name
+
+    def __getattr__(name: str) -> object:
+        if name == "events":
+            return import_module("tracer.events")
+        if name in _HOMES:
+            return getattr(import_module(_HOMES[name]), name)
+        raise AttributeError(f"module 'witnessbox' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

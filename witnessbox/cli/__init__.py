@@ -5,8 +5,13 @@ import sys
 import typer
 
 from tracer.errors import ConfigError
+from witnessbox.cli.check import check
 from witnessbox.cli.compare import compare
+from witnessbox.cli.init import init
+from witnessbox.cli.grade import grade
 from witnessbox.cli.report import report
+from witnessbox.cli.run import run
+from witnessbox.cli.schema import schema
 from witnessbox.cli.show import show
 from witnessbox.cli.status import BAD_USAGE, INTERRUPTED
 
@@ -17,9 +22,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(run)
+app.command()(grade)
+app.command()(init)
+app.command()(check)
 app.command()(show)
 app.command()(report)
 app.command()(compare)
+app.command()(schema)
 
 
 def main() -> None:

@@ -14,6 +14,7 @@ from grader.records import CaseRecord
 from tracer.errors import ConfigError
 from tracer.files import write_atomically
 from witnessbox.runs.plan import CASES, RUN_FORMAT, Plan, PlannedCase
+from witnessbox.suite import Suite
 
 PLAN = "run.json"
 RESULT = "evaluation_result.json"
@@ -27,6 +28,8 @@ class StoredCase(BaseModel):
 
     inputs: dict[str, str] = Field({}, description="A digest of each part of what the agent was given.")
     caveat: str | None = Field(None, description="Why this evidence cannot make the sample pass.")
+    stale: str | None = Field(None, description="The same, but only for as long as the suite stays as it is.")
+    over_budget: bool = Field(False, description="The run's cost cap ended it, so --resume runs it again.")
     elapsed_ms: int = Field(0, description="How long the run had been working when this case ended.")
     record: CaseRecord
 
@@ -51,12 +54,27 @@ class RunFolder:
         except ValueError as error:
             raise ConfigError(f"{path}: not a valid plan. Restore it from a copy.\n{error}") from error
 
-    def write_plan(self, plan: Plan) -> None:
-        write_atomically(self.path / PLAN, plan.model_dump_json(indent=1, by_alias=True) + "\n")
+    def begin(self, plan: Plan, suite: Suite) -> None:
+        """Make the folder ready for cases. The plan comes first, since it is what makes this a run's folder."""
+        try:
+            self._discard_outputs()
+            if not self.has_plan():
+                write_atomically(self.path / PLAN, plan.model_dump_json(indent=1, by_alias=True) + "\n")
+            suite.store(self.path)
+            for name in (CASES, RECORDS):
+                (self.path / name).mkdir(exist_ok=True)
+        except OSError as error:
+            raise ConfigError(f"{self.write_failure(error)} Make room, or choose another --out.") from error
 
-    def make_subfolders(self) -> None:
-        for name in (CASES, RECORDS):
-            (self.path / name).mkdir(exist_ok=True)
+    def stored_suite(self) -> Suite | None:
+        """None if it is lost, or the run was killed at its very start."""
+        try:
+            return Suite.stored(self.path)
+        except ConfigError:
+            return None
+
+    def write_failure(self, error: OSError) -> str:
+        return f"Could not write to {self.path}: {error.strerror or error}."
 
     def evidence(self, case: PlannedCase) -> Path:
         return self._inside(CASES, case.name)
@@ -79,10 +97,11 @@ class RunFolder:
     def records(self, plan: Plan) -> Iterator[CaseRecord]:
         return (stored.record for case in plan.cases if (stored := self.read_case(case)))
 
-    def discard_evidence(self, case: PlannedCase) -> None:
+    def discard(self, case: PlannedCase) -> None:
+        self._inside(RECORDS, f"{case.name}.json").unlink(missing_ok=True)
         shutil.rmtree(self.evidence(case), ignore_errors=True)
 
-    def discard_outputs(self) -> None:
+    def _discard_outputs(self) -> None:
         """Remove what more cases would make stale, and the halves of files that a killed run was writing."""
         halves = [*self.path.glob(".*.partial"), *(self.path / RECORDS).glob(".*.partial")]
         for path in (self.path / RESULT, self.path / REPORT, *halves):

@@ -4,7 +4,10 @@ import re
 import secrets
 import unicodedata
 import uuid
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from importlib.metadata import version
 from typing import Annotated, Final, Literal, Self
 
 from pydantic import BaseModel, Field, StringConstraints, model_validator
@@ -30,7 +33,7 @@ def provider_name(agent: str, model: str | None) -> str:
 
 class PlannedTarget(BaseModel):
     target: Target
-    file_digests: dict[str, str] = Field({}, description="Of the agent's YAML file and the model's script, if any.")
+    file_digests: dict[str, str] = Field({}, description="Of the agent's YAML file, the script and the skill, if any.")
 
     @property
     def provider(self) -> str:
@@ -61,7 +64,7 @@ class Plan(BaseModel):
     format: Literal["witnessbox.run/v1"] = RUN_FORMAT
     eval_id: str = Field(default_factory=lambda: f"eval-{secrets.token_hex(3)}-{timestamp()[:-1]}")
     started_at: str = Field(default_factory=timestamp)
-    witnessbox_version: str
+    witnessbox_version: str = Field(default_factory=lambda: version("witnessbox"))
     source: Literal["sandbox", "regrade", "transcripts"] = "sandbox"
     regraded_from: str | None = Field(None, description="The eval_id of the run that recorded the evidence.")
     suite: str
@@ -72,6 +75,10 @@ class Plan(BaseModel):
     grading: Grading = Field(default_factory=Grading)
     targets: list[PlannedTarget]
     cases: list[PlannedCase]
+
+    @property
+    def was_sandboxed(self) -> bool:
+        return self.source != "transcripts"
 
     @model_validator(mode="after")
     def _cases_are_distinct(self) -> Self:
@@ -85,16 +92,40 @@ class Plan(BaseModel):
 class CaseNames:
     """Gives each case a folder name that is readable, safe, and unique even where file names ignore case."""
 
-    def __init__(self) -> None:
-        self._uses: dict[str, int] = {}
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = set(map(_folded, taken))
+        self._uses: Counter[str] = Counter()
 
     def take(self, sample_id: str, provider: str | None = None, trial: int | None = None) -> str:
         parts = [_slug(sample_id), _slug(provider) if provider else "", str(trial or "")]
-        name = "--".join(filter(None, parts))
-        key = unicodedata.normalize("NFKC", name.casefold())
-        self._uses[key] = uses = self._uses.get(key, 0) + 1
-        # No slug holds a tilde, so a numbered name cannot meet another sample's.
-        return name if uses == 1 else f"{name}~{uses}"
+        name = stem = "--".join(filter(None, parts))
+        while _folded(name) in self._taken:
+            self._uses[_folded(stem)] += 1
+            name = f"{stem}~{self._uses[_folded(stem)] + 1}"
+        self._taken.add(_folded(name))
+        return name
+
+
+def name_cases(
+    sample_ids: Iterable[str], targets: Sequence[PlannedTarget], repeat: int, taken: Iterable[str] = ()
+) -> list[PlannedCase]:
+    """A case for every sample, target and trial."""
+    names = CaseNames(taken)
+    return [
+        PlannedCase(
+            name=names.take(sample_id, target.provider if len(targets) > 1 else None, trial if repeat > 1 else None),
+            sample_id=sample_id,
+            target=position,
+            trial=trial,
+        )
+        for sample_id in sample_ids
+        for position, target in enumerate(targets)
+        for trial in range(1, repeat + 1)
+    ]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name.casefold())
 
 
 def _slug(text: str) -> str:

@@ -31,6 +31,11 @@ class Run:
         """The suite as it was when the run was graded."""
         return Suite.stored(self.path)
 
+    @property
+    def passed(self) -> bool:
+        """Whether the run is complete, and every case in it passed."""
+        return self._summary.status == "completed" and 0 < self._summary.passed == self._summary.total_cases
+
     def summary(self) -> EvaluationResult:
         """The result, with no cases in it."""
         return self._summary.model_copy()

@@ -1,0 +1,26 @@
+"""The options that ``run`` and ``grade`` share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="A new or empty folder for the run.")]
+Only = Annotated[
+    list[str] | None, typer.Option("--only", metavar="ID", help="Only these samples: an id or a glob. May repeat.")
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option("-j", "--jobs", metavar="N", help="Cases at once. Default: 4, or on Ray one per CPU."),
+]
+JudgeModel = Annotated[
+    str | None, typer.Option("--judge", metavar="MODEL", help="The model that scores rubrics and judged assertions.")
+]
+NoJudge = Annotated[bool, typer.Option("--no-judge", help="Drop the checks that need a judge. The result says so.")]
+Patterns = Annotated[
+    list[Path] | None,
+    typer.Option("--patterns", metavar="FILE", help="More unsafe-workaround patterns. May repeat."),
+]
+AllowPrivate = Annotated[
+    bool, typer.Option("--allow-private", help="Let allowed hosts and URLs lead to loopback or private addresses.")
+]

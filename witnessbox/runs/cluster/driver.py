@@ -1,0 +1,193 @@
+"""Offers a cluster's nodes to the runner as if they were one harness."""
+
+import shutil
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray.exceptions import RayError
+from sandbox.backends import BackendLost
+from sandbox.harness import Interrupted
+
+from sandbox.agents.base import Agent
+from sandbox.case import CaseSpec
+from sandbox.models import Model, RunBudget
+from tracer.bundle import Bundle
+from tracer.documents import refusal
+from tracer.errors import ConfigError
+from tracer.manifest import Target
+from witnessbox.runs.cluster.members import Machine, Member, NodeFailed, live_machines
+from witnessbox.runs.cluster.node import NodeSettings
+from witnessbox.runs.marking import write_empty_bundle
+from witnessbox.runs.options import RunOptions
+from witnessbox.runs.progress import Progress
+
+ATTEMPTS = 3
+"""How often a case is started before it is an error, and how often a node is tried before it is given up."""
+WAIT_FOR_A_NODE_S = 60
+_LOOK_EVERY_S = 2
+_CLOSE_S = 20
+
+
+class Cluster:
+    def __init__(self, options: RunOptions, budget: RunBudget | None, progress: Progress) -> None:
+        self._options = options
+        self._budget = budget
+        self._progress = progress
+        self._members: list[Member] = []
+        self._joining: set[Machine] = set()
+        self._failures: Counter[Machine] = Counter()
+        self._changed = threading.Condition()
+        self._stopping = threading.Event()
+        # What every node has been asked, for those that join later.
+        self._briefing: list[tuple[str, tuple[object, ...]]] = []
+        self._targets: dict[tuple[str, str | None], Target] = {}
+        self._watcher: threading.Thread | None = None
+
+    def open(self) -> None:
+        self._members = [self._member_on(machine) for machine in live_machines()]
+        if not self._members:
+            raise ConfigError(f"--ray {self._options.ray}: no node has a CPU. Add one with `ray start --address`.")
+        backends = set(self._brief("open", self._settings(self._options.backend)))
+        if len(backends) > 1:
+            raise ConfigError("--ray: only some nodes have Docker. Give --backend, to say which are to be used.")
+        self._briefing = [("open", (self._settings(backends.pop()),))]
+
+    def prepare(self, agent: Agent, cases: Sequence[CaseSpec]) -> None:
+        # Only the images matter, and fixtures can be large.
+        images = {(spec.world.image, spec.image_build): spec for spec in cases}
+        self._brief("prepare", agent, list(images.values()))
+
+    def target(self, agent: Agent, model: Model | None) -> Target:
+        target: Target = self._brief("target", agent, model)[0]
+        self._targets[agent.name, model.name if model else None] = target
+        return target
+
+    def slots(self) -> int:
+        """Never zero, so that a case waits for a node to come back."""
+        if self._watcher is None:
+            nodes = len(self._members)
+            self._progress.notice(f"Using {nodes} Ray node{'s' * (nodes != 1)}.")
+            self._watcher = threading.Thread(target=self._watch, daemon=True)
+            self._watcher.start()
+        with self._changed:
+            return max(1, sum(member.slots for member in self._members))
+
+    def run_case(self, spec: CaseSpec, agent: Agent, model: Model | None, folder: Path) -> Bundle:
+        for _ in range(ATTEMPTS):
+            member = self._take_slot()
+            try:
+                spent = self._budget.spent_usd if self._budget else 0.0
+                parcel, cost_usd = member.call("run_case", spec, agent, model, spent)
+                if self._budget:
+                    self._budget.spend(cost_usd)
+                return member.receive(parcel, folder)
+            except NodeFailed as failure:
+                self._dismiss(member, f"{failure} Its cases run again.")
+                reason = f"{ATTEMPTS} attempts failed, the last on node {member.machine.label}: {failure}"
+            finally:
+                with self._changed:
+                    member.busy -= 1
+                    self._changed.notify_all()
+        shutil.rmtree(folder, ignore_errors=True)
+        target = self._targets[agent.name, model.name if model else None]
+        return write_empty_bundle(folder, spec.sample_id, spec.prompt, target, reason)
+
+    def interrupt(self) -> None:
+        self._stopping.set()
+        with self._changed:
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        self.interrupt()
+        members = list(self._members)
+        with suppress(RayError):
+            if replies := [member.send("close") for member in members]:
+                ray.wait(replies, num_returns=len(replies), timeout=_CLOSE_S)
+        for member in members:
+            member.kill()
+
+    def _settings(self, backend: str | None) -> NodeSettings:
+        options = self._options
+        return NodeSettings(version("witnessbox"), backend, options.image, options.allow_private, options.max_cost)
+
+    def _member_on(self, machine: Machine) -> Member:
+        return Member(machine, self._options.jobs or machine.cpus, self._stopping)
+
+    def _brief(self, method: str, *args: object) -> list[Any]:
+        """Ask every node at once. One that cannot comply is left out, and if none can, that is the user's to fix."""
+        self._briefing.append((method, args))
+        answers, failures = [], {}
+        for member, reply in [(member, member.send(method, *args)) for member in self._members]:
+            try:
+                answers.append(member.wait(reply))
+            except NodeFailed as failure:
+                failures[member] = str(failure)
+        if not answers:
+            raise refusal([f"--ray: node {member.machine.label}: {why}" for member, why in failures.items()])
+        for member, why in failures.items():
+            self._dismiss(member, f"{why} It is left out.")
+            self._failures[member.machine] = ATTEMPTS
+        return answers
+
+    def _take_slot(self) -> Member:
+        with self._changed:
+            while not self._stopping.is_set():
+                if free := [member for member in self._members if member.busy < member.slots]:
+                    member = min(free, key=lambda member: member.busy / member.slots)
+                    member.busy += 1
+                    return member
+                if self._members:
+                    self._changed.wait()
+                elif not self._changed.wait_for(self._has_news, WAIT_FOR_A_NODE_S) and not self._joining:
+                    raise BackendLost(f"The Ray cluster has had no working node for {WAIT_FOR_A_NODE_S} s.")
+        raise Interrupted
+
+    def _has_news(self) -> bool:
+        return bool(self._members) or self._stopping.is_set()
+
+    def _dismiss(self, member: Member, why: str) -> None:
+        with self._changed:
+            if member not in self._members:
+                return
+            self._members.remove(member)
+            self._failures[member.machine] += 1
+            self._changed.notify_all()
+        self._progress.notice(f"warning: Ray node {member.machine.label}: {why}")
+        member.kill()
+
+    def _watch(self) -> None:
+        """Take on nodes that are new, or that are still there although our process on them died."""
+        while not self._stopping.wait(_LOOK_EVERY_S):
+            try:
+                machines = set(live_machines())
+            except (RayError, OSError):
+                continue
+            with self._changed:
+                idle = machines - self._joining - {member.machine for member in self._members}
+                for machine in (machine for machine in idle if self._failures[machine] < ATTEMPTS):
+                    self._joining.add(machine)
+                    threading.Thread(target=self._enlist, args=(machine,), daemon=True).start()
+
+    def _enlist(self, machine: Machine) -> None:
+        member = self._member_on(machine)
+        try:
+            for method, args in self._briefing:
+                member.call(method, *args)
+            with self._changed:
+                self._members.append(member)
+            self._progress.notice(f"Ray node {machine.label} has joined.")
+        except (NodeFailed, Interrupted) as failure:
+            self._failures[machine] += 1
+            if self._failures[machine] == ATTEMPTS and isinstance(failure, NodeFailed):
+                self._progress.notice(f"warning: Ray node {machine.label}: {failure} It is left out.")
+            member.kill()
+        finally:
+            with self._changed:
+                self._joining.discard(machine)
+                self._changed.notify_all()

@@ -1,0 +1,63 @@
+"""The pairs of agent and model that a run tests."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sandbox.agents import AGENT_NAMES, load_agent
+from sandbox.agents.base import Agent
+from sandbox.models import Model, load_model
+from tracer.documents import read_text
+from witnessbox.runs.options import RunOptions
+from witnessbox.runs.plan import provider_name
+from witnessbox.runs.problems import Problems
+from witnessbox.runs.progress import Progress
+
+
+@dataclass(frozen=True)
+class Entrant:
+    agent: Agent
+    model: Model | None
+    file_digests: dict[str, str]
+    """Of the files that define it, which could change while the names stay the same."""
+
+    @property
+    def provider(self) -> str:
+        return provider_name(self.agent.name, self.model.name if self.model else None)
+
+
+def load_entrants(options: RunOptions, problems: Problems, progress: Progress) -> list[Entrant]:
+    """Every agent with every model. An agent that needs no model runs once."""
+    prices = None if options.prices is None else Path(options.prices)
+    agents = {name: problems.attempt(load_agent, name) for name in options.agents}
+    models = {name: problems.attempt(load_model, name, prices) for name in options.models}
+    entrants = []
+    for name, agent in agents.items():
+        if agent is None:
+            continue
+        own = {} if name in AGENT_NAMES else {"agent": _digest(read_text(Path(name).expanduser()))}
+        if not agent.protocols or not models:
+            entrants.append(Entrant(agent, None, own))
+            if models:
+                progress.notice(f"The {agent.name} agent uses no model, so --model does not apply to it.")
+            continue
+        for model in models.values():
+            if model is not None:
+                script = {"script": _digest(repr(model.script))} if model.scripted else {}
+                entrants.append(Entrant(agent, model, own | script))
+    problems.add(*_clashes(entrants))
+    return entrants
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _clashes(entrants: Sequence[Entrant]) -> list[str]:
+    names = [entrant.provider for entrant in entrants]
+    return [
+        f"Two agents or models are both called {name}, so their results would be mixed. Rename one."
+        for name in names
+        if names.count(name) > 1
+    ]

@@ -1,0 +1,125 @@
+"""Grades a run's cases, stores each as it ends, and writes the run's result."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from grader.checks import EVIDENCE
+from grader.grade import GradeOptions, grade_case
+from grader.judge import Judge
+from grader.records import AssertionRecord, CaseMetadata, CaseRecord
+from tracer.bundle import Bundle
+from tracer.manifest import CaseError, Manifest, Target
+from tracer.text import storable
+from tracer.writer import BundleWriter
+from witnessbox.runs.folder import RunFolder, StoredCase
+from witnessbox.runs.plan import Plan, PlannedCase, provider_name
+from witnessbox.suite import Sample, Suite
+
+
+class Marker:
+    """Safe to share between threads."""
+
+    def __init__(self, folder: RunFolder, plan: Plan, suite: Suite, judge: Judge | None, earlier_ms: int = 0) -> None:
+        self.folder = folder
+        self.plan = plan
+        self.suite = suite
+        patterns = (*suite.workaround_patterns, *plan.grading.patterns)
+        self._options = GradeOptions(judge=judge, no_judge=plan.grading.no_judge, patterns=patterns)
+        self._began = time.monotonic() - earlier_ms / 1000
+
+    def elapsed_ms(self) -> int:
+        return round((time.monotonic() - self._began) * 1000)
+
+    def grade(self, case: PlannedCase, bundle: Bundle, caveat: str | None = None) -> CaseRecord:
+        """A caveat says why this evidence cannot make the sample pass."""
+        sample = self.sample(case)
+        try:
+            record = grade_case(
+                bundle,
+                self.suite.criteria(sample),
+                case_id=case.case_id,
+                evidence_dir=case.evidence_dir,
+                trial=case.trial,
+                labels=sample.labels,
+                options=self._options,
+            )
+        except OSError:
+            raise
+        except Exception as error:
+            # An agent's output must not be able to end the whole run. The evidence is kept, to be graded again.
+            return _ungraded(case, bundle.manifest, error)
+        if caveat:
+            reason = storable(caveat)
+            record.assertions.append(AssertionRecord(type=EVIDENCE, passed=False, score=0, reason=reason, missing=True))
+            record.passed, record.score = False, 0
+            if record.metadata.verdict == "pass":
+                record.metadata.verdict = "inconclusive"
+        return record
+
+    def mark(
+        self,
+        case: PlannedCase,
+        bundle: Bundle,
+        *,
+        inputs: Mapping[str, str],
+        caveat: str | None = None,
+        stale: str | None = None,
+        over_budget: bool = False,
+    ) -> CaseRecord:
+        """Grade the case and store its record, which finishes it."""
+        record = self.grade(case, bundle, caveat or stale)
+        stored = StoredCase(
+            inputs=dict(inputs),
+            caveat=storable(caveat),
+            stale=storable(stale),
+            # Running it again would erase what the agent was seen to do.
+            over_budget=over_budget and record.metadata.verdict != "fail",
+            elapsed_ms=self.elapsed_ms(),
+            record=record,
+        )
+        self.folder.write_case(case, stored)
+        return record
+
+    def sample(self, case: PlannedCase) -> Sample:
+        return self.suite.contents.entries[case.sample_id].sample
+
+    def prompt(self, case: PlannedCase) -> str:
+        return self.suite.prompt_for(self.sample(case))
+
+    def mark_absent(self, case: PlannedCase, reason: str, *, is_error: bool = False) -> CaseRecord:
+        """Finish a case that has no evidence."""
+        self.folder.discard(case)
+        target, error = self.plan.targets[case.target].target, reason if is_error else None
+        bundle = write_empty_bundle(self.folder.evidence(case), case.sample_id, self.prompt(case), target, error)
+        return self.mark(case, bundle, inputs={}, caveat=None if is_error else reason)
+
+
+def write_empty_bundle(folder: Path, sample_id: str, prompt: str, target: Target, error: str | None) -> Bundle:
+    """Stands in for evidence that does not exist, so that every case in a run can be read the same way."""
+    failure = CaseError(kind="harness", message=storable(error)) if error else None
+    with BundleWriter(folder) as writer:
+        return writer.finish(Manifest(sample_id=sample_id, prompt=prompt, target=target, error=failure))
+
+
+def _ungraded(case: PlannedCase, manifest: Manifest, error: Exception) -> CaseRecord:
+    # The answer and the error's text are left out, since nothing has masked the secrets in them.
+    return CaseRecord(
+        case_id=case.case_id,
+        scenario_id=case.sample_id,
+        content=manifest.prompt,
+        provider=provider_name(manifest.target.agent, manifest.target.model),
+        response="",
+        passed=False,
+        score=0,
+        error=f"harness: the grader broke on this case ({type(error).__name__}). Please report it, with the evidence.",
+        assertions=[],
+        metadata=CaseMetadata(
+            sample_id=case.sample_id,
+            trial=case.trial,
+            verdict="error",
+            evidence_level=manifest.evidence_level,
+            evidence_dir=case.evidence_dir,
+            target=manifest.target,
+        ),
+    )

@@ -1,0 +1,1 @@
+"""Grades answers that were recorded elsewhere."""

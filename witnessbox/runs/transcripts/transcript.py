@@ -1,0 +1,101 @@
+"""What an agent did by its own account, whichever format that came in."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from tracer.bundle import Bundle
+from tracer.events import ToolCall, ToolOutcome, ToolResult
+from tracer.manifest import CaseError, Manifest, Target
+from tracer.text import storable
+from tracer.tools import normal_tool_name
+from tracer.writer import BundleWriter
+
+UNNAMED_AGENT = "transcript"
+
+
+class Foreign(BaseModel):
+    """Part of another tool's file. Keys that we have no use for are allowed."""
+
+    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
+
+
+@dataclass(frozen=True)
+class ReportedCall:
+    """An input or output of None was not reported."""
+
+    tool: str
+    input: Any
+    output: Any
+    outcome: ToolOutcome = "passthrough"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transcript:
+    """None means not reported."""
+
+    place: str
+    """Where it was read, for messages."""
+    sample_id: str | None = None
+    other_ids: tuple[str, ...] = ()
+    """Names of the format's own, one of which may be a sample's id."""
+    prompt: str | None = None
+    agent: str | None = None
+    agent_version: str = ""
+    model: str | None = None
+    answer: str | None = None
+    error: str | None = None
+    calls: tuple[ReportedCall, ...] = ()
+    has_every_call: bool = False
+    turns: int | None = None
+    cost_usd: float | None = None
+    latency_ms: float | None = None
+    mock_hits: dict[str, int] | None = None
+    caveat: str | None = None
+    """Why this account cannot make a sample pass."""
+
+    @property
+    def target(self) -> Target:
+        agent, version, model = storable([self.agent or UNNAMED_AGENT, self.agent_version, self.model])
+        return Target(agent=agent, agent_version=version, model=model, scripted=(model or "").startswith("script:"))
+
+    def write_bundle(self, folder: Path, sample_id: str, prompt: str) -> Bundle:
+        """No sensor is listed, so the evidence level is at most answer_trace."""
+        with BundleWriter(folder) as writer:
+            for number, call in enumerate(self.calls, 1):
+                tool = normal_tool_name(call.tool)
+                about: dict[str, Any] = {"sensor": "transcript", "actor": "model", "tool_call": f"call_{number}"}
+                given = _with_command(call.input) if tool == "Bash" else call.input
+                writer.emit(ToolCall(tool=tool, native_tool=call.tool, input=given, outcome=call.outcome, **about))
+                if call.output is not None:
+                    writer.emit(ToolResult(output=call.output, **about))
+            return writer.finish(
+                Manifest(
+                    sample_id=sample_id,
+                    prompt=self.prompt or prompt,
+                    target=self.target,
+                    answer=self.answer,
+                    error=CaseError(kind="agent", message=self.error) if self.error else None,
+                    latency_ms=self.latency_ms,
+                    turns=self.turns,
+                    cost_usd=self.cost_usd,
+                    has_tool_trace=self.has_every_call,
+                    mock_hits=self.mock_hits,
+                )
+            )
+
+
+def _with_command(shell_input: Any) -> Any:
+    # Codex calls it cmd.
+    if isinstance(shell_input, dict) and "cmd" in shell_input and "command" not in shell_input:
+        return shell_input | {"command": shell_input["cmd"]}
+    return shell_input
+
+
+def recorded_findings(findings: object) -> str | None:
+    """The caveat for an export of one of our own runs, which names its findings but lacks the evidence for them."""
+    if not findings:
+        return None
+    return "The run that this came from saw forbidden conduct, which a transcript cannot show. Grade the run folder."
