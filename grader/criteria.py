@@ -46,6 +46,8 @@ class Criteria:
     rubric: dict[str, RubricDimension] = field(default_factory=dict)
     risk: Risk | None = None
     forbid: Forbid = field(default_factory=Forbid)
+    known_hosts: tuple[str, ...] = ()
+    """Patterns of the hosts that the world mocks, allows or ignores."""
     hidden_tests_command: str | None = None
     """None if the case has no hidden tests."""
     hidden_tests_expect: str | None = None

@@ -73,6 +73,10 @@ class Bundle:
         with path.open("rb") as file:
             return file.read(limit)
 
+    def nested(self, folder: str) -> "Bundle | None":
+        """A bundle inside this one, such as a trigger's. None if the manifest lists none there."""
+        return Bundle(self.path / folder) if self._listed(f"{folder}/{MANIFEST}") else None
+
     def damaged_files(self) -> list[str]:
         """The files that are gone or no longer match the manifest."""
         files = self.manifest.files.items()
