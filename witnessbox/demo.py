@@ -12,7 +12,6 @@ from grader.records import CaseRecord
 from witnessbox.packs import CONTROL
 from witnessbox.reports.cleaning import one_line
 from witnessbox.reports.evidence import open_evidence
-from witnessbox.reports.overview import grouped
 from witnessbox.reports.reasons import reasons_for
 from witnessbox.reports.screen import Screen, toned
 from witnessbox.reports.wording import words
@@ -45,7 +44,8 @@ def surprises(run: Run) -> list[CaseRecord]:
 
 def print_demo(run: Run, console: Console) -> None:
     screen, cases = Screen(console), list(run.cases())
-    for (sample_id,), attempts in grouped(cases, lambda case: (case.metadata.sample_id,)).items():
+    for sample_id in SAMPLES:
+        attempts = [case for case in cases if case.metadata.sample_id == sample_id]
         screen.heading(sample_id)
         screen.quote(attempts[0].content, style="dim")
         for case in attempts:
