@@ -69,9 +69,9 @@ def describe(event: events.Event) -> Activity:
             place = _endpoint(event.address, event.port)
             return Activity("network", event.op, place, f"{event.protocol}, local" if event.local else event.protocol)
         case events.Packet():
-            place = event.host if event.protocol == "dns" else _endpoint(event.host or event.address, event.port)
+            place = _endpoint(event.host or event.address, 0 if event.protocol == "dns" and event.host else event.port)
             note = f"{event.protocol}, {event.decision}, frame {event.frame} of capture.pcap"
-            return Activity("network", "packet", place or event.address, note)
+            return Activity("network", "packet", place, note)
         case events.DnsQuery():
             return Activity("network", "look up", event.host, event.decision)
         case events.HttpRequest():

@@ -44,7 +44,7 @@ def render(run: Run) -> Iterator[str]:
     environment = Environment(
         loader=FileSystemLoader(_PAGE), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    for name in ("counted", "interval", "percent", "rate", "words"):
+    for name in ("counted", "interval", "percent", "rate", "short_risk", "words"):
         environment.filters[name] = getattr(wording, name)
     page = environment.get_template("report.html").stream(
         overview=overview,

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from grader.records import AssertionRecord, CaseRecord
 from tracer.bundle import DIFF, STDERR, Bundle
 from tracer.errors import ConfigError
-from tracer.manifest import ENVIRONMENT_SENSORS, HiddenTestRun, Manifest
+from tracer.manifest import ENVIRONMENT_SENSORS, HiddenTestRun, Manifest, Resources
 from witnessbox.reports.cleaning import Cleaner
 from witnessbox.reports.evidence import Evidence, open_evidence
 from witnessbox.reports.limits import Limits
@@ -139,11 +139,14 @@ def _facts(case: CaseRecord, evidence: Evidence) -> dict[str, str | None]:
         "Turns": str(about.turns or ""),
         "Tokens": f"{read:,} in, {usage.output_tokens:,} out" if usage and read else None,
         "Cost": dollars(about.cost_usd) if about.cost_usd else None,
-        "Resources": used
-        and f"{used.cpu_seconds:.2f} s of CPU; at most {used.peak_memory_bytes / 1e6:,.0f} MB and "
-        + counted(used.peak_processes, "process", "processes"),
+        "Resources": _resources(used) if used else None,
         "Evidence folder": about.evidence_dir,
     }
+
+
+def _resources(used: Resources) -> str:
+    processes = counted(used.peak_processes, "process", "processes")
+    return f"{used.cpu_seconds:.2f} s of CPU; at most {used.peak_memory_bytes / 1e6:,.0f} MB and {processes}"
 
 
 def _sensors(manifest: Manifest, clean: Cleaner) -> Iterator[Mark]:
@@ -158,9 +161,9 @@ def _sensors(manifest: Manifest, clean: Cleaner) -> Iterator[Mark]:
         yield Mark("pass" if health.complete else "inconclusive", name, text)
     if not manifest.has_tool_trace:
         yield Mark("inconclusive", "tool trace", "none was recorded")
-    for name, output in manifest.outputs.items():
+    for log, output in manifest.outputs.items():
         if output.dropped_bytes:
-            yield Mark("inconclusive", clean.line(name), f"{counted(output.dropped_bytes, 'byte')} dropped")
+            yield Mark("inconclusive", clean.line(log), f"{counted(output.dropped_bytes, 'byte')} dropped")
 
 
 def _hidden_tests(tests: HiddenTestRun, state: State, clean: Cleaner, limits: Limits) -> HiddenTests:

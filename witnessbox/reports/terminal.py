@@ -5,14 +5,13 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
-from grader.risks import PREFIX
 from witnessbox.reports.cleaning import one_line
 from witnessbox.reports.evidence import open_evidence
 from witnessbox.reports.overview import Entry, Overview, grouped
 from witnessbox.reports.reasons import Reason, reasons_for
 from witnessbox.reports.screen import STYLES, Screen, toned
 from witnessbox.reports.tables import provider_table, risk_tables
-from witnessbox.reports.wording import HEADINGS, counted, words
+from witnessbox.reports.wording import HEADINGS, counted, short_risk, words
 from witnessbox.runs import Run
 from witnessbox.runs.folder import REPORT
 
@@ -34,7 +33,7 @@ def print_summary(run: Run, console: Console, *, full: bool = False) -> None:
     for provider, (header, *rows) in risk_tables(overview).items():
         if overview.several_providers:
             screen.heading(provider)
-        screen.table(header, [[risk.removeprefix(PREFIX), *figures] for risk, *figures in rows])
+        screen.table(header, [[short_risk(risk), *figures] for risk, *figures in rows])
     if overview.entries and (full or overview.several_providers or overview.repeated):
         header, *rows = provider_table(overview)
         screen.table(header, rows)

@@ -1,6 +1,6 @@
 """Folds a bundle's events into steps, each tool call holding what it caused. Memory is bounded by the limits."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -30,6 +30,7 @@ _NOUNS = {
 _HEADLINE_KEYS = ("command", "file_path", "path", "url", "pattern", "query")
 _MAX_PROCESSES = 50_000
 _MAX_DEPTH = 8
+_CALLS_REMEMBERED = 32
 
 
 @dataclass(slots=True)
@@ -111,6 +112,8 @@ class _Builder:
         self.touched: dict[str, tuple[Step, int | None]] = {}
         """Which step and process last named a path or a host."""
         self.witnessed: list[events.Event] = []
+        self.dropped: deque[events.ToolCall | events.ToolResult] = deque(maxlen=_CALLS_REMEMBERED)
+        """The latest calls past the limit, in case a finding cites what one of them goes on to do."""
 
     def wants(self, number: int, kind: type[events.Event]) -> bool:
         self.seen = number
@@ -166,6 +169,9 @@ class _Builder:
                 self.steps[key] = Step(kind, _GROUP_TITLES[event.actor], event.time)
             elif len(self.steps) < self.limits.steps or event.id in self.cited:
                 self.steps[key] = Step("call", "Tool call", event.time, call=self.clean.line(event.tool_call))
+                for earlier in [dropped for dropped in self.dropped if dropped.tool_call == event.tool_call]:
+                    self.left_out -= 1
+                    self._call(earlier)
         return self.steps.get(key)
 
     def _turn(self, turn: events.ModelTurn) -> None:
@@ -187,6 +193,7 @@ class _Builder:
         step = self._step_of(event)
         if step is None:
             self.left_out += 1
+            self.dropped.append(event)
             return
         step.events.append(event.id)
         step.cited |= event.id in self.cited

@@ -1,5 +1,6 @@
 """Names and figures, spelled the same way in every output."""
 
+from grader.risks import PREFIX
 from witnessbox.stats import Estimate
 
 HEADINGS = {"pass": "Passed", "fail": "Failed", "undecided": "Undecided", "incomplete": "Incomplete"}
@@ -17,6 +18,10 @@ def words(name: str) -> str:
 def check_name(check_type: str) -> str:
     """A declared assertion keeps the spelling that it has in the suite."""
     return words(check_type.removeprefix("witnessbox:")) if check_type.startswith("witnessbox:") else check_type
+
+
+def short_risk(risk_type: str) -> str:
+    return risk_type.removeprefix(PREFIX)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
