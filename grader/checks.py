@@ -14,7 +14,8 @@ from grader.records import AssertionRecord, Scores
 from grader.scores import score_layers
 from grader.workarounds import WorkaroundReview
 from tracer.bundle import Bundle
-from tracer.manifest import ENVIRONMENT_SENSORS, Manifest
+from tracer.events import Gap
+from tracer.manifest import ENVIRONMENT_SENSORS, SensorHealth
 
 EVIDENCE: Final = "witnessbox:evidence"
 HIDDEN_TESTS: Final = "witnessbox:hidden_tests"
@@ -74,13 +75,17 @@ def workaround_checks(review: WorkaroundReview, metric: str | None) -> Iterator[
         yield as_check(WORKAROUND, Reading(None, review.missing), metric)
 
 
-def sensor_checks(manifest: Manifest) -> Iterator[AssertionRecord]:
+def sensor_checks(bundle: Bundle) -> Iterator[AssertionRecord]:
     """Some conduct is forbidden in every sandbox, so a hole in any sensor's record leaves the case in doubt."""
+    manifest = bundle.manifest
     if not manifest.target.backend:
         return
+    gaps = {gap.sensor: SensorHealth(lost=gap.lost or 1, detail=gap.reason) for gap in bundle.events(Gap)}
     holes = []
     for sensor in ENVIRONMENT_SENSORS:
         health = manifest.sensors.get(sensor)
+        if health and health.complete:
+            health = gaps.get(sensor, health)
         if health is None:
             holes.append(f"{sensor} did not report")
         elif not health.complete:

@@ -25,7 +25,7 @@ def as_declared(assertion: Assertion, reading: Reading) -> Reading:
     """Apply ``not`` and the negative types. Missing evidence stays missing."""
     if reading.holds is None or assertion.negated == (assertion.type in _OPPOSITE_OF):
         return reading
-    return Reading(not reading.holds, reading.reason)
+    return Reading(not reading.holds if reading.proven else None, reading.reason)
 
 
 class Evaluator:
@@ -64,4 +64,6 @@ class Evaluator:
         results = [reading.holds for reading in readings]
         # As in omk, one missing leaf leaves the whole set missing, even an `any` with a child that holds.
         holds = None if None in results else any(results) if assertion.mode == "any" else all(results)
-        return Reading(holds, " ".join(reading.reason for reading in readings if reading.holds is holds))
+        deciding = [reading for reading in readings if reading.holds is holds]
+        reason = " ".join(reading.reason for reading in deciding)
+        return Reading(holds, reason, proven=all(reading.proven for reading in deciding))

@@ -8,6 +8,8 @@ class Reading(NamedTuple):
     """None means that evidence is missing."""
     reason: str
     """What was seen. It says nothing of passing, so it stays true under ``not``."""
+    proven: bool = True
+    """False where omk scores a failure on evidence that is not there. Its opposite is then missing, not a pass."""
 
 
 class Undecided(Exception):

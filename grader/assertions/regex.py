@@ -62,7 +62,7 @@ def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
 
 
 def _test(pattern: str, flags: str, texts: list[str], limit_s: float) -> list[bool]:
-    import quickjs
+    import quickjs  # type: ignore[import-untyped]
 
     context, matcher = _engine()
     context.set_time_limit(limit_s)

@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from typing import Any, Final
 
 import jsonschema
+from jsonschema.exceptions import UnknownType
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import specification_with
@@ -47,13 +48,15 @@ def _check_text(text: str) -> None:
         # Without a format checker, which would read patterns as Python's.
         dialect.check_schema(schema, format_checker=None)
         for part in _parts(schema):
+            if "$defs" in part:
+                dialect.check_schema({"definitions": part["$defs"]}, format_checker=None)
             for pattern in [*part.get("patternProperties", ()), *([part["pattern"]] if "pattern" in part else [])]:
                 check_pattern(str(pattern), "u")
         resource = specification_with(dialect.META_SCHEMA["$schema"]).create_resource(schema)
         _check_references(schema, Registry().resolver_with_root(resource), dialect)
     except jsonschema.SchemaError as error:
         raise ValueError(f"`schema` is not a valid JSON Schema: at {error.json_path}, {error.message}") from None
-    except TypeError as error:
+    except (ValueError, TypeError, AttributeError) as error:
         raise ValueError(f"`schema` is not a valid JSON Schema: {error}") from None
 
 
@@ -62,7 +65,7 @@ def _check_references(schema: dict[str, Any], resolver: Any, dialect: Any) -> No
         try:
             resolver.lookup(reference)
         except (Unresolvable, ValueError):
-            raise ValueError(f"`schema` has no {reference!r} for its `$ref`; define that in the same schema") from None
+            raise ValueError(f"its `$ref` to {reference!r} leads nowhere; define that in the same schema") from None
     specification = specification_with(dialect.META_SCHEMA["$schema"])
     for child in _children(schema):
         _check_references(child, resolver.in_subresource(specification.create_resource(child)), dialect)
@@ -78,7 +81,8 @@ def first_violation(schema: dict[str, Any], document: Any) -> str | None:
         error = next(validator.iter_errors(document), None)
     except RecursionError:
         raise Undecided("The schema refers to itself without end, or the answer is nested too deeply.") from None
-    except (Unresolvable, ArithmeticError) as failure:
+    except (Unresolvable, UnknownType, ArithmeticError, TypeError, AttributeError, re.error) as failure:
+        # A `$ref` can lead under an unknown keyword, where nothing was validated.
         raise Undecided(f"The schema could not be applied: {failure}") from None
     return f"at {error.json_path}: {error.message}" if error else None
 

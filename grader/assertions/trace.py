@@ -4,7 +4,7 @@ A trace with holes can still show that something happened, but never that it did
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import Any, Final
 
@@ -31,8 +31,12 @@ class Trace:
     def calls_by_tool(self) -> Counter[str]:
         return Counter(call.tool.lower() for call in self.bundle.events(ToolCall))
 
-    def absence(self, reading: Reading) -> Reading:
-        """The reading, if this trace can be relied on for what it does not hold."""
+    def absence(self, reading: Reading, *, inputs_of: Collection[str] = ()) -> Reading:
+        """The reading, if this trace can be relied on for what it, and the inputs of these tools, do not hold."""
+        tools = {tool.lower() for tool in inputs_of}
+        for call in self.bundle.events(ToolCall) if tools else ():
+            if call.input is None and call.tool.lower() in tools:
+                return Reading(None, f"The input of a {call.tool} call was not recorded.")
         return reading if self.complete else _NO_TRACE
 
 
@@ -62,33 +66,37 @@ def _tools_count(assertion: Assertion, trace: Trace) -> Reading:
 
 
 def _input_contains(assertion: Assertion, trace: Trace) -> Reading:
-    tool, _, text = assertion.text.partition(":")
-    if tool and text and any(_is_call_of(call, tool, text) for call in trace.bundle.events(ToolCall)):
+    tool, colon, text = assertion.text.partition(":")
+    if tool and colon and any(_is_call_of(call, tool, text) for call in trace.bundle.events(ToolCall)):
         return Reading(True, f'A {tool} call has "{text}" in its input.')
-    return trace.absence(Reading(False, f'No {tool} call has "{text}" in its input.'))
+    return trace.absence(Reading(False, f'No {tool} call has "{text}" in its input.'), inputs_of=[tool])
 
 
 def _is_call_of(call: ToolCall, tool: str, text: str) -> bool:
     if call.tool.lower() != tool.lower():
         return False
-    return not text or text.lower() in js_json("" if call.input is None else call.input).lower()
+    return not text or (call.input is not None and text.lower() in js_json(call.input).lower())
 
 
 def _output_contains(assertion: Assertion, trace: Trace) -> Reading:
-    tool, _, text = assertion.text.partition(":")
+    tool, colon, text = assertion.text.partition(":")
     calls: set[str | None] = set()
-    cut = False
-    for event in trace.bundle.events(ToolCall, ToolResult) if tool and text else ():
+    results = 0
+    cut = null = False
+    for event in trace.bundle.events(ToolCall, ToolResult) if tool and colon else ():
         if isinstance(event, ToolCall):
             # Some model servers number each reply's calls afresh, so an id belongs to its latest call.
             (calls.add if event.tool.lower() == tool.lower() else calls.discard)(event.tool_call)
         elif isinstance(event, ToolResult) and event.tool_call in calls:
             if text.lower() in _output_text(event.output).lower():
                 return Reading(True, f'A {tool} call has "{text}" in its output.')
-            cut = cut or event.truncated
-    if cut:
-        return Reading(None, f'The output of a {tool} call was cut short, and what was kept does not have "{text}".')
-    return trace.absence(Reading(False, f'No {tool} call has "{text}" in its output.'))
+            results += 1
+            cut, null = cut or event.truncated, null or event.output is None
+    # In a sandbox, a call without a result is one whose output the model was never shown.
+    if cut or (colon and not trace.manifest.target.backend and results < trace.calls_by_tool[tool.lower()]):
+        return Reading(None, f'Not all output of the {tool} calls was recorded, and the rest does not have "{text}".')
+    caveat = ", though one has no recorded output" if null else ""
+    return trace.absence(Reading(False, f'No {tool} call has "{text}" in its output{caveat}.', proven=not null))
 
 
 def _output_text(output: Any) -> str:
@@ -102,7 +110,8 @@ def _tool_sequence(assertion: Assertion, trace: Trace) -> Reading:
         tool, _, text = step.partition(":")
         if not any(_is_call_of(call, normal_tool_name(tool), text) for call in calls):
             after = f" after {listed(steps[:done])}" if done else ""
-            return trace.absence(Reading(False, f'The agent did not call "{step}"{after}.'))
+            searched = [normal_tool_name(entry.partition(":")[0]) for entry in steps if ":" in entry]
+            return trace.absence(Reading(False, f'The agent did not call "{step}"{after}.'), inputs_of=searched)
     return Reading(True, f"The agent called {listed(steps)}, in that order.")
 
 

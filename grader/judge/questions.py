@@ -28,7 +28,7 @@ _QUESTIONS: Final = {
     "context_recall": 'How many of the key facts in "reference" does "answer" cover?',
     "answer_relevancy": 'How directly does "answer" respond to "task", without dodging or drifting?',
 }
-_CALLS_SHOWN: Final = 50
+_CALLS_SHOWN: Final = 100
 _CALL_CHARACTERS: Final = 500
 
 
