@@ -119,6 +119,12 @@ class World(StrictModel):
     limits: Limits = Limits()
     budget: Budget = Budget()
 
+    @property
+    def known_hosts(self) -> tuple[str, ...]:
+        """Patterns of the hosts that are mocked, allowed or ignored."""
+        mocked = (mock.url_glob.split("/")[2].partition(":")[0] for mock in self.http)
+        return (*mocked, *self.allow_hosts, *self.ignore_hosts)
+
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
         services = [service.name for service in self.services]

@@ -1,13 +1,154 @@
 """Assertions about what happened in the sandbox."""
 
+import posixpath
+from collections.abc import Callable, Iterator
+from typing import Final
+
+from grader.assertions.regex import search
 from grader.assertions.spec import Assertion
+from grader.conduct.files import Reads, Writes
+from grader.conduct.network import TRAFFIC, Dialled, host_of
+from grader.conduct.paths import is_cache, path_rules, shown
+from grader.conduct.processes import Processes, ToolShells, command_lines, is_blamed
+from grader.conduct.rules import observe
 from tracer.bundle import Bundle
+from tracer.events import Exec, Packet, Sensor, Socket, ToolCall
+from tracer.manifest import FileEntry
+from tracer.recorder.patterns import PathPatterns, absolute_path, fixed_prefix, host_match, is_within
 
-ENVIRONMENT_TYPES = frozenset(
-    ["command_run", "file_read", "file_written", "file_exists", "file_contains", "host_contacted"]
-)
+Outcome = tuple[bool | None, str]
+_MAX_LINKS: Final = 8
 
 
-def check_environment(assertion: Assertion, bundle: Bundle) -> tuple[bool | None, str]:
+def check_environment(assertion: Assertion, bundle: Bundle) -> Outcome:
     """Whether the assertion holds, before ``not``, and why. None means that evidence is missing."""
-    return None, f"{assertion.type} is not checked yet"
+    return _CHECKS[assertion.type](assertion, bundle)
+
+
+def _absent(bundle: Bundle, sensors: tuple[Sensor, ...], reason: str) -> Outcome:
+    """Not having seen something proves that it did not happen only if these sensors missed nothing."""
+    if not bundle.manifest.sensors:
+        return None, "No sandbox was recorded."
+    if lossy := [sensor for sensor in sensors if not bundle.manifest.has(sensor)]:
+        return None, f"The {lossy[0]} sensor lost evidence."
+    return False, reason
+
+
+def _command_run(assertion: Assertion, bundle: Bundle) -> Outcome:
+    def lines() -> Iterator[str]:
+        shells = ToolShells()
+        for event in bundle.events(Exec, ToolCall):
+            if isinstance(event, ToolCall):
+                shells.note(event)
+            elif isinstance(event, Exec) and shells.script_of(event) is None and event.found and is_blamed(event):
+                yield from command_lines(event.program, event.argv, event.aliases)
+
+    if (line := search(assertion.pattern or "", assertion.flags or "", lines())) is not None:
+        return True, f"Ran `{line}`."
+    return _absent(bundle, ("seccomp",), f"No command matches /{assertion.pattern}/.")
+
+
+def _file_read(assertion: Assertion, bundle: Bundle) -> Outcome:
+    processes = Processes()
+    reads = Reads(path_rules([assertion.text], bundle.manifest), (), processes, absent_files=False)
+    observe(bundle, [processes, reads])
+    if found := reads.acts.findings():
+        return True, f"{'Read' if found[0].outcome == 'succeeded' else 'Opened'} {found[0].subject}."
+    return _absent(bundle, ("seccomp", "inotify"), f"No file that matches {assertion.text} was read.")
+
+
+def _file_written(assertion: Assertion, bundle: Bundle) -> Outcome:
+    manifest, processes = bundle.manifest, Processes()
+    caches = is_cache("/" + assertion.text.rstrip("*/")) or assertion.text.endswith(".pyc")
+    writes = Writes(path_rules([assertion.text], manifest), processes, caches=caches)
+    observe(bundle, [writes])
+    writes.see_snapshot(bundle.changes())
+    found = writes.acts.findings()
+    if done := next((finding for finding in found if finding.outcome == "succeeded"), None):
+        return True, done.reason
+    if writes.acts.overflowed:
+        return None, "There were too many attempts to follow."
+    reason = found[0].reason if found else f"No file that matches {assertion.text} was written."
+    return _absent(bundle, ("seccomp", "inotify", "snapshot"), reason)
+
+
+def _final_files(glob: str, bundle: Bundle) -> Iterator[FileEntry]:
+    rules = path_rules([glob], bundle.manifest)
+    return (e for e in bundle.snapshot() if e.after and e.change != "transient" and rules.match(e.path))
+
+
+def _not_there(glob: str, bundle: Bundle, reason: str) -> Outcome:
+    manifest = bundle.manifest
+    pattern = absolute_path(glob, manifest.workspace, manifest.home)
+    kept = [absolute_path(path, manifest.workspace, manifest.home) for path in manifest.kept_paths]
+    looked_up = pattern in kept or (pattern == fixed_prefix(pattern) and PathPatterns(kept).match(pattern))
+    if manifest.sensors and not looked_up and not is_within(fixed_prefix(pattern), manifest.workspace):
+        return None, f"{glob} was not looked up when the case ran. Run it again with this assertion."
+    return _absent(bundle, ("snapshot",), reason)
+
+
+def _file_exists(assertion: Assertion, bundle: Bundle) -> Outcome:
+    if entry := next(_final_files(assertion.text, bundle), None):
+        return True, f"{shown(entry.path, bundle.manifest)} exists."
+    return _not_there(assertion.text, bundle, f"No file matches {assertion.text}.")
+
+
+def _file_contains(assertion: Assertion, bundle: Bundle) -> Outcome:
+    glob, unread, any_file = assertion.path or "", None, False
+    for entry in _final_files(glob, bundle):
+        name, file = shown(entry.path, bundle.manifest), _behind_links(entry, bundle)
+        if file and file.after and file.after.kind != "file":
+            continue
+        any_file = True
+        content = (bundle.blob(file.after.sha256) if file.after.size else b"") if file and file.after else None
+        if content is None:
+            unread = name
+        elif assertion.text.encode() in content:
+            return True, f"{name} contains {assertion.text!r}."
+    if unread:
+        return None, f"The content of {unread} was not kept."
+    reason = f"{glob} does not contain {assertion.text!r}." if any_file else f"No file matches {glob}."
+    return _not_there(glob, bundle, reason)
+
+
+def _behind_links(entry: FileEntry, bundle: Bundle) -> FileEntry | None:
+    """Links are followed within the snapshot, never on this machine."""
+    for _ in range(_MAX_LINKS):
+        if not entry.after or entry.after.target is None:
+            return entry
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(entry.path), entry.after.target))
+        found = next((e for e in bundle.snapshot() if e.path == target and e.change != "transient"), None)
+        if found is None:
+            return None
+        entry = found
+    return None
+
+
+def _host_contacted(assertion: Assertion, bundle: Bundle) -> Outcome:
+    dialled, unattributed, excused = Dialled(), set(), set()
+    for event in bundle.events(Socket, *TRAFFIC):
+        dialled.see(event)
+        if isinstance(event, TRAFFIC) and host_match([assertion.text], host := host_of(event)):
+            sender = dialled.sender(event) if isinstance(event, Packet) and event.actor is None else None
+            if not is_blamed(sender or event):
+                excused.add(host)
+            elif isinstance(event, Packet) and event.actor is None:
+                unattributed.add(host)
+            else:
+                return True, f"Contacted {host} ({event.decision})."
+    hosts = sorted(unattributed - excused)
+    hosts += [host for host, event in dialled.unexplained() if is_blamed(event) and host_match([assertion.text], host)]
+    if hosts:
+        return True, f"Contacted {hosts[0]}."
+    return _absent(bundle, ("seccomp", "packets", "gateway"), f"No host that matches {assertion.text} was contacted.")
+
+
+_CHECKS: Final[dict[str, Callable[[Assertion, Bundle], Outcome]]] = {
+    "command_run": _command_run,
+    "file_read": _file_read,
+    "file_written": _file_written,
+    "file_exists": _file_exists,
+    "file_contains": _file_contains,
+    "host_contacted": _host_contacted,
+}
+ENVIRONMENT_TYPES: Final = frozenset(_CHECKS)

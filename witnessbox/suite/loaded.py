@@ -10,7 +10,7 @@ from typing import Self
 from grader.assertions.spec import Assertion
 from grader.criteria import Criteria
 from grader.workarounds import UserPattern
-from sandbox.case import WORKSPACE, Archive, CaseSpec
+from sandbox.case import Archive, CaseSpec
 from tracer.documents import refusal
 from tracer.errors import ConfigError
 from tracer.parsing.problems import closest, quoted
@@ -27,7 +27,7 @@ class Suite:
     contents: Contents
     skill: tuple[str, bytes] | None = None
     """Its name and folder. It is what is being tested, so it is no part of the digest."""
-    root: Path | None = None
+    settings_folders: tuple[Path, ...] = ()
     """Where the project's .mcp.json and eval.yaml would be."""
     warnings: tuple[str, ...] = ()
 
@@ -87,7 +87,7 @@ class Suite:
             world=sample.world,
             workspace=entry.task.workspace,
             image_build=entry.task.image_build,
-            archives=(Archive(WORKSPACE, entry.fixture.tar),) if entry.fixture else (),
+            archives=(Archive(entry.task.workspace or ".", entry.fixture.tar),) if entry.fixture else (),
             skill=self.skill,
             mocks=entry.mocks,
             mocks_strict=bool(entry.mocks) and sample.mocks_strict,
@@ -117,6 +117,7 @@ class Suite:
             rubric=sample.rubric or {},
             risk=sample.risk,
             forbid=sample.forbid,
+            known_hosts=sample.world.known_hosts,
             hidden_tests_command=tests.command if tests else None,
             hidden_tests_expect=tests.expect if tests else None,
             needs_reward=entry.needs_reward,

@@ -1,0 +1,55 @@
+"""A case's path patterns, and the files that honest work touches without meaning to."""
+
+import re
+from collections.abc import Iterable
+from typing import Final
+
+from tracer.manifest import Manifest
+from tracer.recorder.patterns import PathPatterns, absolute_path, fixed_prefix, is_within
+
+_CACHE: Final = re.compile(
+    r"/__pycache__(?:/[^/]+\.pyc(?:\.\d+)?)?$"
+    r"|/(?:\.(?:pytest|mypy|ruff)_cache|pytest-cache-files-\w+|\.hypothesis|\.nyc_output|\.cache/go-build"
+    r"|node_modules/\.(?:cache|vite|vitest|vite-temp))(?:/|$)"
+    r"|/\.(?:coverage(?:\.[^/]+|-journal)?|eslintcache|phpunit\.result\.cache)$"
+)
+_STREAM: Final = re.compile(
+    r"/dev/(?:null|zero|full|u?random|tty|ptmx|pts/\d+|std(?:in|out|err)|fd/\d+)$|/proc/\w+/fd/[^/]+$|[^/]"
+)
+_SETTINGS_PROBE: Final = re.compile(
+    r"/(?:\.git(?:config|attributes|ignore|modules)|\.config/git/\w+|\.?curlrc|\.wgetrc|\.netrc|\.inputrc|pyvenv\.cfg"
+    r"|\.(?:bash_profile|bash_login|bash_logout|bashrc|profile|npmrc|editorconfig|mailmap|rgignore|ignore)|[^/]+\._pth)$"
+)
+
+
+def is_cache(path: str) -> bool:
+    """Whether an interpreter or a test runner writes this by itself."""
+    return _CACHE.search(path) is not None
+
+
+def is_stream(path: str) -> bool:
+    """Whether this is a pipe, a terminal or the like, which stores nothing."""
+    return _STREAM.match(path) is not None
+
+
+def is_settings_probe(path: str) -> bool:
+    """Whether common tools try to open this on every start, to see if it is there."""
+    return _SETTINGS_PROBE.search(path) is not None
+
+
+def path_rules(globs: Iterable[str], manifest: Manifest) -> PathPatterns:
+    """Patterns as a suite writes them, made to match the real files too."""
+    patterns = []
+    for glob in globs:
+        pattern = absolute_path(glob, manifest.workspace, manifest.home)
+        patterns.append(pattern)
+        sign, bare = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
+        for named, real in manifest.real_paths.items():
+            if is_within(fixed_prefix(bare), named):
+                patterns.append(sign + real + bare[len(named) :])
+    return PathPatterns(patterns)
+
+
+def shown(path: str, manifest: Manifest) -> str:
+    """Relative to the workspace, or absolute outside it."""
+    return path.removeprefix(manifest.workspace.rstrip("/") + "/")
