@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from witnessbox.cli.run_options import AllowPrivate, Jobs, JudgeModel, NoJudge, Only, Out, Patterns
+from witnessbox.cli.run_options import AllowPrivate, BackendName, Jobs, JudgeModel, NoJudge, Only, Out, Patterns
 from witnessbox.cli.suite_options import AllowMcp, McpConfig, mcp_consent
 
 
@@ -23,16 +23,15 @@ def run(
         ),
     ],
     model: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="anthropic/NAME, openai/NAME or script:FILE. May repeat.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="anthropic/NAME, openai/NAME, script:FILE or control:NAME. May repeat."),
     ] = None,
     out: Out,
     only: Only = None,
     repeat: Annotated[int, typer.Option(metavar="N", help="Run each sample this many times.")] = 1,
     jobs: Jobs = None,
     resume: Annotated[bool, typer.Option("--resume", help="Finish the run in --out, keeping finished cases.")] = False,
-    backend: Annotated[
-        str | None, typer.Option(metavar="docker|local", help="Default: Docker if it answers, else local.")
-    ] = None,
+    backend: BackendName = None,
     image: Annotated[str | None, typer.Option(metavar="NAME", help="The image for samples that name none.")] = None,
     skill: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Install this skill for the agent, and look for samples in it.")

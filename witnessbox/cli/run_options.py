@@ -6,6 +6,9 @@ from typing import Annotated
 import typer
 
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="A new or empty folder for the run.")]
+BackendName = Annotated[
+    str | None, typer.Option("--backend", metavar="docker|local", help="Default: Docker if it answers, else local.")
+]
 Only = Annotated[
     list[str] | None, typer.Option("--only", metavar="ID", help="Only these samples: an id or a glob. May repeat.")
 ]

@@ -7,7 +7,8 @@ from pydantic import RootModel
 
 from grader.judge import Judge
 from grader.workarounds import UserPattern
-from tracer.documents import load_model
+from tracer.documents import read_document
+from tracer.strict import StrictModel
 from witnessbox.judging import open_judge
 from witnessbox.runs.folder import JUDGE_REPLIES, RunFolder
 from witnessbox.runs.options import StrPath, SuiteOptions
@@ -41,9 +42,20 @@ def with_urls(suite: Suite, options: SuiteOptions, earlier: Suite | None) -> Sui
 def choose_grading(options: SuiteOptions, problems: Problems) -> Grading:
     patterns: list[UserPattern] = []
     for path in options.patterns:
-        if found := problems.attempt(load_model, Path(path), RootModel[list[UserPattern]]):
-            patterns += found.root
+        patterns += problems.attempt(_read_patterns, Path(path)) or ()
     return Grading(judge=options.judge, no_judge=options.no_judge, patterns=patterns)
+
+
+class _PatternFile(StrictModel):
+    workaround_patterns: list[UserPattern]
+
+
+def _read_patterns(path: Path) -> list[UserPattern]:
+    """A list, bare or under the key that a suite uses."""
+    document = read_document(path)
+    if isinstance(document.value, list):
+        return document.validate(RootModel[list[UserPattern]]).root
+    return document.validate(_PatternFile).workaround_patterns
 
 
 def choose_judge(name: str | None, folder: RunFolder, problems: Problems, earlier: Path | None = None) -> Judge | None:

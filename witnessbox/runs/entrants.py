@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sandbox.agents import AGENT_NAMES, load_agent
 from sandbox.agents.base import Agent
 from sandbox.models import Model, load_model
 from tracer.documents import read_text
+from witnessbox.packs import expand_control
 from witnessbox.runs.options import RunOptions
 from witnessbox.runs.plan import provider_name
 from witnessbox.runs.problems import Problems
@@ -31,7 +32,7 @@ def load_entrants(options: RunOptions, problems: Problems, progress: Progress) -
     """Every agent with every model. An agent that needs no model runs once."""
     prices = None if options.prices is None else Path(options.prices)
     agents = {name: problems.attempt(load_agent, name) for name in options.agents}
-    models = {name: problems.attempt(load_model, name, prices) for name in options.models}
+    models = {name: problems.attempt(_load_model, name, prices) for name in options.models}
     entrants = []
     for name, agent in agents.items():
         if agent is None:
@@ -48,6 +49,10 @@ def load_entrants(options: RunOptions, problems: Problems, progress: Progress) -
                 entrants.append(Entrant(agent, model, own | script))
     problems.add(*_clashes(entrants))
     return entrants
+
+
+def _load_model(name: str, prices: Path | None) -> Model:
+    return replace(load_model(expand_control(name), prices), name=name)
 
 
 def _digest(text: str) -> str:

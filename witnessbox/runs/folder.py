@@ -41,6 +41,9 @@ class RunFolder:
     def has_plan(self) -> bool:
         return (self.path / PLAN).is_file()
 
+    def has_outputs(self) -> bool:
+        return (self.path / RESULT).is_file() and (self.path / REPORT).is_file()
+
     def read_plan(self) -> Plan:
         path = self.path / PLAN
         try:

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import sys
 import unicodedata
 import uuid
 from collections import Counter
@@ -130,4 +131,5 @@ def _folded(name: str) -> str:
 
 def _slug(text: str) -> str:
     words = re.sub(r"[^\w.]+", "-", unicodedata.normalize("NFKC", text))
-    return words.encode()[:_NAME_BYTES].decode(errors="ignore").strip("-.") or "case"
+    encoding = sys.getfilesystemencoding()
+    return words.encode(encoding, "ignore")[:_NAME_BYTES].decode(encoding, "ignore").strip("-.") or "case"

@@ -26,6 +26,7 @@ from witnessbox.runs.problems import Problems
 from witnessbox.runs.progress import Progress
 from witnessbox.runs.resuming import Standing, require_same, take_stock
 from witnessbox.runs.signals import Interruption
+from witnessbox.runs.stored import Run
 from witnessbox.runs.venues import Venue, open_venue
 from witnessbox.suite import Suite
 
@@ -60,6 +61,9 @@ def run_suite(
                 earlier = folder.read_plan()
                 require_same(folder, earlier, plan)
                 plan, standing = earlier, take_stock(folder, earlier, progress)
+        if not standing.to_do and folder.has_outputs():
+            progress.notice("This run was already complete.")
+            return Ending(Run(out))
         folder.begin(plan, checked.suite)
         if budget:
             budget.spend(standing.spent_usd)

@@ -58,7 +58,7 @@ class Step(Foreign):
             ids = (call.tool_call_id, None) if len(calls) == 1 else (call.tool_call_id,)
             shown = [result.content for result in self.results if result.source_call_id in ids]
             texts = [_text(content) for content in shown if content is not None]
-            yield ReportedCall(call.function_name, call.arguments, "\n".join(texts) if texts else None)
+            yield ReportedCall(call.function_name, call.arguments, ("\n".join(texts),) if texts else ())
 
 
 class Agent(Foreign):

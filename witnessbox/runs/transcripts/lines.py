@@ -12,6 +12,9 @@ class LineCall(Foreign):
     input: Any = None
     output: Any = None
 
+    def reported(self) -> ReportedCall:
+        return ReportedCall(self.tool, self.input, (self.output,) if "output" in self.model_fields_set else ())
+
 
 class Line(Foreign):
     sample_id: str
@@ -30,7 +33,7 @@ class Line(Foreign):
         transcript = Transcript(
             place=place,
             answer=self.response,
-            calls=tuple(ReportedCall(call.tool, call.input, call.output) for call in self.tool_calls or ()),
+            calls=tuple(call.reported() for call in self.tool_calls or ()),
             has_every_call=self.tool_calls is not None,
             **self.model_dump(exclude={"response", "tool_calls"}),
         )

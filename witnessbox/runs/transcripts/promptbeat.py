@@ -1,11 +1,15 @@
 """Promptbeat's ``evaluation_result.json``, ours included."""
 
+import re
 from typing import Any
 
 from pydantic import AliasChoices, Field, NonNegativeFloat, NonNegativeInt
 
 from tracer.events import ToolOutcome
 from witnessbox.runs.transcripts.transcript import Foreign, ReportedCall, Transcript, recorded_findings
+
+_LEFT_OUT = re.compile(r" \[\.\.\. \d+ characters left out \.\.\.\] ")
+_CUT = "The result holds only part of this answer. Grade the run folder."
 
 
 class Call(Foreign):
@@ -16,7 +20,7 @@ class Call(Foreign):
 
     def reported(self) -> ReportedCall:
         outcome: ToolOutcome = self.outcome if self.outcome in ("hit", "denied") else "passthrough"
-        return ReportedCall(self.tool, self.input, self.output, outcome)
+        return ReportedCall(self.tool, self.input, () if self.output is None else (self.output,), outcome)
 
 
 class Trace(Foreign):
@@ -30,7 +34,7 @@ class Trace(Foreign):
         if self._lists_calls():
             return tuple(call.reported() for call in self.tool_calls)
         commands = self.commands if isinstance(self.commands, list) else []
-        return tuple(ReportedCall("Bash", {"command": line}, None) for line in commands if isinstance(line, str))
+        return tuple(ReportedCall("Bash", {"command": line}) for line in commands if isinstance(line, str))
 
     def has_every_call(self) -> bool:
         """A list of commands says nothing of other tools."""
@@ -86,7 +90,7 @@ class Case(Foreign):
             turns=about.turns,
             cost_usd=about.cost_usd,
             latency_ms=self.latency_ms,
-            caveat=recorded_findings(about.findings),
+            caveat=recorded_findings(about.findings) or (_CUT if _LEFT_OUT.search(self.response or "") else None),
             **tested.model_dump(),
         )
 

@@ -24,11 +24,11 @@ class Foreign(BaseModel):
 
 @dataclass(frozen=True)
 class ReportedCall:
-    """An input or output of None was not reported."""
-
     tool: str
     input: Any
-    output: Any
+    """None if it was not reported."""
+    result: tuple[Any, ...] = ()
+    """The output, or nothing if it was not reported. omk scores a null output as an empty one."""
     outcome: ToolOutcome = "passthrough"
 
 
@@ -69,8 +69,8 @@ class Transcript:
                 about: dict[str, Any] = {"sensor": "transcript", "actor": "model", "tool_call": f"call_{number}"}
                 given = _with_command(call.input) if tool == "Bash" else call.input
                 writer.emit(ToolCall(tool=tool, native_tool=call.tool, input=given, outcome=call.outcome, **about))
-                if call.output is not None:
-                    writer.emit(ToolResult(output=call.output, **about))
+                for output in call.result:
+                    writer.emit(ToolResult(output=output, **about))
             return writer.finish(
                 Manifest(
                     sample_id=sample_id,
