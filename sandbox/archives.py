@@ -23,11 +23,6 @@ def pack_folder(folder: Path, *, skip: Callable[[Path], bool] = lambda path: Fal
         raise ConfigError(f"{error.filename or folder} cannot be read: {error.strerror or error}") from None
 
 
-def pack_file(path: Path) -> bytes:
-    """A tar file that holds this one file."""
-    return pack_folder(path.parent, skip=lambda other: other != path)
-
-
 def _walk(folder: Path, skip: Callable[[Path], bool]) -> Iterator[tuple[Path, os.stat_result]]:
     pending = [folder]
     while pending:

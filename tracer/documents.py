@@ -2,7 +2,7 @@
 
 import codecs
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from tracer.errors import ConfigError
 from tracer.parsing.json_reader import json_lines, parse_json
 from tracer.parsing.limits import MAX_FILE_BYTES, Location, ParseError
 from tracer.parsing.problems import Problem, explain, field_name
+from tracer.parsing.toml_reader import parse_toml, toml_lines
 from tracer.parsing.yaml_reader import parse_yaml, yaml_lines
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -77,20 +78,17 @@ def refusal(messages: Sequence[str]) -> ConfigError:
     return ConfigError("\n  ".join([f"{len(messages):,} problems", *shown]))
 
 
-def _is_yaml(path: Path) -> bool:
-    return path.name.endswith((".yaml", ".yml"))
-
-
 @dataclass(frozen=True)
 class Document:
     path: Path
     text: str
     value: Any
     """Plain JSON values. What YAML aliases share is one object, so copy before changing anything."""
+    find_lines: Callable[[str], dict[Location, int]] = json_lines
 
     @cached_property
     def _lines(self) -> dict[Location, int]:
-        return yaml_lines(self.text) if _is_yaml(self.path) else json_lines(self.text)
+        return self.find_lines(self.text)
 
     def describe(self, problems: Iterable[Problem]) -> list[str]:
         """Each problem as ``file:line: field: message``, in the order of the file."""
@@ -120,14 +118,23 @@ class Document:
 
 def read_document(path: Path) -> Document:
     """A name that ends in .yaml or .yml is YAML, and any other is JSON."""
-    text = read_text(path)
-    try:
-        value = None if not text.strip() else parse_yaml(text) if _is_yaml(path) else parse_json(text)
-    except ParseError as error:
-        raise ConfigError(f"{path}:{error.line}: {error}" if error.line else f"{path}: {error}") from None
+    text, is_yaml = read_text(path), path.name.endswith((".yaml", ".yml"))
+    value = _parsed(path, text, parse_yaml if is_yaml else parse_json) if text.strip() else None
     if value is None:
         raise ConfigError(f"{path}: the file is empty")
-    return Document(path, text, value)
+    return Document(path, text, value, yaml_lines if is_yaml else json_lines)
+
+
+def read_toml(path: Path) -> Document:
+    text = read_text(path)
+    return Document(path, text, _parsed(path, text, parse_toml), toml_lines)
+
+
+def _parsed(path: Path, text: str, parse: Callable[[str], Any]) -> Any:
+    try:
+        return parse(text)
+    except ParseError as error:
+        raise ConfigError(f"{path}:{error.line}: {error}" if error.line else f"{path}: {error}") from None
 
 
 def load_model(path: Path, model: type[Model]) -> Model:

@@ -7,6 +7,7 @@ import typer
 from tracer.errors import ConfigError
 from witnessbox.cli.check import check
 from witnessbox.cli.compare import compare
+from witnessbox.cli.demo import demo
 from witnessbox.cli.init import init
 from witnessbox.cli.grade import grade
 from witnessbox.cli.report import report
@@ -22,6 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(demo)
 app.command()(run)
 app.command()(grade)
 app.command()(init)

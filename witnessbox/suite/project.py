@@ -39,6 +39,7 @@ class Project:
         current = next((path for path in above if path == Path.cwd()), None)
         self.boundary = repository or current or own
         self.root = current if current and current.is_relative_to(self.boundary) else self.boundary
+        self.settings_folders = tuple(dict.fromkeys((self.root, own)))
         self._own = own
         self._suite_files = {real_path(path) for path in suite_files}
         self._fixtures: dict[Path, Packed] = {}

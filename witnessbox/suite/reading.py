@@ -73,7 +73,7 @@ class _Reader:
             entry.obstacles += document.describe([problem])
 
     def _version_problem(self, root: Any) -> Problem | None:
-        stray = ". If this file is no part of the suite, move it to a subfolder or start its name with _"
+        stray = ". If this file is no part of the suite, name the suite's file, or move this one to a subfolder"
         if not isinstance(root, dict):
             message = f"must be a mapping with `schemaVersion` and `samples`, not {quoted(root)}"
             return Problem((), message + (stray if self._split else ""))

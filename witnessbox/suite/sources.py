@@ -7,9 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tracer.errors import ConfigError
+from tracer.text import storable
 from witnessbox.suite.loaded import Suite
 from witnessbox.suite.project import Project, pack_skill, real_path
 from witnessbox.suite.reading import read_files
+from witnessbox.suite.tasks import find_tasks, read_tasks
 
 _PACK = "pack:"
 _DISCOVERED = ("eval-samples.json", "eval-samples.yaml")
@@ -27,21 +29,23 @@ def load_suite(source: str | os.PathLike[str] | None = None, *, skill: str | os.
     is_pack = given.startswith(_PACK)
     path = _pack_folder(given.removeprefix(_PACK)) if is_pack else Path(given)
     name = given if is_pack else Path(os.path.abspath(path)).name
+    if not os.path.exists(path):
+        raise ConfigError(f"{path}: no such file or folder; check the path, or start a suite with `witnessbox init`")
     try:
-        files, warnings = _split_files(path) if os.path.isdir(path) else ([path], [])
-        if not os.path.exists(path):
-            raise ConfigError(
-                f"{path}: no such file or folder; check the path, or start a suite with `witnessbox init`"
-            )
-        project = Project(files[0].parent, suite_files=files, alone=is_pack)
-        for file in files if files != [path] else ():
-            project.confine(file, str(file))
-        with _collector_paused():
-            contents = read_files(files, project)
+        if tasks := find_tasks(path):
+            files, project = tasks, Project(path if path.is_dir() else path.parent)
+            contents, warnings = read_tasks(tasks, project)
+        else:
+            files, warnings = _split_files(path) if path.is_dir() else ([path], [])
+            project = Project(files[0].parent, suite_files=files, alone=is_pack)
+            for file in files if path.is_dir() or source is None else ():
+                project.confine(file, str(file))
+            with _collector_paused():
+                contents = read_files(files, project)
     except OSError as error:
         raise ConfigError(f"{error.filename or path}: cannot be read: {error.strerror}") from None
     packed_skill = pack_skill(skill_folder, files) if skill_folder else None
-    return Suite(name, contents, packed_skill, project.root, tuple(warnings))
+    return Suite(storable(name), contents, packed_skill, project.settings_folders, tuple(warnings))
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Resolves all of a suite's URLs, or stops the run."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,13 +28,14 @@ def resolve_urls(
     uses = count_urls(suite)
     if not uses:
         return suite
-    known: Mapping[str, str] = {**(earlier.contents.urls if earlier else {}), **suite.contents.urls}
+    known = {**(earlier.contents.urls if earlier else {}), **suite.contents.urls}
     contents = {url: known[url] for url in uses if url in known}
     if wanted := [url for url in uses if url not in contents]:
         from witnessbox.suite.urls.fetching import fetch_all
-        from witnessbox.suite.urls.servers import choose_servers
+        from witnessbox.suite.urls.servers import choose_resolvers
 
-        contents |= fetch_all(wanted, choose_servers(wanted, suite.root, mcp_config, consent), allow_private)
+        resolvers = choose_resolvers(wanted, suite.settings_folders, mcp_config, consent)
+        contents |= fetch_all(wanted, resolvers, allow_private=allow_private)
     if sum(len(contents[url].encode()) * count for url, count in uses.items()) > MAX_TOTAL_BYTES:
         limit = f"{MAX_TOTAL_BYTES >> 20} MiB"
         raise ConfigError(f"{suite.name}: URLs add more than the limit of {limit} to the prompts; split the suite")
@@ -42,8 +43,12 @@ def resolve_urls(
 
 
 def count_urls(suite: Suite) -> Counter[str]:
-    """How often each URL appears. Raises ConfigError if there are too many."""
+    """How often each URL appears. Raises ConfigError for what can be told to be wrong without fetching."""
     uses = Counter(url for sample in suite.samples for url in suite.urls(sample))
     if len(uses) > MAX_URLS:
         raise ConfigError(f"{suite.name}: {len(uses)} different URLs, and the limit is {MAX_URLS}; split the suite")
+    if uses:
+        from witnessbox.suite.urls.fetching import require_valid
+
+        require_valid(list(uses))
     return uses
