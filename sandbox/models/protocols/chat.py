@@ -78,9 +78,8 @@ class Chat(WireProtocol):
             if delta.get("tool_calls"):
                 delta["tool_calls"] = [call | {"index": place} for place, call in enumerate(delta["tool_calls"])]
             yield event(head | {"choices": [{"index": index, "delta": delta, "finish_reason": None}]})
-            yield event(
-                head | {"choices": [{"index": index, "delta": {}, "finish_reason": choice.get("finish_reason")}]}
-            )
+            ending = choice.get("finish_reason") or ("tool_calls" if delta.get("tool_calls") else "stop")
+            yield event(head | {"choices": [{"index": index, "delta": {}, "finish_reason": ending}]})
         if (request.get("stream_options") or {}).get("include_usage"):
             yield event(head | {"choices": [], "usage": reply.get("usage")})
         yield b"data: %b\n\n" % DONE

@@ -117,7 +117,7 @@ class Messages(WireProtocol):
         return calls, [(block["tool_use_id"], block) for block in blocks if block.get("type") == "tool_result"]
 
     def read_call(self, node: Json) -> Call:
-        return Call(node["name"], node["input"], self.call_id(node))
+        return Call(node["name"], {**node["input"]}, self.call_id(node))
 
     def call_node(self, call: Call, like: Json) -> Json:
         return like | {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}
