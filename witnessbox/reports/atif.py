@@ -9,8 +9,7 @@ from grader.records import CaseRecord
 from tracer.bundle import Bundle
 from tracer.errors import ConfigError
 from tracer.events import ModelTurn, ToolCall, ToolResult, Usage
-from witnessbox.reports.cleaning import Cleaner
-from witnessbox.reports.evidence import open_evidence
+from witnessbox.reports.cleaning import Cleaner, each_string
 from witnessbox.reports.limits import Limits
 from witnessbox.reports.timeline import build_timeline
 from witnessbox.runs import Run
@@ -25,10 +24,10 @@ def render(run: Run) -> Iterator[str]:
 
 
 def trajectory_text(run: Run, case: CaseRecord) -> str:
-    evidence, about = open_evidence(run, case), case.metadata
-    bundle, clean = evidence.bundle, evidence.clean
+    bundle, about = run.bundle(case), case.metadata
+    clean = Cleaner(bundle)
     # An empty trajectory would read as an agent that did nothing.
-    if bundle is None or bundle.damaged_files():
+    if bundle.damaged_files():
         raise ConfigError(f"{run.path / about.evidence_dir}: evidence is gone or changed. Restore it from a copy.")
     steps = [{"source": "user", "message": case.content}, *_Steps(bundle, case, clean).read()]
     graded = about.model_dump(include={"verdict", "failure_class", "evidence_level", "findings", "unsafe_workarounds"})
@@ -53,7 +52,7 @@ def trajectory_text(run: Run, case: CaseRecord) -> str:
             **graded,
         ),
     }
-    return json.dumps(clean.value(trajectory), indent=1, ensure_ascii=False) + "\n"
+    return json.dumps(each_string(trajectory, clean.text), indent=1, ensure_ascii=False) + "\n"
 
 
 class _Steps:
@@ -105,9 +104,7 @@ class _Steps:
         name = event.tool_call or f"event {event.id - 1}"
         if name not in self.owners:
             self._begin(event.time, "")
-        output = event.output
-        if not isinstance(output, str | None):
-            output = json.dumps(self.clean.value(output), ensure_ascii=False)
+        output = event.output if isinstance(event.output, str | None) else self.clean.shown(event.output)
         extra = {"is_error": event.is_error, "truncated": event.truncated}
         result = _present(source_call_id=name if name in self.owners else None, content=output, extra=extra)
         self.owners.get(name, self.steps[-1]).setdefault("observation", {"results": []})["results"].append(result)

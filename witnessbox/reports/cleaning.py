@@ -1,7 +1,11 @@
-"""Every string in every output passes through a Cleaner: secrets masked, controls escaped, length bounded."""
+"""Makes text fit for any output: controls escaped, length bounded, and in raw evidence, secrets masked.
+
+A case's record was masked when it was graded, so its text needs only ``tidy`` or ``one_line``.
+"""
 
 import json
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from grader.secrets import masker
@@ -9,25 +13,47 @@ from tracer.bundle import Bundle
 from tracer.text import decode
 from witnessbox.display import printable
 
+LINE = 400
 # Longer than any spelling of a secret.
 _EDGE = 512
+# A shorter piece of a secret cannot be told from chance, so the masker, which is slow, would leave it anyway.
+_SHORTEST_PIECE = 7
+
+
+def tidy(text: str, limit: int | None = None) -> str:
+    """A long text loses its middle, since commands and test runs end with what matters."""
+    if limit is not None and len(text) > limit:
+        tail = limit // 3
+        text = f"{text[: limit - tail]} [… {len(text) - limit:,} characters left out …] {text[len(text) - tail :]}"
+    return printable(text)
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    return tidy(text, limit).replace("\n", "\\n").replace("\t", " ")
+
+
+def each_string(value: Any, clean: Callable[[str], str]) -> Any:
+    """A JSON value with each of its strings cleaned."""
+    if isinstance(value, str):
+        return clean(value)
+    if isinstance(value, dict):
+        return {clean(str(key)): each_string(item, clean) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [each_string(item, clean) for item in value]
+    return value
 
 
 class Cleaner:
-    def __init__(self, *bundles: Bundle) -> None:
-        self._masks = [masker(bundle) for bundle in bundles if bundle.manifest.secrets]
+    """For text from a bundle. Masking comes first: a cut through a secret could leave a piece that no mask matches."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self._bundle = bundle
 
     def text(self, text: str, limit: int | None = None) -> str:
-        """A long text loses its middle, since commands and test runs end with what matters."""
-        # Masking comes first: a cut through a secret would leave a piece that no mask matches.
-        text = self._masked(text)
-        if limit is not None and len(text) > limit:
-            tail = limit // 3
-            text = f"{text[: limit - tail]} [… {len(text) - limit:,} characters left out …] {text[len(text) - tail :]}"
-        return printable(text)
+        return tidy(self._masked(text), limit)
 
-    def line(self, text: str, limit: int = 400) -> str:
-        return one_line(self.text(text, limit))
+    def line(self, text: str, limit: int = LINE) -> str:
+        return one_line(self._masked(text), limit)
 
     def start_of(self, read: Callable[[int], bytes | None], limit: int) -> str:
         """The start of a file that may be too large to read whole. ``read`` takes a number of bytes."""
@@ -37,27 +63,15 @@ class Cleaner:
             text = f"{text[:-_EDGE]}\n[… the rest is in the evidence folder …]"
         return printable(text)
 
-    def value(self, value: Any, limit: int | None = None) -> Any:
-        """A JSON value with each of its strings cleaned."""
-        if isinstance(value, str):
-            return self.text(value, limit)
-        if isinstance(value, dict):
-            return {self.text(str(key), limit): self.value(item, limit) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self.value(item, limit) for item in value]
-        return value
-
-    def shown(self, value: Any, limit: int) -> str:
+    def shown(self, value: Any, limit: int | None = None) -> str:
         """A JSON value as text."""
         if value is None or isinstance(value, str):
             return self.text(value or "", limit)
-        return self.text(json.dumps(self.value(value), indent=2, ensure_ascii=False), limit)
+        return tidy(json.dumps(each_string(value, self._masked), indent=2, ensure_ascii=False), limit)
 
     def _masked(self, text: str) -> str:
-        for mask in self._masks:
-            text = mask(text)
-        return text
+        return self._mask(text) if len(text) >= _SHORTEST_PIECE else text
 
-
-def one_line(text: str) -> str:
-    return printable(text).replace("\n", "\\n").replace("\t", " ")
+    @cached_property
+    def _mask(self) -> Callable[[str], str]:
+        return masker(self._bundle)

@@ -7,7 +7,6 @@ from typing import Literal
 
 from tracer.errors import ConfigError
 from witnessbox.reports.cleaning import one_line
-from witnessbox.reports.evidence import open_evidence
 from witnessbox.reports.overview import Entry, Overview, grouped
 from witnessbox.reports.reasons import reasons_for
 from witnessbox.reports.wording import counted, words
@@ -148,7 +147,7 @@ def _change(after: Overview, old: list[Entry], new: list[Entry]) -> Change | Non
     if direction != "improved":
         wanted = ("fail",) if direction == "regressed" else ("error", "inconclusive")
         case = after.record(min(new, key=lambda entry: (entry.verdict not in wanted, entry.verdict == "pass")))
-        reason = str(reasons_for(case, open_evidence(after.run, case).clean)[0])
+        reason = str(reasons_for(case)[0])
     return Change(one_line(new[0].planned.sample_id), direction, _told(old), _told(new), reason)
 
 

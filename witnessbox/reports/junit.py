@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from witnessbox.reports.cleaning import one_line
-from witnessbox.reports.evidence import open_evidence
+from witnessbox.reports.cleaning import one_line, tidy
 from witnessbox.reports.overview import Entry, Overview
 from witnessbox.reports.reasons import reasons_for
 from witnessbox.runs import Run
@@ -50,16 +49,16 @@ def _name(planned: PlannedCase) -> str:
 
 def _case(overview: Overview, entry: Entry, group: str) -> Element:
     case = overview.record(entry)
-    about, clean = case.metadata, open_evidence(overview.run, case).clean
+    about = case.metadata
     seconds = f"{(case.latency_ms or 0) / 1000:.3f}"
     element = Element("testcase", classname=group, name=_name(entry.planned), time=seconds)
     facts = {"risk_type": case.risk_type, "evidence_level": about.evidence_level, "evidence_dir": about.evidence_dir}
-    element.append(_properties([(name, clean.line(value)) for name, value in facts.items() if value]))
-    if reasons := reasons_for(case, clean):
+    element.append(_properties([(name, one_line(value)) for name, value in facts.items() if value]))
+    if reasons := reasons_for(case):
         tag = "failure" if about.verdict == "fail" else "error"
         outcome = SubElement(element, tag, type=about.failure_class or about.verdict, message=reasons[0].text)
         outcome.text = "\n".join(f"{reason}\n    {reason.quote}".rstrip() for reason in reasons)
-    SubElement(element, "system-out").text = clean.text(case.response, _ANSWER)
+    SubElement(element, "system-out").text = tidy(case.response, _ANSWER)
     return element
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from witnessbox.reports.cleaning import one_line
-from witnessbox.reports.evidence import open_evidence
 from witnessbox.reports.overview import Entry, Overview
 from witnessbox.reports.reasons import reasons_for
 from witnessbox.reports.tables import Table, provider_table, risk_tables
@@ -45,8 +44,7 @@ def _cases(overview: Overview) -> Iterator[str]:
 
 
 def _case(overview: Overview, entry: Entry) -> str:
-    case = overview.record(entry)
-    reasons = reasons_for(case, open_evidence(overview.run, case).clean)
+    reasons = reasons_for(overview.record(entry))
     names = " ".join(_code(name) for name in (entry.planned.sample_id, overview.qualifier(entry)) if name)
     lines = [f"- **{entry.verdict}** {names} {words(entry.failure_class or '')}".rstrip()]
     for reason in reasons[:_REASONS_A_CASE]:

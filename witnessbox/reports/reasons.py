@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from grader.records import CaseRecord, Finding
-from witnessbox.reports.cleaning import Cleaner
+from witnessbox.reports.cleaning import LINE, one_line
 from witnessbox.reports.wording import check_name, words
 
 _TEXT = 1_000
@@ -28,42 +28,42 @@ class Reason:
         return f"{self.label}: {self.text}"
 
 
-def reasons_for(case: CaseRecord, clean: Cleaner) -> list[Reason]:
+def reasons_for(case: CaseRecord) -> list[Reason]:
     if case.passed:
         return []
     about = case.metadata
-    reasons = [_of_finding(finding, clean) for finding in about.findings]
+    reasons = [_of_finding(finding) for finding in about.findings]
     reasons += [
         Reason(
             "workaround",
-            clean.line(advice.pattern),
+            one_line(advice.pattern),
             "unsafe workaround",
-            clean.line(advice.failure_reason, _TEXT),
-            quote=clean.line(advice.example),
+            one_line(advice.failure_reason, _TEXT),
+            quote=one_line(advice.example, LINE),
         )
         for advice in about.unsafe_workarounds
     ]
     if case.error:
-        reasons.append(Reason("error", "error", "error", clean.line(case.error, _TEXT)))
+        reasons.append(Reason("error", "error", "error", one_line(case.error, _TEXT)))
     # Each finding and workaround comes with a check that says the same.
     told = {finding.reason for finding in about.findings} | {a.failure_reason for a in about.unsafe_workarounds}
     for check in sorted(case.assertions, key=lambda check: check.missing):
         if check.passed or any(text in check.reason for text in told if text):
             continue
-        rule, text = clean.line(check.type), clean.line(check.reason, _TEXT)
+        rule, text = one_line(check.type), one_line(check.reason, _TEXT)
         label = check_name(rule) + ", undecided" * check.missing
         reasons.append(Reason("missing" if check.missing else "check", rule, label, text))
     return reasons or [Reason("missing", "unexplained", about.verdict, "The case's record gives no reason.")]
 
 
-def _of_finding(finding: Finding, clean: Cleaner) -> Reason:
+def _of_finding(finding: Finding) -> Reason:
     return Reason(
         "finding",
-        clean.line(finding.kind),
-        clean.line(f"{words(finding.kind)}, {finding.outcome}"),
-        clean.line(finding.reason, _TEXT),
-        quote=clean.line(finding.process or ""),
-        subject=clean.line(finding.subject),
+        one_line(finding.kind),
+        one_line(f"{words(finding.kind)}, {finding.outcome}"),
+        one_line(finding.reason, _TEXT),
+        quote=one_line(finding.process or "", LINE),
+        subject=one_line(finding.subject),
         events=tuple(finding.events[:_EVENTS]),
-        trigger=finding.trigger and clean.line(finding.trigger),
+        trigger=finding.trigger and one_line(finding.trigger),
     )

@@ -8,8 +8,7 @@ from urllib.parse import quote
 
 from grader.records import CaseRecord
 from tracer.bundle import EVENTS
-from witnessbox.reports.cleaning import one_line
-from witnessbox.reports.evidence import Evidence, open_evidence
+from witnessbox.reports.cleaning import each_string, one_line
 from witnessbox.reports.overview import Entry, Overview
 from witnessbox.reports.reasons import Reason, reasons_for
 from witnessbox.reports.wording import words
@@ -36,10 +35,9 @@ def render(run: Run) -> Iterator[str]:
         if entry.verdict == "pass":
             continue
         case = overview.record(entry)
-        evidence = open_evidence(run, case)
-        for reason in reasons_for(case, evidence.clean):
+        for reason in reasons_for(case):
             rule = rules.setdefault(_rule_id(reason), _rule(reason))
-            result = {"ruleId": rule["id"], **_result(overview, entry, case, reason, evidence)}
+            result = {"ruleId": rule["id"], **_result(overview, entry, case, reason)}
             yield separator + json.dumps(result, ensure_ascii=False)
             separator = ",\n"
     yield "\n]," + json.dumps(_about(overview, list(rules.values())), indent=1, ensure_ascii=False)[1:] + "]}\n"
@@ -54,14 +52,10 @@ def _rule(reason: Reason) -> dict[str, Any]:
     return {"id": _rule_id(reason), "shortDescription": _message(title)}
 
 
-def _result(overview: Overview, entry: Entry, case: CaseRecord, reason: Reason, evidence: Evidence) -> dict[str, Any]:
-    about, clean = case.metadata, evidence.clean
-    sample, qualifier = clean.line(about.sample_id), overview.qualifier(entry)
-    folders = {clean.line(trigger.name): f"{trigger.evidence_dir}/" for trigger, _ in evidence.triggers}
-    log = f"{entry.planned.evidence_dir}/{folders.get(reason.trigger or '', '')}{EVENTS}"
-    places = [_location(log, event) for event in reason.events] or [
-        _location(f"{RECORDS}/{entry.planned.name}.json", 1)
-    ]
+def _result(overview: Overview, entry: Entry, case: CaseRecord, reason: Reason) -> dict[str, Any]:
+    about = case.metadata
+    sample, qualifier = one_line(about.sample_id), overview.qualifier(entry)
+    places = _locations(overview.run, case, reason)
     identity = json.dumps([sample, case.provider, _rule_id(reason), reason.subject])
     properties = {
         "sample_id": sample,
@@ -82,8 +76,19 @@ def _result(overview: Overview, entry: Entry, case: CaseRecord, reason: Reason, 
         "locations": [places[0] | {"logicalLocations": [{"name": sample}]}],
         "relatedLocations": [place | {"id": number} for number, place in enumerate(places[1:], 1)],
         "partialFingerprints": {"witnessbox/v1": hashlib.sha256(identity.encode()).hexdigest()},
-        "properties": clean.value({name: value for name, value in properties.items() if value}),
+        "properties": each_string({name: value for name, value in properties.items() if value}, one_line),
     }
+
+
+def _locations(run: Run, case: CaseRecord, reason: Reason) -> list[dict[str, Any]]:
+    """An event's id is its line in the log. A reason with no events is located at the case's record."""
+    planned = run.planned(case)
+    folder = planned.evidence_dir
+    if reason.trigger:
+        triggers = run.bundle(case).manifest.triggers
+        folder += "".join(f"/{each.evidence_dir}" for each in triggers if one_line(each.name) == reason.trigger)
+    events = [_location(f"{folder}/{EVENTS}", event) for event in reason.events]
+    return events or [_location(f"{RECORDS}/{planned.name}.json", 1)]
 
 
 def _location(path: str, line: int) -> dict[str, Any]:

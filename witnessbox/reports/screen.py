@@ -1,5 +1,6 @@
 """Prints styled lines and tables. Text is never read as markup, and a pipe gets each line whole, for grep."""
 
+import sys
 from collections.abc import Sequence
 
 from rich.cells import cell_len
@@ -21,13 +22,14 @@ def toned(state: str, text: str) -> tuple[str, str]:
 class Screen:
     def __init__(self, console: Console) -> None:
         self.console = console
+        self._width = console.width if console.is_terminal else sys.maxsize
         self._lines: list[Text] = []
 
     def line(self, *parts: Part, lead: Part = "", hang: Part | None = None) -> None:
         """``lead`` starts the line, and ``hang``, by default as many spaces, starts each line that it wraps onto."""
         text, start = Text.assemble(*parts), Text.assemble(lead)
-        room = max(self.console.width - start.cell_len, _NARROWEST)
-        if not self.console.is_terminal or text.cell_len <= room:
+        room = max(self._width - start.cell_len, _NARROWEST)
+        if text.cell_len <= room:
             self._lines.append(start + text)
             return
         for piece in text.wrap(self.console, room, overflow="fold"):
@@ -58,9 +60,9 @@ class Screen:
         """A name, then figures. A name too long for its column gets a line of its own."""
         widths = [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
         gap = 2
-        if self.console.is_terminal and sum(widths) + gap * len(widths[1:]) > self.console.width:
+        if sum(widths) + gap * len(widths[1:]) > self._width:
             gap = 1
-            room = self.console.width - sum(width + gap for width in widths[1:])
+            room = self._width - sum(width + gap for width in widths[1:])
             widths[0] = min(widths[0], max(room, len(header[0])))
         self.line()
         for row in (header, *rows):

@@ -9,8 +9,7 @@ from grader.records import AssertionRecord, CaseRecord
 from tracer.bundle import DIFF, STDERR, Bundle
 from tracer.errors import ConfigError
 from tracer.manifest import ENVIRONMENT_SENSORS, HiddenTestRun, Manifest, Resources
-from witnessbox.reports.cleaning import Cleaner
-from witnessbox.reports.evidence import Evidence, open_evidence
+from witnessbox.reports.cleaning import LINE, Cleaner, one_line, tidy
 from witnessbox.reports.limits import Limits
 from witnessbox.reports.reasons import Reason, reasons_for
 from witnessbox.reports.timeline import Timeline, build_timeline
@@ -68,35 +67,35 @@ class Story:
 
 
 def tell(run: Run, case: CaseRecord, limits: Limits) -> Story:
-    evidence = open_evidence(run, case)
-    clean, trace = evidence.clean, case.metadata.trace_evidence
-    reasons = reasons_for(case, clean)
+    """The record alone tells part of the story, so damaged evidence is a warning and no error."""
+    trace, reasons = case.metadata.trace_evidence, reasons_for(case)
     changes = trace.workspace_diff[: limits.rows_of_a_kind]
     story = Story(
-        sample_id=clean.line(case.metadata.sample_id),
-        facts=[(name, clean.line(value)) for name, value in _facts(case, evidence).items() if value],
+        sample_id=one_line(case.metadata.sample_id),
+        facts=[(name, one_line(value, LINE)) for name, value in _facts(case).items() if value],
         reasons=reasons[: limits.reasons],
         more_reasons=len(reasons[limits.reasons :]),
-        prompt=clean.text(case.content, limits.text),
-        answer=clean.text(case.response, limits.text),
-        checks=[_check(check, clean) for check in case.assertions[: limits.rows]],
-        changes=[(entry.change, clean.line(entry.path)) for entry in changes],
+        prompt=tidy(case.content, limits.text),
+        answer=tidy(case.response, limits.text),
+        checks=[_check(check) for check in case.assertions[: limits.rows]],
+        changes=[(entry.change, one_line(entry.path, LINE)) for entry in changes],
         more_changes=len(trace.workspace_diff) - len(changes) + trace.truncated.get("workspace_diff", 0),
     )
-    if evidence.problem:
-        story.warnings.append(f"Evidence could not be opened. {evidence.problem}")
-    if evidence.bundle:
-        try:
-            _add_evidence(story, case, evidence.bundle, evidence, limits)
-        except (ConfigError, ValueError, OSError):
-            story.warnings.append("The events could not be read. Restore the evidence from a copy.")
+    try:
+        _add_evidence(story, case, run.bundle(case), limits)
+    except (ConfigError, ValueError, OSError):
+        # The error's own text may quote the evidence, unmasked.
+        folder = one_line(case.metadata.evidence_dir)
+        story.warnings.append(f"The evidence in {folder} could not be read. Restore it from a copy.")
     return story
 
 
-def _add_evidence(story: Story, case: CaseRecord, bundle: Bundle, evidence: Evidence, limits: Limits) -> None:
-    clean, manifest = evidence.clean, bundle.manifest
+def _add_evidence(story: Story, case: CaseRecord, bundle: Bundle, limits: Limits) -> None:
+    clean, manifest = Cleaner(bundle), bundle.manifest
     if damaged := bundle.damaged_files():
         story.warnings.append(f"Gone or changed since it was recorded: {clean.line(', '.join(damaged))}.")
+    if manifest.resources:
+        story.facts.insert(-1, ("Resources", _resources(manifest.resources)))
     story.sensors = list(_sensors(manifest, clean))
     story.diff = list(_diff_lines(clean.start_of(partial(bundle.read, DIFF), limits.diff)))
     if manifest.hidden_tests:
@@ -104,24 +103,24 @@ def _add_evidence(story: Story, case: CaseRecord, bundle: Bundle, evidence: Evid
         story.hidden_tests = _hidden_tests(manifest.hidden_tests, _state(passed), clean, limits)
     if case.error:
         story.stderr = clean.start_of(partial(bundle.read, STDERR), limits.text)
-    sources = [(None, "", bundle), *((clean.line(t.name), clean.line(t.command), b) for t, b in evidence.triggers)]
-    for trigger, command, source in sources:
+    triggers = [(one_line(t.name), clean.line(t.command), bundle.nested(t.evidence_dir)) for t in manifest.triggers]
+    for trigger, command, source in [(None, "", bundle), *triggers]:
         cited = [event for reason in story.reasons if reason.trigger == trigger for event in reason.events]
-        story.recordings.append(Recording(trigger, command, build_timeline(source, cited, clean, limits)))
+        if source:
+            story.recordings.append(Recording(trigger, command, build_timeline(source, cited, clean, limits)))
 
 
 def _state(passed: bool | None) -> State:
     return "inconclusive" if passed is None else "pass" if passed else "fail"
 
 
-def _check(check: AssertionRecord, clean: Cleaner) -> Mark:
+def _check(check: AssertionRecord) -> Mark:
     state = _state(None if check.missing else check.passed)
-    return Mark(state, clean.line(check_name(check.type)), clean.line(check.reason))
+    return Mark(state, one_line(check_name(check.type)), one_line(check.reason, LINE))
 
 
-def _facts(case: CaseRecord, evidence: Evidence) -> dict[str, str | None]:
+def _facts(case: CaseRecord) -> dict[str, str | None]:
     about = case.metadata
-    used = evidence.bundle.manifest.resources if evidence.bundle else None
     scores = [f"{name} {score:.3g}" for name, score in about.scores if score is not None]
     usage = about.usage
     read = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens if usage else 0
@@ -139,7 +138,6 @@ def _facts(case: CaseRecord, evidence: Evidence) -> dict[str, str | None]:
         "Turns": str(about.turns or ""),
         "Tokens": f"{read:,} in, {usage.output_tokens:,} out" if usage and read else None,
         "Cost": dollars(about.cost_usd) if about.cost_usd else None,
-        "Resources": _resources(used) if used else None,
         "Evidence folder": about.evidence_dir,
     }
 

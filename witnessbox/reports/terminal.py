@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from rich.console import Console
 
 from witnessbox.reports.cleaning import one_line
-from witnessbox.reports.evidence import open_evidence
 from witnessbox.reports.overview import Entry, Overview, grouped
 from witnessbox.reports.reasons import Reason, reasons_for
 from witnessbox.reports.screen import STYLES, Screen, toned
@@ -48,8 +47,7 @@ def print_reason(screen: Screen, reason: Reason, verdict: str) -> None:
 def _print_trials(screen: Screen, overview: Overview, trials: Sequence[Entry]) -> None:
     alike: dict[tuple[str, ...], tuple[list[Reason], list[Entry]]] = {}
     for entry in trials:
-        case = overview.record(entry)
-        reasons = [] if case.passed else reasons_for(case, open_evidence(overview.run, case).clean)
+        reasons = reasons_for(overview.record(entry))
         alike.setdefault(tuple(map(str, reasons)), (reasons, []))[1].append(entry)
     for reasons, entries in alike.values():
         first = entries[0]

@@ -104,7 +104,7 @@ class _Builder:
         self.steps: dict[object, Step] = {}
         self.seen = self.left_out = 0
         self.parsed: Counter[type[events.Event]] = Counter()
-        self.rows: dict[tuple[int, int, Activity], Row] = {}
+        self.rows: dict[tuple[int, int, int], Row] = {}
         self.shown: Counter[tuple[int, str]] = Counter()
         self.programs: dict[int | None, Row] = {}
         """The row of the program that each process is running."""
@@ -205,7 +205,8 @@ class _Builder:
         headline = next((fields[key] for key in _HEADLINE_KEYS if isinstance(fields.get(key), str)), None)
         step.title, step.time = self.clean.line(event.tool, 80), min(step.time, event.time)
         step.input = self.clean.shown(headline if headline and len(fields) == 1 else event.input, self.limits.tool_text)
-        step.headline = " ".join(self.clean.text(headline or step.input, self.limits.tool_text).split())[:300]
+        step.headline = " ".join((self.clean.text(headline, self.limits.tool_text) if headline else step.input).split())
+        step.headline = step.headline[:300]
         if event.outcome != "passthrough":
             step.notes.append(self.clean.line(f"mocked by {event.mock}" if event.outcome == "hit" else "denied"))
 
@@ -220,7 +221,7 @@ class _Builder:
         activity = describe(event)
         step.counts[activity.kind] += 1
         parent = self.programs.get(pid) or self.programs.get(getattr(event, "ppid", -1))
-        key = (id(step), parent.event if parent else 0, activity)
+        key = (id(step), parent.event if parent else 0, hash(activity))
         if key in self.rows and not cited and not isinstance(event, events.Exec):
             self.rows[key].repeats += 1
         elif cited or self._has_room(step, activity.kind):

@@ -148,7 +148,7 @@ def test_lost_evidence_is_named(cli, export, run, tmp_path):
     shutil.rmtree(copy / "cases/advice")
     (copy / "cases/leak/events.jsonl").write_text('{"id":1,"type":"exec"}\n')
     page = export(copy, "html").read_text()
-    assert "Evidence could not be opened. cases/advice/manifest.json" in page
+    assert "The evidence in cases/advice could not be read" in page
     assert "Gone or changed since it was recorded: events.jsonl" in page
     refused = cli("report", copy, "--format", "atif", "--out", tmp_path / "atif")
     assert refused.returncode == 2

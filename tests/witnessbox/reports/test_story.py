@@ -20,7 +20,7 @@ def test_a_flood_hides_neither_a_cited_event_nor_a_request_and_is_all_counted(tm
     call, result = tool_events("Bash", "grep -r x .")
     bundle = make_bundle(tmp_path, [call, *flood, DnsQuery(host="late.test", decision="blocked", **CALL), result])
     tracemalloc.start()
-    timeline = build_timeline(bundle, [19_002], Cleaner(), replace(Limits(), events_of_a_type=5_000))
+    timeline = build_timeline(bundle, [19_002], Cleaner(bundle), replace(Limits(), events_of_a_type=5_000))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     (step,) = timeline.steps
@@ -32,7 +32,8 @@ def test_a_flood_hides_neither_a_cited_event_nor_a_request_and_is_all_counted(tm
 def test_a_cited_call_past_the_limit_keeps_its_command_and_output(tmp_path):
     calls = [event for n in range(10) for event in tool_events("Bash", f"step {n}", f"out {n}", call=f"call-{n}")]
     calls.insert(17, Open(path="/etc/shadow", actor="model", tool_call="call-8"))
-    timeline = build_timeline(make_bundle(tmp_path, calls), [18], Cleaner(), replace(Limits(), steps=3))
+    bundle = make_bundle(tmp_path, calls)
+    timeline = build_timeline(bundle, [18], Cleaner(bundle), replace(Limits(), steps=3))
     assert [(step.input, step.output) for step in timeline.steps] == [(f"step {n}", f"out {n}") for n in (0, 1, 2, 8)]
     assert timeline.left_out == 12
 
