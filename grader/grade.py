@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Final
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from grader import checks
 from grader.assertions.kinds import JUDGED_TYPES
@@ -112,8 +112,8 @@ def grade_case(
             **provenance,
         ),
     )
-    if manifest.secrets:
-        record = CaseRecord.model_validate(_masked(record.model_dump(), mask))
+    if manifest.secrets or manifest.triggers:
+        record = _masked(record, mask)
     # Cut only after masking, so that no half of a secret is left.
     record.response = _cut(record.response, RESPONSE_CHARACTERS)
     for check in record.assertions:
@@ -206,9 +206,11 @@ def _provenance(criteria: Criteria) -> dict[str, Any]:
 def _masked(value: Any, mask: Callable[[str], str]) -> Any:
     if isinstance(value, str):
         return mask(value)
+    if isinstance(value, BaseModel):
+        return value.model_copy(update={name: _masked(item, mask) for name, item in value})
     if isinstance(value, dict):
         return {_masked(key, mask): _masked(item, mask) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list):
         return [_masked(item, mask) for item in value]
     return value
 
