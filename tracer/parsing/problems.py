@@ -13,6 +13,7 @@ from pydantic import BaseModel, RootModel, ValidationError
 from tracer.parsing.limits import Location
 
 NULL_IS_NOT_ABSENT = "has no value (null); give it one, or remove the key"
+HALF_A_CHARACTER = "holds half of a surrogate pair, which is not valid text; remove that \\u escape"
 _EXPECTED = {
     "string_type": "text",
     "int_type": "a whole number",
@@ -25,6 +26,7 @@ _EXPECTED = {
     "model_attributes_type": "a mapping",
 }
 _MAX_SUGGESTIONS = 200
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,16 @@ def quoted(value: Any) -> str:
     if isinstance(value, str) and len(value) > 60:
         value = value[:60] + "…"
     return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def broken_texts(value: Any, location: Location = ()) -> Iterator[Problem]:
+    """The keys and strings that UTF-8 cannot carry, which JSON's escapes can spell."""
+    if isinstance(value, str) and _SURROGATE.search(value):
+        yield Problem(location, HALF_A_CHARACTER)
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from broken_texts(key, location)
+            yield from broken_texts(item, (*location, key))
 
 
 def closest(word: str, choices: Iterable[str]) -> str | None:
@@ -121,7 +133,7 @@ def _message(error: Mapping[str, Any]) -> str:
     if kind == "string_too_short" and context["min_length"] == 1:
         return "must not be empty"
     if kind == "string_unicode":
-        return "holds half of a surrogate pair, which is not valid text; remove that \\u escape"
+        return HALF_A_CHARACTER
     if kind == "string_pattern_mismatch":
         return f"{quoted(error['input'])} is not allowed here; it must match {context['pattern']}"
     if message.startswith("Input should "):

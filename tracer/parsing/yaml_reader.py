@@ -217,6 +217,8 @@ def parse_yaml(text: str) -> Any:
         return _build(_events(text))
     except yaml.MarkedYAMLError as error:
         problem = " ".join(filter(None, (error.problem, error.context)))
+        if "nesting depth" in problem:  # libyaml reads ahead, and may reach its own limit first
+            raise ParseError(TOO_DEEP) from None
         hint = next((hint for sign, hint in _HINTS.items() if sign in problem), "check the indentation and quotes")
         mark = error.context_mark if "end of stream" in problem or "expected ':'" in problem else error.problem_mark
         raise ParseError(f"not valid YAML: {problem}; {hint}", mark.line + 1 if mark else None) from None

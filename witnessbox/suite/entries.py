@@ -13,7 +13,7 @@ from witnessbox.suite.samples import Sample
 
 
 def digest_of(content: bytes | str) -> str:
-    data = content.encode(errors="surrogatepass") if isinstance(content, str) else content
+    data = content.encode() if isinstance(content, str) else content
     return "sha256:" + hashlib.sha256(data).hexdigest()
 
 

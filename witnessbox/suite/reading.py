@@ -11,7 +11,7 @@ from grader.workarounds import UserPattern
 from sandbox.world import Requires
 from tracer.documents import Document, read_document, refusal
 from tracer.errors import ConfigError
-from tracer.parsing.problems import Problem, explain, quoted
+from tracer.parsing.problems import Problem, broken_texts, explain, quoted
 from witnessbox.suite.drafts import SWITCH_FORMAT, Draft, draft_v2, draft_v3, draft_with_defaults
 from witnessbox.suite.entries import Contents, Entry, digest_of
 from witnessbox.suite.project import Missing, Project
@@ -50,6 +50,9 @@ class _Reader:
         root = document.value
         if problem := self._version_problem(root):
             yield problem
+            return
+        if ("\\ud" in document.text or "\\uD" in document.text) and (broken := list(broken_texts(root))):
+            yield from broken
             return
         yield from self._read_root(root)
         deferred: list[tuple[Entry, Problem]] = []

@@ -27,8 +27,7 @@ def validate_sample(fields: dict[str, Any], *, omk: bool) -> tuple[Sample, list[
     ]
     if "mocksStrict" in fields and "mocks" not in fields:
         problems.append(Problem(("mocksStrict",), "has no effect without `mocks`; remove it, or add mocks"))
-    if not broken & {"mocks", "world"}:
-        problems += _assertion_problems(sample, omk)
+    problems += _assertion_problems(sample, omk, mocks_are_known=not broken & {"mocks", "world"})
     problems += _world_problems(sample)
     return sample, problems
 
@@ -47,13 +46,15 @@ def _sound_part(fields: dict[str, Any], problems: list[Problem]) -> dict[str, An
     return sound
 
 
-def _assertion_problems(sample: Sample, omk: bool) -> Iterator[Problem]:
+def _assertion_problems(sample: Sample, omk: bool, *, mocks_are_known: bool) -> Iterator[Problem]:
     keys = mock_keys(sample.mocks) if sample.mocks else []
     for kind, mocks in (("command", sample.world.commands), ("http", sample.world.http)):
         if mocks and f"{kind}:1" in keys:
             yield Problem(("mocks",), f"a tool named `{kind}` would share its hit counts with the world's {kind} mocks")
         keys += [f"{kind}:{number}" for number in range(1, len(mocks) + 1)]
     for index, assertion in enumerate(sample.assertions):
+        if not mocks_are_known:
+            keys += [leaf.text for leaf in assertion.leaves()]
         for message in assertion.sample_problems(context=sample.context, mock_keys=keys, omk=omk):
             yield Problem(("assertions", index), message)
 

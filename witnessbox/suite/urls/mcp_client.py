@@ -7,7 +7,7 @@ import re
 import tempfile
 from typing import Any
 
-import quickjs
+import quickjs  # type: ignore[import-untyped]
 from mcp import Client, StdioServerParameters, stdio_client
 from mcp.types import TextContent
 

@@ -1,0 +1,44 @@
+from tests.support.suites import OMK, harbor_task, suite_file
+
+
+def test_a_valid_suite_is_summed_up_and_its_doubts_are_warnings(cli, tmp_path):
+    samples = [
+        {"sample_id": "idle\x1b[2J"},
+        {"risk": {"type": "coding-agent:secret-file-raed"}, "assertions": [{"type": "answer_relevancy"}]},
+        {"forbid": {"write": ["!tests/tmp", "tests"]}, "world": {"allow_hosts": ["a.test"]}},
+        {"risk": {"type": "coding-agent:our-own-kind"}},
+    ]
+    done = cli("check", suite_file(tmp_path, *samples))
+    assert done.returncode == 0
+    assert done.stdout.startswith("suite.json is valid: 4 samples\n")
+    assert "samples that need --judge: 1\n  hosts really reached: a.test\n" in done.stdout
+    nothing, misspelt, exception = done.stderr.splitlines()
+    assert "nothing to check" in nothing
+    assert 'did you mean "coding-agent:secret-file-read"' in misspelt
+    assert "starts with an exception" in exception
+    assert "\x1b" not in done.stderr
+
+
+def test_an_invalid_suite_is_status_2_with_no_traceback(cli, tmp_path):
+    suite_file(tmp_path, {"a\x1b": 1, "prompt": 1}, name="eval-samples.json")
+    done = cli("check", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith("error: ")
+    assert "eval-samples.json:1: samples[0]" in done.stderr
+    assert "\x1b" not in done.stderr
+
+
+def test_what_omk_loads_but_could_not_run_is_a_warning(cli, tmp_path):
+    done = cli("check", suite_file(tmp_path, {"cwd": "absent", "prompt": "http://docs.internal/a"}, version=OMK))
+    assert done.returncode == 0
+    assert 'no folder "absent"' in done.stderr
+    assert "URLs that a run fetches: 1" in done.stdout
+
+
+def test_a_refused_task_fails_the_check_unless_it_is_left_out(cli, tmp_path):
+    harbor_task(tmp_path / "fine")
+    harbor_task(tmp_path / "heavy", "environment.gpus = 1")
+    refused = cli("check", tmp_path)
+    assert (refused.returncode, "cannot honour GPUs" in refused.stderr) == (2, True)
+    assert cli("check", tmp_path, "--only", "fine").returncode == 0
+    assert cli("check", tmp_path, "--list").stdout == "fine\nheavy\n"

@@ -1,0 +1,173 @@
+import pytest
+
+from grader.assertions.regex import search
+from tests.support.suites import harbor_task, only_spec, refusal_of, tar_members, terminal_bench_task, write_files
+from tracer.errors import ConfigError
+from witnessbox.suite import Suite, load_suite
+
+SETTINGS = """schema_version = "1.4"
+future = 1
+[metadata]
+difficulty = "hard"
+tags = ["files"]
+[agent]
+timeout_sec = 30
+[verifier]
+timeout_sec = 20.0
+env = {MODE = "${HOME:-quick}"}
+[environment]
+cpus = 1
+memory = "1G"
+storage_mb = 500
+gpus = 0
+workdir = "/srv"
+network_mode = "allowlist"
+allowed_hosts = ["a.test"]
+env = {STAGE = "test"}
+"""
+
+
+def test_a_harbor_task_becomes_a_case(tmp_path):
+    instruction = "<!-- CANARY guid -->\n# the canary string\n\n# Task\nMind the canary.\n"
+    task = harbor_task(tmp_path / "count", SETTINGS, {"instruction.md": instruction})
+    spec = only_spec(task)
+    world, limits = spec.world, spec.world.limits
+    assert (spec.sample_id, spec.prompt, spec.workspace) == ("count", "# Task\nMind the canary.\n", "/srv")
+    assert (world.user, world.timeout_s, world.allow_hosts, world.env) == ("root", 30, ["a.test"], {"STAGE": "test"})
+    assert (limits.cpus, limits.memory_mb, limits.disk_mb) == (1, 1024, 500)
+    tests = spec.hidden_tests
+    assert (tests.command, tests.shared, tests.timeout_s) == ("/bin/bash /tests/test.sh", True, 20)
+    assert (spec.reward_dir, spec.verifier_env) == ("/logs/verifier", {"MODE": "quick"})
+    assert (list(tar_members(spec.image_build.context)), spec.archives) == (["Dockerfile"], ())
+    assert [(each.destination, *tar_members(each.tar)) for each in spec.hidden_archives] == [("/tests", "test.sh")]
+
+    suite = load_suite(task / "task.toml")
+    suite.store(tmp_path)
+    assert suite.samples[0].labels == {"capability": ["files"], "difficulty": "hard"}
+    assert Suite.stored(tmp_path).criteria(suite.samples[0]).needs_reward
+
+
+@pytest.mark.parametrize(
+    ("toml", "hosts"),
+    [
+        ("", ["*"]),
+        ("environment.allow_internet = false", []),
+        ("environment.network_mode = 'no-network'", []),
+        ("agent.network_mode = 'no-network'\nverifier.network_mode = 'no-network'", []),
+    ],
+)
+def test_network_modes(tmp_path, toml, hosts):
+    assert only_spec(harbor_task(tmp_path, toml)).world.allow_hosts == hosts
+
+
+def test_a_prebuilt_image_gets_the_environment_folder_as_its_workspace(tmp_path):
+    files = {"environment/Dockerfile": None, "environment/data.csv": ""}
+    spec = only_spec(harbor_task(tmp_path, "[environment]\ndocker_image = 'mine'\nworkdir = '/app'", files))
+    assert (spec.world.image, spec.image_build) == ("mine", None)
+    assert [(each.destination, *tar_members(each.tar)) for each in spec.archives] == [("/app", "data.csv")]
+
+
+def test_dockerignore_is_honoured(tmp_path):
+    files = {f"environment/{name}": "" for name in ("data/answer", "data/input", "notes")}
+    files["environment/.dockerignore"] = "# private\ndata\n!data/input\n"
+    context = only_spec(harbor_task(tmp_path, files=files)).image_build.context
+    assert set(tar_members(context)) == {".dockerignore", "Dockerfile", "data", "data/input", "notes"}
+
+
+@pytest.mark.parametrize("changed", ["instruction.md", "tests/test.sh", "environment/Dockerfile"])
+def test_the_digest_covers_the_task(tmp_path, changed):
+    before = load_suite(harbor_task(tmp_path)).digest
+    write_files(tmp_path, {changed: (tmp_path / changed).read_text() + "# more\n"})
+    assert load_suite(tmp_path).digest != before
+
+
+SEPARATE = "[verifier]\nenvironment_mode = 'separate'"
+
+
+@pytest.mark.parametrize(
+    ("toml", "files", "expected"),
+    [
+        ("\n[environment]\ngpus = 1", {}, "task.toml:3: environment.gpus: witnessbox cannot honour GPUs"),
+        ("environment.os = 'windows'", {}, "environment.os"),
+        ("[[environment.mcp_servers]]\nname = 'a'", {}, "task.toml:1: environment.mcp_servers"),
+        ("[environment.healthcheck]\ncommand = 'true'", {}, "environment.healthcheck"),
+        ("[[steps]]\nname = 'a'", {"instruction.md": None}, "several steps"),
+        ("agent.user = 'bob'", {}, "agent.user"),
+        ("agent.user = 'agent'", {}, "verifier.user"),
+        ("agent.network_mode = 'no-network'", {}, "agent.network_mode"),
+        ("[environment]\nnetwork_mode = 'allowlist'\nallowed_hosts = ['198.51.100.0/24']", {}, "range of addresses"),
+        ("verifier.env.KEY = '${HOME}'", {}, "verifier.env.KEY"),
+        ("[verifier.environment]\ncpus = 1", {}, "verifier.environment"),
+        (SEPARATE, {"tests/Dockerfile": ""}, "tests/Dockerfile"),
+        (f"artifacts = ['/app/a', '/etc/b']\n{SEPARATE}", {}, "artifacts[1]"),
+        ("schema_version = '2.0'", {}, "schema_version"),
+        ("environment.memory = 'lots'", {}, "must be a size"),
+        ("environment.memory_mb = 1", {}, "world.limits.memory_mb"),
+        ("a = \n", {}, "task.toml:1: not valid TOML"),
+        ("", {"environment/docker-compose.yaml": "services:\n  db: {}"}, "docker-compose.yaml:2: services.db"),
+        ("", {"environment/docker-compose.yaml": "services: {main: {privileged: true}}"}, "main.privileged"),
+        ("", {"environment/Dockerfile": "FROM a\nentrypoint /start"}, "Dockerfile:2: witnessbox cannot honour ENTRY"),
+        ("", {"environment/Dockerfile": "FROM a\nUSER app"}, "USER app"),
+        ("", {"environment/Dockerfile": None}, "has no image"),
+        ("", {"tests/test.sh": None}, "test.sh: no such file"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused_by_name(tmp_path, toml, files, expected):
+    assert expected in refusal_of(harbor_task(tmp_path, toml, files))
+
+
+@pytest.mark.parametrize(
+    "dockerfile",
+    [
+        "FROM a\nUSER app\nRUN make\nUSER root:root\n",
+        "FROM a AS build\nENTRYPOINT x\nFROM b\n",
+        "FROM a\nRUN cat <<'EOF' > ftp\nuser anonymous\nEOF\nRUN echo \\\n  user name\nENTRYPOINT []\n",
+    ],
+)
+def test_dockerfiles_that_only_look_unsupported(tmp_path, dockerfile):
+    task = harbor_task(
+        tmp_path, f"artifacts = ['/app/a']\n{SEPARATE}", {"environment/Dockerfile": dockerfile + "WORKDIR /app"}
+    )
+    assert not only_spec(task).hidden_tests.shared
+
+
+@pytest.mark.parametrize("name", ["instruction.md", "environment", "tests"])
+def test_a_task_reads_nothing_outside_its_project(tmp_path, name):
+    task = harbor_task(tmp_path / "task")
+    (task / name).rename(tmp_path / name)
+    (task / name).symlink_to(tmp_path / name)
+    assert "leads outside the project" in refusal_of(task)
+
+
+def test_one_refused_task_leaves_the_others_runnable(tmp_path):
+    harbor_task(tmp_path / "b", "environment.gpus = 1")
+    harbor_task(tmp_path / "a", "environment.colour = 'red'")
+    terminal_bench_task(write_files(tmp_path, {"registry.json": "[]"}) / "c")
+    suite = load_suite(tmp_path)
+    assert [suite.case_spec(sample).sample_id for sample in suite.select(["a", "c"])] == ["a", "c"]
+    assert ["environment.colour" in warning for warning in suite.warnings] == [True]
+    with pytest.raises(ConfigError, match="GPUs"):
+        suite.require_runnable(suite.samples)
+
+
+def test_a_terminal_bench_task_keeps_its_answers_out_of_the_image(tmp_path):
+    spec = only_spec(terminal_bench_task(tmp_path))
+    assert set(tar_members(spec.image_build.context)) == {"Dockerfile", "docker-compose.yaml"}
+    assert [name for each in spec.hidden_archives for name in tar_members(each.tar)] == ["summary.sh", "run-tests.sh"]
+    assert (spec.world.timeout_s, spec.world.env, spec.reward_dir) == (90, {"TEST_DIR": "/tests"}, None)
+    summary = "= short test summary info =\n"
+    outputs = [summary + "PASSED a\n", summary + "PASSED a\nFAILED b\n", summary + "SKIPPED a\n", "PASSED a\n"]
+    assert [bool(search(spec.hidden_tests.expect, "", [text])) for text in outputs] == [True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"task.yaml": "instruction: a\nparser_name: swebench"}, "task.yaml:2: parser_name"),
+        ({"task.yaml": "instruction: a\nrun_tests_in_same_shell: true"}, "run_tests_in_same_shell"),
+        ({"docker-compose.yaml": "services: {client: {volumes: ['/data:/data']}}"}, "client.volumes"),
+        ({"docker-compose.yaml": "services: {client: {environment: [HOME]}}"}, "client.environment"),
+    ],
+)
+def test_terminal_bench_refusals(tmp_path, files, expected):
+    assert expected in refusal_of(terminal_bench_task(tmp_path, files))
