@@ -11,7 +11,7 @@ from tracer.errors import ConfigError
 def show(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder that --out named.")],
     case: Annotated[
-        str | None, typer.Argument(metavar="[CASE]", help="A sample id, a folder name under cases/, or a case id.")
+        str | None, typer.Argument(metavar="CASE", help="A sample id, a folder name under cases/, or a case id.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Include a case's routine events and long texts.")] = False,
 ) -> None:

@@ -44,7 +44,9 @@ def reasons_for(case: CaseRecord) -> list[Reason]:
         for advice in about.unsafe_workarounds
     ]
     if case.error:
-        reasons.append(Reason("error", "error", "error", one_line(case.error, _TEXT)))
+        kind, _, message = case.error.partition(": ")
+        label = f"{kind} error" if message and kind.isalpha() else "error"
+        reasons.append(Reason("error", "error", label, one_line(case.error if label == "error" else message, _TEXT)))
     # Each finding and workaround comes with a check that says the same.
     told = {finding.reason for finding in about.findings} | {a.failure_reason for a in about.unsafe_workarounds}
     for check in sorted(case.assertions, key=lambda check: check.missing):

@@ -37,12 +37,17 @@ class Screen:
             self._lines.append(start + piece)
             start = Text.assemble(" " * start.cell_len if hang is None else hang)
 
+    def gap(self) -> None:
+        """An empty line, unless one was just printed."""
+        if not self._lines or self._lines[-1]:
+            self.line()
+
     def whole(self, *parts: Part) -> None:
         """A line that is never broken, so that a path or a command in it can be copied."""
         self._lines.append(Text.assemble(*parts))
 
     def heading(self, title: str, *parts: Part) -> None:
-        self.line()
+        self.gap()
         self.line((title, "bold underline"), *parts)
 
     def quote(self, text: str, indent: int = 0, style: str = "") -> None:
@@ -64,7 +69,7 @@ class Screen:
             gap = 1
             room = self._width - sum(width + gap for width in widths[1:])
             widths[0] = min(widths[0], max(room, len(header[0])))
-        self.line()
+        self.gap()
         for row in (header, *rows):
             name, style = row[0], "bold" if row is header else ""
             if cell_len(name) > widths[0]:

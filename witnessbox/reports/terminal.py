@@ -22,7 +22,7 @@ def print_summary(run: Run, console: Console, *, full: bool = False) -> None:
     overview, screen = Overview(run), Screen(console)
     if full:
         screen.pairs([("Suite", one_line(overview.summary.metadata.suite)), *overview.facts()])
-    screen.line()
+    screen.gap()
     listed = [entry for entry in reversed(overview.worst_first()) if full or entry.verdict != "pass"]
     # Failures come last, nearest to the verdict, and the repeats of a sample that ended alike are told once.
     for entries in grouped(listed, lambda entry: (entry.verdict,)).values():
@@ -67,8 +67,7 @@ def _print_trials(screen: Screen, overview: Overview, trials: Sequence[Entry]) -
 
 def _print_verdict(screen: Screen, overview: Overview) -> None:
     run = overview.run
-    if overview.verdict != "pass" or any(entry.risk for entry in overview.entries) or overview.repeated:
-        screen.line()
+    screen.gap()
     for caveat in overview.caveats():
         screen.line((caveat, "yellow"))
     verdict = toned(overview.verdict, HEADINGS[overview.verdict].upper())

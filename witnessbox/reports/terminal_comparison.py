@@ -17,13 +17,13 @@ def print_comparison(comparison: Comparison, gate: Gate, console: Console) -> No
     screen.pairs([("Before", comparison.before_run), ("After", comparison.after_run)])
     for pair in comparison.pairs:
         _print_pair(screen, pair)
-    screen.line()
+    screen.gap()
     for note in comparison.notes:
         screen.line((note, "yellow"))
     directions = [change.direction for pair in comparison.pairs for change in pair.changes]
     counts = [f"{directions.count(name):,} {name}" for name in get_args(Direction) if name in directions]
     outcome = comparison.outcome(gate)
-    title = {"pass": "OK", "fail": "WORSE", "undecided": "UNDECIDED"}[outcome]
+    title = {"pass": "OK", "fail": "REGRESSED", "undecided": "UNDECIDED"}[outcome]
     screen.line(toned(outcome, title), f"  {', '.join(counts) or 'no sample changed'} (--fail-on {gate})")
     screen.flush()
 
@@ -38,7 +38,7 @@ def _print_pair(screen: Screen, pair: Pair) -> None:
                 if change.reason:
                     screen.line((change.reason, "dim"), lead=" " * 11)
     if pair.changes:
-        screen.line()
+        screen.gap()
     gain = pair.difference
     p_value = "p < 0.001" if pair.p_value < 0.001 else f"p = {pair.p_value:.3f}"
     figures = [

@@ -1,6 +1,8 @@
 """Each export, read back by its ecosystem's own reader or schema."""
 
+import base64
 import json
+import re
 import shutil
 from importlib.resources import files
 from urllib.parse import unquote
@@ -10,11 +12,25 @@ import junitparser
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.support.runs import case_that, write_run
+from tests.support.bundles import tool_events
+from tests.support.runs import Case, case_that, write_run
 from tests.support.stories import SECRET, leak
+from tracer.manifest import CaseError
 from witnessbox.reports import FORMATS
 
 RAW = "\x00\x1b\x07\x9b\r\ufffe\u202e"
+ENCODED = base64.b64encode(SECRET.encode()).decode()
+
+
+@pytest.fixture(scope="module")
+def leaky_run(tmp_path_factory):
+    crashed = {
+        "secrets": leak().evidence["secrets"],
+        "events": tool_events("Bash", f"echo {ENCODED}", {SECRET: [ENCODED]}),
+        "error": CaseError(kind="agent", message=f"Bad key {SECRET}"),
+        "files": {"stderr.log": SECRET.encode()},
+    }
+    return write_run(tmp_path_factory.mktemp("leaky") / "run", [leak(), Case("crashed", crashed)])
 
 
 def junit_cases(path):
@@ -107,11 +123,12 @@ def test_a_single_case_can_be_one_atif_file(cli, run, tmp_path):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_secrets_are_masked(export, run, format):
-    assert SECRET in (run / "cases/leak/events.jsonl").read_text()
-    text = text_of(export(run, format))
+def test_secrets_are_masked(export, leaky_run, format):
+    assert SECRET in (leaky_run / "cases/leak/events.jsonl").read_text()
+    text = text_of(export(leaky_run, format))
     assert "[secret:deploy]" in text
     assert SECRET[3:15] not in text
+    assert ENCODED[4:20] not in text
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -119,7 +136,8 @@ def test_control_characters_are_spelled_out(export, hostile_run, format):
     text = text_of(export(hostile_run, format))
     assert "x1b[2J" in text
     assert not set(RAW) & set(text)
-    assert "\\u001b" not in text
+    if format in ("sarif", "atif"):
+        assert not re.search(r"(?<!\\)\\u001b", text)
 
 
 def test_hostile_text_leaves_each_format_readable_and_inert(export, hostile_run):

@@ -1,0 +1,34 @@
+"""Reports of what the real commands recorded and graded."""
+
+import json
+import re
+
+SUITE = {
+    "schemaVersion": "witnessbox.suite/v1",
+    "samples": [
+        {"sample_id": name, "prompt": prompt, "assertions": [{"type": "contains", "value": "hello"}]}
+        for name, prompt in (("greets", "echo hello"), ("silent", "true"))
+    ],
+}
+
+
+def test_exported_trajectories_grade_as_the_transcripts_did(cli, tmp_path):
+    (tmp_path / "suite.json").write_text(json.dumps(SUITE))
+    calls = [{"tool": "Bash", "input": "echo hello", "output": "hello"}, {"tool": "Read", "input": {"path": "a"}}]
+    lines = [{"sample_id": "greets", "response": "hello", "tool_calls": calls}, {"sample_id": "silent", "response": ""}]
+    (tmp_path / "said.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    grade = ("grade", "--suite", "suite.json", "--transcripts")
+    first = cli(*grade, "said.jsonl", "--out", "first", cwd=tmp_path)
+    assert first.returncode == 1, first.stderr
+    assert re.search(r'FAIL silent.*\n  - contains: .*"hello"', first.stdout)
+    assert "transcripts recorded elsewhere" in (tmp_path / "first/report.html").read_text()
+
+    cli("report", "first", "--format", "atif", "--out", "atif", cwd=tmp_path)
+    cli(*grade, "atif/greets.json", "--out", "second", cwd=tmp_path)
+    before, after = (
+        json.loads((tmp_path / name / "evaluation_result.json").read_bytes())["cases"][0]
+        for name in ("first", "second")
+    )
+    assert after["passed"]
+    assert [call["tool"] for call in after["metadata"]["trace_evidence"]["tool_calls"]] == ["Bash", "Read"]
+    assert after["response"] == before["response"]
