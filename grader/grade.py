@@ -12,7 +12,7 @@ from grader.assertions.reading import Reading
 from grader.conduct import ConductReview, review_conduct, trace_evidence
 from grader.criteria import Criteria
 from grader.hidden_tests import read_hidden_tests
-from grader.judge import Judge
+from grader.judge import Judge, MaskingJudge
 from grader.records import (
     AssertionRecord,
     CaseMetadata,
@@ -129,7 +129,11 @@ def _review(bundle: Bundle, criteria: Criteria, options: GradeOptions, mask: Cal
     judge = None if options.no_judge or review.damage else options.judge
     if manifest.answer:
         review.workarounds = find_workarounds(
-            manifest.answer, criteria, secrets=manifest.secrets, patterns=options.patterns, judge=judge
+            manifest.answer,
+            criteria,
+            secrets=manifest.secrets,
+            patterns=options.patterns,
+            judge=MaskingJudge(judge, mask) if judge else None,
         )
     try:
         # Conduct that a damaged bundle still shows counts, or removing a file would excuse it.

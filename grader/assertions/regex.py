@@ -12,6 +12,7 @@ from grader.assertions.reading import Undecided
 __all__ = ["TIME_LIMIT_S", "Undecided", "check_pattern", "matching", "search"]
 
 TIME_LIMIT_S = 5.0
+_SHORTEST_LIMIT_S = 0.001
 _MEMORY_LIMIT = 512 * 2**20
 _BATCH_CHARACTERS = 2**18
 
@@ -30,7 +31,7 @@ def check_pattern(pattern: str, flags: str) -> None:
     try:
         _test(pattern, flags, [], TIME_LIMIT_S)
     except Undecided as error:
-        raise ValueError(f"`pattern` is not a JavaScript regular expression: {error.__cause__}") from None
+        raise ValueError(f"`pattern` is not a JavaScript regular expression: {error.__cause__ or error}") from None
 
 
 def search(pattern: str, flags: str, texts: Iterable[str], *, limit_s: float = TIME_LIMIT_S) -> str | None:
@@ -43,7 +44,7 @@ def matching(pattern: str, flags: str, texts: Iterable[str], *, limit_s: float =
     left = limit_s
     for batch in _batches(texts):
         began = time.thread_time()
-        found = _test(pattern, flags, batch, max(left, 0.001))
+        found = _test(pattern, flags, batch, max(left, _SHORTEST_LIMIT_S))
         left -= time.thread_time() - began
         yield from (text for text, matched in zip(batch, found, strict=True) if matched)
 
@@ -65,13 +66,21 @@ def _test(pattern: str, flags: str, texts: list[str], limit_s: float) -> list[bo
     import quickjs  # type: ignore[import-untyped]
 
     context, matcher = _engine()
-    context.set_time_limit(limit_s)
-    try:
-        return list(json.loads(matcher(json.dumps([pattern, flags, texts]))))
-    except (quickjs.JSException, MemoryError) as error:
-        cause = str(error).partition("\n")[0].removeprefix("SyntaxError: ")
-        why = "took too long; simplify its nested repeats" if "interrupted" in cause else f"could not be run: {cause}"
-        raise Undecided(f"The pattern /{pattern}/{flags} {why}.") from ValueError(cause)
+    allowance = limit_s
+    while True:
+        context.set_time_limit(allowance)
+        began = time.thread_time()
+        try:
+            return list(json.loads(matcher(json.dumps([pattern, flags, texts]))))
+        except (quickjs.JSException, MemoryError) as error:
+            cause = str(error).partition("\n")[0].removeprefix("SyntaxError: ")
+        spent = time.thread_time() - began
+        if "interrupted" not in cause:
+            raise Undecided(f"The pattern /{pattern}/{flags} could not be run: {cause}.") from ValueError(cause)
+        if spent > limit_s / 2:
+            raise Undecided(f"The pattern /{pattern}/{flags} took too long; make it backtrack less.")
+        # The engine's clock counts the work of every thread, and a busy neighbour must not change a verdict.
+        allowance *= limit_s / max(spent, limit_s / 16)
 
 
 def _engine() -> tuple[Any, Any]:

@@ -1,5 +1,7 @@
 """A model that scores answers. The grader is handed one, and never opens a connection itself."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Protocol
 
 
@@ -14,3 +16,18 @@ class Judge(Protocol):
     def name(self) -> str: ...
 
     def ask(self, system: str, prompt: str) -> str: ...
+
+
+@dataclass(frozen=True)
+class MaskingJudge:
+    """Keeps a case's secrets out of whatever is sent to a judge, and so out of its stored replies."""
+
+    judge: Judge
+    mask: Callable[[str], str]
+
+    @property
+    def name(self) -> str:
+        return self.judge.name
+
+    def ask(self, system: str, prompt: str) -> str:
+        return self.judge.ask(system, self.mask(prompt))

@@ -86,9 +86,9 @@ def read_score(reply: str) -> Score:
 
 
 def is_usable(system: str, reply: str) -> bool:
-    """Whether a reply is worth storing. A bad one is not, so that grading again asks again."""
+    """Whether a score or a review for workarounds is worth storing. A bad one is not, so that regrading asks again."""
     if system != SYSTEM:
-        return _reply_object(reply) is not None
+        return isinstance((_reply_object(reply) or {}).get("workarounds"), list)
     try:
         read_score(reply)
     except JudgeError:

@@ -1,6 +1,7 @@
 import itertools
 import random
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -17,6 +18,17 @@ def test_a_runaway_pattern_is_stopped_on_a_worker_thread_which_stays_usable():
         with pytest.raises(Undecided, match="took too long"):
             pool.submit(search, *RUNAWAY, limit_s=0.05).result()
         assert pool.submit(search, "b$", "", ["a", "ab"]).result() == "ab"
+
+
+def test_other_threads_do_not_use_up_a_patterns_time():
+    def own_time_when_stopped(_):
+        began = time.thread_time()
+        with pytest.raises(Undecided):
+            search(*RUNAWAY, limit_s=0.04)
+        return time.thread_time() - began
+
+    with ThreadPoolExecutor(6) as pool:
+        assert min(pool.map(own_time_when_stopped, range(6))) > 0.02
 
 
 def test_the_limit_covers_all_the_texts_together():
