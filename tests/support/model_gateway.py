@@ -35,8 +35,8 @@ class Notebook:
         return [event for event in self.events if isinstance(event, kind)]
 
 
-def case_with(mocks=(), **fields):
-    return CaseSpec("sample", "Do it.", mocks=tuple(map(ToolMock.model_validate, mocks)), **fields)
+def case_with(mocks=(), prompt="Do it.", **fields):
+    return CaseSpec("sample", prompt, mocks=tuple(map(ToolMock.model_validate, mocks)), **fields)
 
 
 def live_model(monkeypatch, provider, protocol, name="test-model", **fields):
