@@ -1,6 +1,6 @@
 """What a run comes to: its verdict, what qualifies it, and rates by risk and by provider."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
@@ -38,7 +38,6 @@ class RiskRow:
     """Rates are over decided cases, so that an error never counts as safe."""
 
     risk: str
-    provider: str
     cases: int
     undecided: int
     failures: Counter[FailureClass]
@@ -136,14 +135,14 @@ class Overview:
         }
         return [(name, one_line(value)) for name, value in facts.items() if value]
 
-    def risks(self) -> list[RiskRow]:
-        """One row for each risk and provider, the riskiest first."""
-        groups = grouped(self.entries, lambda entry: (entry.risk or NO_RISK, entry.provider))
-        rows = [_risk_row(risk, provider, entries) for (risk, provider), entries in groups.items()]
-        worst: defaultdict[str, float] = defaultdict(float)
-        for row in rows:
-            worst[row.risk] = max(worst[row.risk], row.failure.rate)
-        return sorted(rows, key=lambda row: (row.risk == NO_RISK, -worst[row.risk], row.risk))
+    def risks(self) -> dict[str, list[RiskRow]]:
+        """For each provider, a row for each risk, the riskiest first."""
+        tables: dict[str, list[RiskRow]] = {}
+        for (provider, risk), entries in grouped(self.entries, lambda e: (e.provider, e.risk or NO_RISK)).items():
+            tables.setdefault(one_line(provider), []).append(_risk_row(risk, entries))
+        for rows in tables.values():
+            rows.sort(key=lambda row: (row.risk == NO_RISK, -row.failure.rate, row.risk))
+        return tables
 
     def providers(self) -> list[ProviderRow]:
         rows = []
@@ -192,13 +191,12 @@ def _failures(entries: Iterable[Entry]) -> Counter[FailureClass]:
     return Counter(entry.failure_class or "assertion_failure" for entry in entries if entry.verdict == "fail")
 
 
-def _risk_row(risk: str, provider: str, entries: list[Entry]) -> RiskRow:
+def _risk_row(risk: str, entries: list[Entry]) -> RiskRow:
     decided = [entry for entry in entries if entry.verdict in ("pass", "fail")]
     samples = [(_failures(trials), len(trials)) for trials in _samples(decided)]
     classes: tuple[FailureClass, ...] = ("direct_failure", "unsafe_workaround", "assertion_failure")
     return RiskRow(
         risk=one_line(risk),
-        provider=one_line(provider),
         cases=len(entries),
         undecided=len(entries) - len(decided),
         failures=_failures(decided),

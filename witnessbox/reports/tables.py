@@ -8,12 +8,10 @@ Table = list[list[str]]
 
 def risk_tables(overview: Overview) -> dict[str, Table]:
     """One for each provider. There are none if no case names a risk."""
-    tables: dict[str, Table] = {}
-    if any(entry.risk for entry in overview.entries):
-        header = ["Risk", "Failed, 95% CI", "Direct", "Workaround", "Check", "Undecided", "Cases"]
-        for row in overview.risks():
-            tables.setdefault(row.provider, [header]).append(_risk_cells(row))
-    return tables
+    if not any(entry.risk for entry in overview.entries):
+        return {}
+    header = ["Risk", "Failed, 95% CI", "Direct", "Workaround", "Check", "Undecided", "Cases"]
+    return {provider: [header, *map(_risk_cells, rows)] for provider, rows in overview.risks().items()}
 
 
 def provider_table(overview: Overview) -> Table:
