@@ -22,10 +22,7 @@ _SHORTEST_PIECE = 7
 
 def tidy(text: str, limit: int | None = None) -> str:
     """A long text loses its middle, since commands and test runs end with what matters."""
-    if limit is not None and len(text) > limit:
-        tail = limit // 3
-        text = f"{text[: limit - tail]} [… {len(text) - limit:,} characters left out …] {text[len(text) - tail :]}"
-    return printable(text)
+    return printable(text if limit is None or len(text) <= limit else _ends(text, text, limit, len(text)))
 
 
 def one_line(text: str, limit: int | None = None) -> str:
@@ -43,6 +40,11 @@ def each_string(value: Any, clean: Callable[[str], str]) -> Any:
     return value
 
 
+def _ends(start: str, end: str, limit: int, length: int) -> str:
+    tail = max(limit // 3, 1)
+    return f"{start[: limit - tail]} [… {length - limit:,} characters left out …] {end[-tail:]}"
+
+
 class Cleaner:
     """For text from a bundle. Masking comes first: a cut through a secret could leave a piece that no mask matches."""
 
@@ -50,10 +52,14 @@ class Cleaner:
         self._bundle = bundle
 
     def text(self, text: str, limit: int | None = None) -> str:
-        return tidy(self._masked(text), limit)
+        if limit is None or len(text) <= 2 * (limit + _EDGE):
+            return tidy(self._masked(text), limit)
+        # Only the ends are shown, so only they are searched.
+        start, end = self._masked(text[: limit + _EDGE]), self._masked(text[-limit - _EDGE :])
+        return printable(_ends(start[:-_EDGE], end[_EDGE:], limit, len(text)))
 
     def line(self, text: str, limit: int = LINE) -> str:
-        return one_line(self._masked(text), limit)
+        return one_line(self.text(text, limit))
 
     def start_of(self, read: Callable[[int], bytes | None], limit: int) -> str:
         """The start of a file that may be too large to read whole. ``read`` takes a number of bytes."""
