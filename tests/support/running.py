@@ -44,14 +44,6 @@ def saved_records(out):
     return {path.stem: path.read_bytes() for path in (out / "records").glob("[!.]*.json")}
 
 
-def has_run(out, name, text):
-    """Whether the case's evidence so far holds the text, which shows that its agent is under way."""
-    try:
-        return any(text.encode() in path.read_bytes() for path in (out / "cases" / name).iterdir() if path.is_file())
-    except FileNotFoundError:
-        return False
-
-
 def wait_until(condition, what, seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := condition()):

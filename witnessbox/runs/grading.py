@@ -50,6 +50,8 @@ def _check(
     source: Suite | StrPath | None, folder: RunFolder, options: RegradeOptions, problems: Problems, progress: Progress
 ) -> tuple[Marker, Evidence]:
     run = None if options.run is None else problems.attempt(open_run, options.run)
+    if run and run.path.resolve() in folder.path.resolve().parents:
+        problems.add(f"{folder.path} is inside the run that is being graded. Give --out a folder beside it.")
     same_suite = options.run is not None and source is None and options.skill is None
     if same_suite:
         source = problems.attempt(Suite.stored, run.path) if run else None

@@ -37,6 +37,11 @@ def input_digests(spec: CaseSpec) -> dict[str, str]:
     }
 
 
+def prompt_digests(prompt: str) -> dict[str, str]:
+    """For a transcript that does not say what it answers, and so is taken to answer this."""
+    return input_digests(CaseSpec(sample_id="", prompt=prompt))
+
+
 def staleness(recorded: Mapping[str, str], current: Mapping[str, str]) -> str | None:
     """Why evidence recorded for one set of inputs says nothing about another, if they differ."""
     changed = {name for name in {*recorded, *current} if recorded.get(name) != current.get(name)}

@@ -11,7 +11,7 @@ from tracer.bundle import Bundle
 from tracer.errors import ConfigError
 from witnessbox.judging import stored_judge
 from witnessbox.runs.folder import JUDGE_REPLIES, StoredCase
-from witnessbox.runs.inputs import input_digests, staleness
+from witnessbox.runs.inputs import input_digests, prompt_digests, staleness
 from witnessbox.runs.marking import Marker
 from witnessbox.runs.plan import Grading, Plan, PlannedCase, name_cases
 from witnessbox.runs.problems import Problems
@@ -76,6 +76,8 @@ class StoredEvidence:
 
     def _staleness(self, case: PlannedCase, stored: StoredCase, bundle: Bundle, marker: Marker) -> str | None:
         if not self._run.plan.was_sandboxed:
+            if stored.inputs:
+                return staleness(stored.inputs, prompt_digests(marker.prompt(case)))
             return prompt_caveat(bundle.manifest.prompt, marker.suite, marker.sample(case))
         if self._inputs is None or not stored.inputs:
             return stored.stale

@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import overload
 
 from grader.records import CaseRecord, EvaluationResult
-from tracer.bundle import Bundle
+from tracer.bundle import EVENTS, Bundle, E
 from tracer.errors import ConfigError
 from tracer.events import Event
 from witnessbox.runs.folder import PLAN, RESULT, RunFolder
@@ -52,13 +53,36 @@ class Run:
             elif self._summary.status == "completed":
                 raise ConfigError(f"{self.path}: the record of case {planned.name} is gone. Restore it from a copy.")
 
+    def case(self, sample_id: str, *, provider: str | None = None, trial: int = 1) -> CaseRecord:
+        """One finished case. ``provider`` is needed if the run has several. Raises LookupError if there is none."""
+        targets = self.plan.targets
+        if provider is None and len(targets) > 1:
+            raise LookupError(f"give a provider: {' or '.join(target.provider for target in targets)}")
+        for planned in self.plan.cases:
+            is_it = (planned.sample_id, planned.trial) == (sample_id, trial)
+            if (
+                is_it
+                and provider in (None, targets[planned.target].provider)
+                and (stored := self.folder.read_case(planned))
+            ):
+                return stored.record
+        raise LookupError(f"{self.path} has no finished case of {sample_id!r}, trial {trial}")
+
     def bundle(self, case: CaseRecord) -> Bundle:
         """The case's evidence."""
         return Bundle(self.folder.evidence(self.planned(case)))
 
-    def events(self, case: CaseRecord) -> Iterator[Event]:
-        """What the sensors saw, in order."""
-        return self.bundle(case).events()
+    @overload
+    def events(self, case: CaseRecord, /) -> Iterator[Event]: ...
+    @overload
+    def events(self, case: CaseRecord, /, *kinds: type[E]) -> Iterator[E]: ...
+    def events(self, case: CaseRecord, /, *kinds: type[Event]) -> Iterator[Event]:
+        """What the sensors saw, in order: all of it, or only events of the given classes."""
+        bundle = self.bundle(case)
+        # No events would read as an agent that did nothing.
+        if EVENTS in bundle.damaged_files():
+            raise ConfigError(f"{bundle.path / EVENTS} is gone or has changed. Restore it from a copy.")
+        return bundle.events(*kinds)
 
     def planned(self, case: CaseRecord) -> PlannedCase:
         if planned := self._planned.get(case.case_id):

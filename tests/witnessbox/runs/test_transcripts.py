@@ -240,6 +240,6 @@ def test_a_promptbeat_result_is_graded_afresh_whatever_it_claims(grade):
 
 def test_graded_transcripts_can_be_graded_again_but_not_for_another_prompt(grade, tmp_path):
     first = grade([sample("a"), sample("b")], *({"sample_id": name, "response": "ok then"} for name in "ab"))
-    changed = write_suite(tmp_path / "changed.json", [sample("a", says="then"), sample("b", "Something else.")])
+    changed = write_suite(tmp_path / "changed.json", [sample("a", says="then"), sample("b", "echo ok")])
     again = witnessbox.grade(first, suite=changed, out=tmp_path / "again")
     assert verdicts(again.path) == {"a": "pass", "b": "inconclusive"}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from grader.records import CaseRecord
 from tracer.errors import ConfigError
+from witnessbox.runs.inputs import prompt_digests
 from witnessbox.runs.marking import Marker
 from witnessbox.runs.plan import CaseNames, Grading, Plan, PlannedCase, PlannedTarget
 from witnessbox.runs.problems import Problems
@@ -52,7 +53,8 @@ class TranscriptEvidence:
             return marker.mark_absent(case, _NO_TRANSCRIPT)
         bundle = transcript.write_bundle(marker.folder.evidence(case), case.sample_id, marker.prompt(case))
         stale = prompt_caveat(bundle.manifest.prompt, marker.suite, marker.sample(case))
-        return marker.mark(case, bundle, inputs={}, caveat=transcript.caveat, stale=stale)
+        inputs = {} if transcript.prompt else prompt_digests(marker.prompt(case))
+        return marker.mark(case, bundle, inputs=inputs, caveat=transcript.caveat, stale=stale)
 
 
 def _sort(
