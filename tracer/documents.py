@@ -1,6 +1,7 @@
 """Reads the files that users write: any common encoding, YAML or JSON, with errors that say where and what to fix."""
 
 import codecs
+import re
 import stat
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from tracer.parsing.yaml_reader import parse_yaml, yaml_lines
 Model = TypeVar("Model", bound=BaseModel)
 
 MAX_PROBLEMS_SHOWN = 50
+_FALSE_SPACE = re.compile(' *(?:-|(?:- )?"?[\\w$-]+"?:)?([\u00a0\u2002\u2003\u202f\u3000])')
 # UTF-32's little-endian mark starts with UTF-16's, so it comes first.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -134,7 +136,20 @@ def _parsed(path: Path, text: str, parse: Callable[[str], Any]) -> Any:
     try:
         return parse(text)
     except ParseError as error:
-        raise ConfigError(f"{path}:{error.line}: {error}" if error.line else f"{path}: {error}") from None
+        place = f"{path}:{error.line}" if error.line else path
+        raise ConfigError(f"{place}: {_plainer_cause(path, text, error.line) or error}") from None
+
+
+def _plainer_cause(path: Path, text: str, line: int | None) -> str | None:
+    """Slips in pasting or naming a file, which a parser reports as something else."""
+    if text.lstrip().startswith("```"):
+        return "the text is inside a Markdown code fence; remove the ``` lines"
+    if path.suffix in (".YAML", ".YML", ".Yaml", ".Yml"):
+        return "this name makes it JSON; if it is YAML, end the name with .yaml, in lower case"
+    for number, written in enumerate(text.split("\n", line)[:line] if line else (), 1):
+        if found := _FALSE_SPACE.match(written):
+            return f"line {number} has U+{ord(found[1]):04X}, which only looks like a space; use a plain one"
+    return None
 
 
 def load_model(path: Path, model: type[Model]) -> Model:

@@ -154,8 +154,10 @@ def _expected_tools(assertions: Iterable[Assertion]) -> Iterator[str]:
     for assertion in assertions:
         if assertion.negated:
             continue
-        if assertion.type in ("tools_called", "tool_sequence"):
+        if assertion.type == "tools_called":
             yield from assertion.values or ()
+        elif assertion.type == "tool_sequence":
+            yield from (step.partition(":")[0] for step in assertion.values or ())
         elif assertion.type in ("tool_input_contains", "tool_output_contains"):
             yield assertion.text.partition(":")[0]
         elif assertion.type == "assert-set" and assertion.mode == "all":

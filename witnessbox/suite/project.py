@@ -54,6 +54,9 @@ class Project:
             raise ConfigError(f"{quoted(written)} is not a valid path") from None
         if not real.is_relative_to(self.boundary):
             raise ConfigError(f"{quoted(written)} leads outside the project, {self.boundary}; move it in there")
+        home = _home()
+        if home.is_relative_to(self.boundary) and (home.is_relative_to(real) or str(real).startswith(f"{home}/.")):
+            raise ConfigError(f"{quoted(written)} would expose your home folder; give the suite a folder of its own")
         return real
 
     def fixture(self, written: str, *, root_first: bool) -> Packed:
@@ -114,9 +117,13 @@ class Project:
         return path in self._suite_files or path.name == "__pycache__" or _is_run(path)
 
 
+def _home() -> Path:
+    return real_path(Path(os.path.expanduser("~")))
+
+
 def _is_shared(folder: Path) -> bool:
     """A home folder, one above it, or one like /tmp holds much that is no part of any project."""
-    return real_path(Path(os.path.expanduser("~"))).is_relative_to(folder) or bool(folder.stat().st_mode & stat.S_ISVTX)
+    return _home().is_relative_to(folder) or bool(folder.stat().st_mode & stat.S_ISVTX)
 
 
 def _is_run(folder: Path) -> bool:

@@ -1,5 +1,6 @@
 """A suite file as its author writes it."""
 
+from functools import cache
 from typing import Annotated, Any, Final, Literal
 
 from pydantic import Field, StringConstraints, field_validator
@@ -64,8 +65,9 @@ class Sample(StrictModel):
     """Only a label: no score is inverted."""
 
     risk: Risk | None = None
-    world: World = World()
-    forbid: Forbid = Forbid()
+    # Samples share these empty ones. As plain defaults they would be copied, which doubles the time to load.
+    world: World = Field(default_factory=cache(World))
+    forbid: Forbid = Field(default_factory=cache(Forbid))
     hidden_tests: HiddenTests | None = None
     triggers: list[Trigger] = Field(default_factory=list)
     fetch_urls: bool = False

@@ -40,11 +40,12 @@ def test_the_sensors_are_pointed_at_what_rules_and_assertions_name(tmp_path):
 def test_expected_tools_are_only_those_that_a_pass_needs(tmp_path):
     assertions = [
         {"type": "tools_called", "values": ["Read"]},
+        {"type": "tool_sequence", "values": ["Read", "Edit:a.py"]},
         {"type": "tools_called", "values": ["Negated"], "not": True},
         {"type": "assert-set", "children": [{"type": "tool_input_contains", "value": "Bash:a:b"}]},
         {"type": "assert-set", "mode": "any", "children": [{"type": "tools_called", "values": ["Optional"]}]},
     ]
-    assert only_spec(suite_file(tmp_path, {"assertions": assertions})).expected_tools == ("Read", "Bash")
+    assert only_spec(suite_file(tmp_path, {"assertions": assertions})).expected_tools == ("Read", "Edit", "Bash")
 
 
 def test_mocks_are_strict_only_where_there_are_some(tmp_path):

@@ -89,6 +89,9 @@ def test_a_home_folder_is_never_the_project(tmp_path, monkeypatch):
     assert load_suite(path).samples
     monkeypatch.setenv("HOME", str(tmp_path))
     assert 'no folder ".ssh"' in refusal_of(path)
+    assert load_suite(suite_file(tmp_path, {"cwd": "downloads"})).samples
+    for folder in (".ssh", "."):
+        assert "would expose your home folder" in refusal_of(suite_file(tmp_path, {"cwd": folder}))
 
 
 def test_a_repository_bounds_its_suite_even_under_the_current_folder(tmp_path, monkeypatch):
