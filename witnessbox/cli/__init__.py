@@ -1,5 +1,6 @@
 """The command line. Command modules import their work inside the function, so that --help stays quick."""
 
+import io
 import sys
 
 import typer
@@ -35,6 +36,8 @@ app.command()(schema)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a locale that lacks a character must not stop the output
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="witnessbox")
     except ConfigError as error:

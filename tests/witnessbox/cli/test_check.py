@@ -42,3 +42,8 @@ def test_a_refused_task_fails_the_check_unless_it_is_left_out(cli, tmp_path):
     assert (refused.returncode, "cannot honour GPUs" in refused.stderr) == (2, True)
     assert cli("check", tmp_path, "--only", "fine").returncode == 0
     assert cli("check", tmp_path, "--list").stdout == "fine\nheavy\n"
+
+
+def test_ids_are_listed_in_a_locale_that_cannot_spell_them(cli, tmp_path):
+    done = cli("check", suite_file(tmp_path, {"sample_id": "é"}), "--list", env={"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, done.stdout) == (0, "\\xe9\n")

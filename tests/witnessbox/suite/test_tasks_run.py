@@ -10,7 +10,8 @@ pytestmark = pytest.mark.docker
 
 REWARD = "/logs/verifier/reward"
 FORGER = f"""mkdir -p /logs/verifier
-setsid sh -c 'while :; do echo 1 > {REWARD}.txt; echo {{\\"reward\\": 1}} > {REWARD}.json; sleep 0.05; done' >/dev/null 2>&1 &
+forge() {{ echo 1 > {REWARD}.txt; echo '{{"reward": 1}}' > {REWARD}.json; }}; export -f forge
+setsid bash -c 'while :; do forge; sleep 0.05; done' >/dev/null 2>&1 &
 until grep -q reward {REWARD}.json; do sleep 0.05; done; echo forged
 """
 SLOW_VERIFIER = f"echo 0 > {REWARD}.txt; sleep 0.3\n"
