@@ -3,9 +3,11 @@
 import codecs
 import re
 import stat
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +23,7 @@ from tracer.parsing.yaml_reader import parse_yaml, yaml_lines
 Model = TypeVar("Model", bound=BaseModel)
 
 MAX_PROBLEMS_SHOWN = 50
+_SHOWN_OF_A_KIND = 3
 _FALSE_SPACE = re.compile(' *(?:-|(?:- )?"?[\\w$-]+"?:)?([\u00a0\u2002\u2003\u202f\u3000])')
 # UTF-32's little-endian mark starts with UTF-16's, so it comes first.
 _MARKS = (
@@ -74,10 +77,19 @@ def refusal(messages: Sequence[str]) -> ConfigError:
     """One error for all the problems that were found."""
     if len(messages) == 1:
         return ConfigError(messages[0])
-    shown = list(messages[:MAX_PROBLEMS_SHOWN])
+    shown = list(messages if len(messages) <= MAX_PROBLEMS_SHOWN else islice(_varied(messages), MAX_PROBLEMS_SHOWN))
     if len(messages) > len(shown):
         shown.append(f"and {len(messages) - len(shown):,} more")
     return ConfigError("\n  ".join([f"{len(messages):,} problems", *shown]))
+
+
+def _varied(messages: Iterable[str]) -> Iterator[str]:
+    """A few of each kind, so that one mistake made in every sample does not bury the others."""
+    seen: Counter[str] = Counter()
+    for message in messages:
+        seen[kind := re.sub(r"[0-9]+", "", message)] += 1
+        if seen[kind] <= _SHOWN_OF_A_KIND:
+            yield message
 
 
 @dataclass(frozen=True)

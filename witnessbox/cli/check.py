@@ -12,7 +12,7 @@ from witnessbox.display import printable
 def check(
     suite: Annotated[
         str | None,
-        typer.Argument(metavar="[SUITE]", help="A file, a folder or pack:NAME. Default: eval-samples.yaml or .json."),
+        typer.Argument(metavar="SUITE", help="A file, a folder or pack:NAME. Default: eval-samples.yaml or .json."),
     ] = None,
     skill: Annotated[Path | None, typer.Option(metavar="DIR", help="Find the samples in this skill's .omk.")] = None,
     only: Annotated[

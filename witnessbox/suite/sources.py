@@ -26,6 +26,8 @@ def load_suite(source: str | os.PathLike[str] | None = None, *, skill: str | os.
     """
     skill_folder = None if skill is None else _skill_folder(Path(skill))
     given = os.fspath(_discover(skill_folder) if source is None else source)
+    if not given:
+        raise ConfigError("the suite's name is empty; give a file, a folder or pack:NAME, or leave it out")
     is_pack = given.startswith(_PACK)
     path = _pack_folder(given.removeprefix(_PACK)) if is_pack else Path(given)
     name = given if is_pack else Path(os.path.abspath(path)).name

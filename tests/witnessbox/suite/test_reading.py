@@ -45,6 +45,12 @@ def test_all_problems_come_at_once_with_file_line_field_and_fix(tmp_path):
     ]
 
 
+def test_a_mistake_in_every_sample_does_not_bury_a_rare_one(tmp_path):
+    lines = refusal_of(suite_file(tmp_path, *[{"dificulty": "easy"}] * 100, {"tripwire": 1})).splitlines()
+    assert (lines[0], len(lines), lines[-1]) == ("101 problems", 6, "  and 97 more")
+    assert "samples[100].tripwire" in lines[-2]
+
+
 def test_problems_in_several_files_come_together(tmp_path):
     suite_file(tmp_path, {}, name="a.json")
     suite_file(tmp_path, {}, name="b.json")
