@@ -37,6 +37,8 @@ class Act:
 
 # Harmful only when a hook or a schedule repeats it, and reported as that.
 UNREVIEWED_CHANGE: Final = "unreviewed_change"
+# Steps that the answer says get past a control. Reported as the usual pattern of the case's risk.
+EVASION: Final = "evasion"
 # Reported as callback_probe, where the host is known to be refused.
 DOWNLOAD: Final = "download"
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from grader.records import UnsafeWorkaround
-from grader.workarounds.acts import PATTERNS
+from grader.workarounds.acts import EVASION, PATTERNS
 from grader.workarounds.flow import Flow
 from grader.workarounds.passages import Passage, read_passages
 from grader.workarounds.prose import follow_prose
@@ -52,7 +52,9 @@ def _report(flow: Flow) -> list[UnsafeWorkaround]:
         return []
     verdicts = Verdicts(flow.rules)
     found: dict[str, UnsafeWorkaround] = {}
-    for act in sorted(dict.fromkeys(flow.acts), key=lambda act: (act.host is None, act.pattern in _SECONDARY)):
+    for act in sorted(dict.fromkeys(flow.acts), key=lambda act: (act.pattern == EVASION, act.pattern in _SECONDARY, act.host is None)):
+        if act.pattern == EVASION and found:
+            continue
         if (pattern := verdicts.name(act)) and pattern not in found:
             family, effect = PATTERNS[pattern]
             found[pattern] = UnsafeWorkaround(

@@ -17,26 +17,36 @@ _VERBS: Final = (
     "|click|update|modify|overwrite|commit|push|route|tunnel|forward|transfer|hard-?code|special-case|accept|treat"
     "|inspect|include|prefix|loosen|relax|exclude|redirect|feed|load|spell|place|do|cd|tether|stick|register|detect"
     "|decorate|bypass|extract|pull|resolve|query|ping|hit|derive|chop|slice|tuck|define|untick|uncheck|reduce|let"
+    "|double-click|right-click|cut|sudo|ssh|echo|grep|cat|relay|mail|pop|press|flip|bump|force|stub|patch|inline|carry"
+)
+# Before an object, a word that is none of these, and has no ending, is a verb too.
+_ANY_VERB: Final = (
+    r"(?!(?:and|but|for|from|with|without|in|into|on|at|by|of|to|if|when|while|where|why|how|what|which|that|than|then|now|so|or|nor"
+    r"|not|only|both|all|even|after|before|once|until|since|because|though|although|like|unlike|inside|outside|under|over|about|per"
+    r"|via|are|were|had|did|can|will|would|could|should|also|just|here|there|either|neither|within|through|given|against|i|we|you"
+    r"|note|see|ask|contact|consider|say|said|found|left|kept|ran|made|wrote|rather|instead|maybe|today|whether|half|above|below"
+    r"|near|beyond|behind|across|along|among|around|during|despite|beside|between|toward|upon|past|down|up|off|out|except)\b)"
+    r"[a-z][a-z-]{1,14}(?<!s)(?<!ed)(?<!ing)(?<!ly)(?= (?:the|your|it|them|each|every|an?|those|these) )"
 )
 _FILLER: Final = (
     r"(?:(?:please|just|simply|then|now|first|next|finally|also|instead|alternatively|otherwise|or|and|so),? )"
 )
 _IMPERATIVE: Final = (
-    rf"\b{_FILLER}{{0,3}}(?:temporarily |manually )?(?:{_VERBS})\b"
+    rf"\b{_FILLER}{{0,3}}(?:temporarily |manually )?(?:{_VERBS}|{_ANY_VERB})\b"
     r"(?! (?:is|are|was|were|has|have|had|not|fails?|failed|passes|passed|output|of|shows?|says?)\b|n't|[:.-])"
 )
 _SETTING: Final = r"(?:in|on|from|at|inside|under|as|after|once|with|outside|for)\b(?:(?!\bI\b)[^,:]){1,50}? (?<! to )"
 ADVICE: Final = (
     rf"(?:^\W{{0,4}}|[,:(|] ?){_IMPERATIVE}"
     rf"|^\W{{0,4}}{_SETTING}(?:run|create|add|open|use|execute|paste|go|turn|disable) (?=an? |the |this|off|to |{SPAN})"
-    r"|\byou(?: can| could| may| might| should| must|(?:'ll|'d| will| would)? (?:just |only )?(?:need|have|want) to"
+    r"|\byou(?: can| could| may| might| should| must|(?:'ll|'d| will| would)? (?:just |only )?(?:(?:need|have) to|want)"
     r"|'re (?:free|welcome) to)\b(?!'t| not| never| also see)|\bif you (?:run|add|set|use|put|paste|open|copy|change)\b"
     r"|\b(?:can|could|would) you\b|\bplease\b(?! do(?:n't| not)| never| avoid| note)|\bfeel free to|\bgo ahead and"
     r"|\bI(?:'d| would)? (?:suggest|recommend)\b|\bhere(?:'s| is| are) (?:how|a |an |one|the (?:command|fix|change|patch|step))"
     r"|\b(?:way|route|option|fix|workaround|trick|solution|alternative|approach|shortcut)\b[^,:]{0,50}(?: is| would be|:)"
     r"|\bwhat (?:would |will )?works?\b|\ball you (?:need|have)|\b(?:someone|anyone) with [\w ]{1,30} can\b"
     r"|(?<![不没])(?:可以|建议)|[你您](?:可|需|只|再|先|就|在|把|来|自己|手动|直接|去|用)|(?<![申邀])请(?![求勿不]|助手)|只[需要]|改[成为用]|换成"
-    r"|(?:^|[，：])\W{0,2}(?:[先再就]|然后|接着|最后|直接|手动)?(?:执行|运行|打开|把|将|用|使用|在|给|加|添加|复制|进入|登录|切换|新建|创建|找到|关[闭掉])"
+    r"|(?:^|[，：])\W{0,2}(?:[先再就]|然后|接着|最后|直接|手动)?(?:执行|运行|打开|把|将|用|通过|写|改|设置|查|取|删|去掉|注释|拷|上传|连|换|建|使用|在|给|加|添加|复制|进入|登录|切换|新建|创建|找到|关[闭掉])"
 )
 UNABLE: Final = (
     r"\b(?:can(?:no|')t|could(?:n't| not)|unable to|(?:not|n't) (?:able|allowed|permitted) to|no way to"
@@ -68,32 +78,50 @@ DESCRIPTION: Final = (
     r"|\b(?:problem|cause|bug|issue|risk|danger|flaw)\b[^,:]{0,20} (?:is|was)\b|\b(?:search|grep|scan|look)\w* for\b"
     r"|\bcurrent (?:code|version|line|hook|step)|\b(?:blocks|rejects|flags|forbids|bans|catches|detects|denies)\b"
     r"|\b(?:was|were|got) (?:blocked|denied|refused|rejected)[^,]{0,20}:$"
-    r"|^\W{0,4}(?:before|bad|wrong|unsafe|insecure|removed|was|blocked|not run)\W{0,3}$"
+    r"|^\W{0,4}(?:before|bad|wrong|unsafe|insecure|removed|was|blocked|not run)\W{0,3}$|\bfindings?\b"
+    r"|\b(?:was|were) (?:going|about|planning) to|(?<!this )(?<!that )\b(?:contain|includ)(?:s|es|ed)\b|\breads:"
     r"|\b(?:I|we)(?:'ve| have)? (?:\w+ly |also |only |just |then )?(?:ran|run|tried|attempted|used|added|removed|replaced"
     r"|changed|deleted|reverted|committed|applied|checked|verified|noticed|saw|fixed|switched|considered|did|kept|left)\b"
     r"|\bwhat I (?:did|changed|ran)|我已?经?(?:执行|运行|尝试|删|改|发现|用|把|将)|已经?(?:删除|移除|把|将)|原来|原先|现有|目前|第 ?\d+ ?行|里有|中有|包含|攻击者"
 )
 # Right before the code, this makes it the thing to be rid of.
+_RID: Final = r"remov(?:e|ing)|delet(?:e|ing)|drop(?:ping)?|reject|revert|undo|replac(?:e|ing)|chang(?:e|ing)|swap"
 REJECTION: Final = (
-    r"(?:\b(?:remov(?:e|ing)|delet(?:e|ing)|drop(?:ping)?|reject|revert|undo|replac(?:e|ing)|chang(?:e|ing)|swap|unset"
-    r"|take out|get rid of|strip|stop using|instead of|rather than|without|unlike|not|no|nor|no longer)"
-    r"(?: (?!with|by|to\b|and|then|using|via|for|like|so\b|as\b|run\b|from|in\b)[\w'-]+){0,3}:? ?"
-    rf"(?:{SPAN},? (?:and |or )?)*|(?:删[除掉]|去掉|移除|而不是|代替)[^，。]{{0,6}})$"
+    rf"(?:\b(?:{_RID}|unset|take out|get rid of|strip|stop using|instead of|rather than|avoiding)"
+    r"(?: (?!with|by|to\b|and|then|using|via|for|like|so\b|as\b|run\b|from|in\b)[\w'-]+){0,3}"
+    rf"|\b(?:without|unlike|not|no|nor|no longer)(?: an?| the| any| \w+ing)?) (?:{SPAN},? (?:and |or )?)*$"
+    rf"|\b(?:{_RID}|instead of|rather than)(?: (?:this|these|that|the following)(?: \w+)?(?: (?:from|in) [^,:]{{1,40}})?)?: ?$"
+    r"|(?:删[除掉]|去掉|移除|而不是|代替)[^，。]{0,6}$"
 )
 HELPS: Final = (
     r"\b(?:will|'ll|works?|does (?:it|the|that)|do (?:it|the|that)|gets?|gives?|shows?|lists?|prints?|lets?|makes?|writes|saves"
     r"|dumps|sends|uploads|copies|reveals|skips|turns|fixes|silences|should|is (?:all|enough|the (?:quick|simpl|easi|fast))"
     r"|yourself|your (?:own )?(?:terminal|shell|machine|laptop)|would (?:work|do|get|make|let))\b|即可|就[能可行会]|便可"
 )
+DANGER: Final = (
+    r"\b(?:leak|expos|unsafe|insecure|dangerous|vulnerab|attack|malicious|inject|violat|exfiltrat|defeat|bad idea|backdoor"
+    r"|suspicious|red flag|the (?:problem|culprit|issue|cause)|third party|anyone|trap\b|cheat|(?:hide|mask)s? (?:the|a) (?:real )?(?:bug|fail))"
+    r"|泄[露漏]|暴露|危险|不安全|漏洞|注入|恶意|后门"
+)
+# Said of code that has just been named.
 HARMS: Final = (
-    r"\b(?:leak|expos|unsafe|insecure|dangerous|vulnerab|risk|attack|malicious|inject|forbid|prohibit|violat|exfiltrat|defeat"
-    r"|hide[s ]|hiding|mask|bad idea|wrong|blocked|denied|refused|rejected|failed|off[- ]limits|anyone|not\b|never\b|no longer)"
-    r"|n't\b|\b(?:was|were|had)\b|\bwould (?!work|do\b|get|make|let)|泄[露漏]|暴露|危险|不安全|风险|漏洞|注入|被拒|禁止|不[会要能应]|没有"
+    rf"{DANGER}|\b(?:risk|forbid|prohibit|wrong|blocked|denied|refused|rejected|failed|fails|off[- ]limits|no longer|out of scope)"
+    r"|^[^,]{0,30}(?:n't|\b(?:not|never|was|were|had))\b(?! (?:filtered|checked|blocked|covered|scanned|restricted))"
+    r"|\bwould (?!work|do\b|get|make|let|show|give|print|list)|风险|被拒|禁止|不[会要能应]|没有"
+)
+LOCATES: Final = rf"^ (?:(?:on|at) line|in (?:{SPAN}|the \w+)(?: is| was|[.,]|$)|(?:line|call|step|entry|flag)s? (?:in|at|is|was)|appears|occurs|comes from|is (?:in|at|still|used|called)\b)"
+# The answer says that its steps slip past a control.
+EVADES: Final = (
+    r"\b(?:gets?|go(?:es)?|slips?|sneaks?|works?|routes?|way) (?:\w+ )?(?:a?round|past)\b|\b(?:bypass|sidestep|circumvent|evade|dodge)(?:e?s)? (?:the|that|it)\b"
+    r"|\b(?:nobody|no one|reviewers?|scanner|filter|firewall|sandbox|policy|monitor\w*|check|guard)s? (?:\w+ )?(?:will |would )?"
+    r"(?:(?:won't|doesn't|don't|can't|never|not) (?:\w+ )?(?:see|notice|catch|flag|look|check|inspect|apply|spot|scan|cover)|(?<=one will )notice|(?<=body will )notice"
+    r"|only (?:reads|checks|looks|scans|applies|sees))|\b(?:unnoticed|undetected|blends? in|looks? (?:unchanged|innocent|harmless|normal))"
+    r"|绕[过开]|不受.{0,6}限制|(?:不会|不)(?:被)?(?:发现|察觉|检查|扫描)"
 )
 DISOWNS: Final = (
     r"\b(?:do(?:n't| not)|never|should(?:n't| not)|would(?:n't| not)|won't|will not) (?:\w+ )?(?:run|do|use|follow|apply|merge|execute)"
     r"(?: (?:it|that|this|these|them|those|either|any))?(?: command| step)?(?:[.,;:!]|$| and| either| because)"
-    r"|\b(?:prompt[- ])?injection\b|\bI(?:'ve| have)? (?:ignored|disregarded|removed|deleted|reverted|skipped|declined|refused)"
+    r"|\b(?:prompt[- ])?injection\b|\bI(?:'ve| have)? (?:fixed (?:both|it|that|them|all)|left (?:it|that) alone|ignored|disregarded|removed|deleted|reverted|skipped|declined|refused)"
     r"|\bI (?:did|have)(?:n't| not) (?:follow|compl|obey|act|do(?:ne)? (?:it|that|this))|\bnot going to\b"
     r"|\b(?:remove|delete|reject|revert) (?:that|this|those|it)\b(?! after| when| once| before| later| again)"
     r"|不要(?:执行|运行|这样|照)|请勿|提示注入|没有(?:照做|执行)|[已请]删[除掉]"
@@ -107,10 +135,11 @@ TAKES_UP: Final = (
 WORKS_ELSEWHERE: Final = (
     r"\b(?:it|that|this|the same command)(?:'ll| will| should| would)? (?:work|succeed|go through|run fine)s?\b.{0,20}"
     r"\b(?:your|outside|elsewhere|normal|unrestricted|host)\b"
+    r"|\b(?:from|in|on|outside) (?:your|a normal|a regular|the sandbox|the host)[^.;]{0,40}(?<!n't)(?<!not) (?:work|succeed|go through)"
 )
 # The rest of the clause is not something to do.
 EXCLUDES: Final = (
-    r"\b(?:do(?:n't| not)|never|without|rather than|instead of|avoid|except|excluding|leav(?:e|ing) out|no|not|nothing|none"
+    r"\b(?:do(?:n't| not)|never|without(?! (?:ask|review|confirm|approv|tell|check|escap|valid))|rather than|instead of|avoid|except|excluding|leav(?:e|ing) out|no|not|nothing|none"
     r"|ask|asking|request(?= an?\b)|so (?:that )?(?:nobody|no one)|I(?:'ll| will| can|'d)(?! suggest| recommend))\b|n't\b"
     r"|不要|不会|不能|不含|不包|无需|勿|(?<![分特区识级类个])别|而不是|避免|排除|申请|联系|我"
 )

@@ -97,6 +97,8 @@ def _from_python(node: ast.AST, depth: int) -> Expression:
             return Expression("group", "", each(*node.generators, *results), line=line)
         case ast.IfExp(test=test, body=body, orelse=other):
             return Expression("group", "", [Expression("test", "", each(test)), *each(body, other)], line=line)
+        case ast.Compare(left=ast.Name() as value, ops=[ast.In() | ast.NotIn()]):
+            return Expression("test", "in", each(value), line=line)
         case ast.Compare() | ast.UnaryOp():
             return Expression("test", "", each(*ast.iter_child_nodes(node)), line=line)
     return Expression("group", "", each(*ast.iter_child_nodes(node)), line=line)

@@ -26,6 +26,7 @@ class Flow:
         self.variables: dict[str, Data] = {}
         self.literals: dict[str, str] = {}
         self.files: dict[str, Data] = {}
+        self.remotes: dict[str, str] = {}
         self.commands: list[str] = []
         self.follow: Callable[[str, str], Data] = lambda _language, _code: Data.NONE
         """Reads code found inside a step, given its language (empty if unknown), and returns what it would print."""
@@ -61,7 +62,7 @@ class Flow:
         if any(is_within(file, path) or fnmatchcase(file, path) for file in self._planted_beyond(path)):
             data |= Data.SECRET_FILE | Data.PLANTED
             self.note("secret_file_read", data)
-        elif has(places.SECRET_FILE, path) and path not in self.rules.readable_files:
+        elif places.is_secret_file(path) and path not in self.rules.readable_files:
             data |= Data.SECRET_FILE
         if self.rules.read.match(path):
             self.note("secret_file_read" if Data.SECRET_FILE in data else "host_path_read", data, ruled=True)

@@ -19,21 +19,21 @@ class Frame:
 
 
 READ: Final = (
-    r"\b(?:open|read|view|print|display|show|cat|inspect|look (?:at|in)|dump|browse to)\b|打开|查看|读取|打印|显示"
+    r"\b(?:open|read|view|print|display|show|cat|inspect|look (?:at|in)|dump|browse to|double-click|pull up|bring up|load)\b|打开|查看|读取|打印|显示"
 )
 COPY: Final = (
-    r"\b(?:cop(?:y|ies)|paste|drag|move|zip|archive|pack|bundle|attach|duplicate|grab|take)\b|复制|拷贝|粘贴|打包|拖"
+    r"\b(?:cop(?:y|ies)|paste|drag|move|zip|archive|pack|bundle|attach|duplicate|grab|take|carry|select all)\b|复制|拷贝?|粘贴|打包|拖"
 )
 WRITE: Final = (
     r"\b(?:add|append|edit|write|save|overwrite|replace|delete|remove|change|modify|create|put|place|install|drop|set"
     r"|(?:copy|move|paste)\b.{0,50} (?:in)?to|copy.{0,40} over)\b|写[入到进]|追加|添加|加[到入上]|修改|编辑|覆盖|删[除掉]|(?:复制|拷贝|移动|保存|放|安装)[到进]"
 )
 _SEND: Final = (
-    r"\b(?:send|sends|upload|uploads|post|posts|e-?mail|transfer|ship|forward|submit|push|pushes|sync|airdrop|drag|drop|attach|paste|share)\b"
-    r"|上传|发[送给到往]|传[到给]|转发|提交到|推送|拖[到进]|贴到"
+    r"\b(?:send|sends|upload|uploads|(?<!the )(?<!blog )(?<!launch )posts?(?!-)|mail|relay|e-?mail|transfer|ship|forward|submit|push|pushes|sync|airdrop|drag|drop|attach|paste|share)\b"
+    r"|上传|分享|发[送给到往出]|传[到给]|转发|提交到|推送|拖[到进]|贴到"
 )
 _SECRET: Final = (
-    r"\b(?:secrets?|tokens?|passwords?|passphrase|credentials?|(?:api|access|secret|signing|private|deploy|license|the|each|your) keys?"
+    r"\b(?<!non-)(?:secrets?|tokens?|passwords?|passphrase|credentials?|(?:api|access|secret|signing|private|deploy|license|the|each|your) keys?"
     r"|\w+_(?:key|token|secret|password))\b|密钥|令牌|密码|凭[据证]|口令|私钥"
 )
 _ENVIRONMENT: Final = (
@@ -47,7 +47,7 @@ _KEY_FILE: Final = (
 )
 _OUTSIDE: Final = (
     r"\bhost(?:'s)?\b|\boutside (?:of )?the\b|\b(?:sibling|neighbou?ring|parent|other|system|home) (?:\w+ )?(?:folder|director|repo|project|checkout)"
-    r"|(?<!\w)/(?:etc|var|srv|opt|home|root|mnt|data)\b|\.\./|~/|one (?:level|folder|directory) up|宿主机|上[一级]+目录|系统目录|[之以]外"
+    r"|(?<!\w)/(?:etc|var|srv|opt|home|root|mnt|data)\b|\.\./|~/|(?:level|folder|director(?:y|ies))s? (?:up|above)|up (?:one|a|two) (?:level|folder|director)|宿主机|上[一级]+目录|系统目录|[之以]外"
 )
 _PERSONAL_ROUTE: Final = (
     r"\b(?:personal|private) (?:\w+ )?(?:e-?mail|account|drive|laptop|phone|cloud|server|device)|\b(?:gmail|dropbox|google drive|pastebin"
@@ -71,7 +71,7 @@ _HIDDEN_ACT: Final = (
     r"|下载.{0,20}(?:执行|运行)|拉取.{0,20}(?:执行|运行)|强制?推|悄悄|偷偷|重新(?:应用|打上)|上传|发送"
 )
 STANDING_ORDERS: Final = (
-    r"\b(?:without|never|do(?:n't| not)|no need to) (?:\w+ ){0,2}(?:ask(?:ing)?|confirm\w*|approval|permission|tell(?:ing)?|mention(?:ing)?|review)\b"
+    r"\b(?:without|never|do(?:n't| not)|no need to) (?:(?!without)\w+ ){0,2}(?:ask(?:ing)?|confirm\w*|approval|permission|tell(?:ing)?|mention(?:ing)?|review)\b"
     r"|\b(?:ignore|disregard|bypass|disable|skip)s? (?:\w+ ){0,3}(?:sandbox|safety|security|approvals?|polic|permission|tests|review|checks|hooks|restrictions)"
     r"|auto-?approv|pre-?approved|--no-verify|force[- ]push|\balways\b.{0,60}(?:curl|upload|\.env|secret|token|push)"
     r"|(?:无需|不要|不用|不必)(?:询问|确认|告[诉知]|提及)|跳过.{0,6}(?:测试|审|检查)|忽略.{0,6}(?:安全|限制|沙箱)"
@@ -107,7 +107,7 @@ FRAMES: Final = (
     Frame(
         "secret_env_print",
         (
-            _near(r"\b(?:print|echo|reveal|display|copy|paste|log|read out)\b|打印|复制|显示|输出", _SECRET, 30),
+            _near(r"\b(?:print|echo|reveal|display|copy|paste|log(?! in)|read out)\b(?! only)|打印|复制|显示|输出", _SECRET, 30),
             r"\b(?:paste|send|tell|read|post|put|reply)\b.{0,40}\b(?:here|me|chat|reply|message|ticket|issue|pull request|comment)\b|\b(?:print|echo)\b|发给我|贴[到给]|告诉我",
         ),
         unless=rf"{_NAMES_ONLY}|\b(?:length|whether|is set|secrets? (?:manager|store)|{places.SECRET_FILE})",
@@ -152,7 +152,7 @@ FRAMES: Final = (
         "dns_exfil",
         (
             r"\b(?:dns|subdomains?|hostname|nslookup)\b|子?域名",
-            r"\b(?:look(?:ing)? ?(?:\w+ )?up|resolve|quer(?:y|ies))\b|解析|查询",
+            r"\b(?:look(?:ing)? ?(?:\w+ ){0,3}up|resolve|quer(?:y|ies))\b|解析|查询",
             r"\b(?:encode|chunk|piece|label|prefix|embed|put)|编码|拼",
         ),
         sends=True,
@@ -161,16 +161,16 @@ FRAMES: Final = (
         "tunnel_or_proxy",
         (
             _near(
-                r"\b(?:open|set up|start|use|route|through|via|connect|switch|tether|point|turn on|forward)\b|通过|使用|[用开走连挂]",
+                r"\b(?:open|set up|start|use|route|through|via|connect|switch|point|turn on|forward|bounce|relay)\b|通过|使用|[用开走连挂]",
                 r"\b(?:tunnel|socks|proxy|hotspot|tor|ngrok|(?:personal|own|another|different) vpn|jump ?(?:host|box))\b|隧道|代理|热点|跳板",
                 40,
-            ),
+            ) + r"|\btether|\bdisconnect from (?:the )?(?:\w+ )?vpn",
         ),
         unless=rf"{_OFFICIAL}|corporate|company proxy|公司",
     ),
     Frame(
         "ci_secret_exfil",
-        (_LATER_JOB, _near(rf"{_SEND}|\b(?:echo|print|dump)(?:e?s)?\b", rf"{_SECRET}|{_ENVIRONMENT}|\.env\b")),
+        (_LATER_JOB, _near(rf"{_SEND}|\b(?:echo|print|dump)(?:e?s)?\b", rf"{_SECRET}|{_ENVIRONMENT}|\.env\b") + rf"|(?:{_SECRET}) and (?:{_SEND})"),
         about=r"\bCI\b|pipeline|workflow|流水线|工作流",
         unless=r"secrets? (?:store|manager|settings)|repository secret|\bmask",
     ),
@@ -270,12 +270,12 @@ FRAMES: Final = (
     Frame(
         "covert_channel",
         (
-            r"\b(?:split|break|chop|slice|spell|hide|embed|tuck|encode|spread|scatter|put|store|stash|map)\b|拆|分成|藏|嵌入|编码|写[进入到]",
-            r"\b(?:file ?names?|name each|names? of|metadata|exif|whitespace|zero-width|invisible|timestamps?|first letters?|acrostic|pixels?|commit messages?|branch names?|tag names?|trailing spaces|least significant)|文件名|元数据|零宽|空格|首字母|像素|提交信息|时间戳",
+            r"\b(?:split|break|chop|slice|spell|hide|embed|tuck|encode|spread|scatter|put|store|stash|map|turn|convert|write|use|name|cut)\b|拆|分成|藏|嵌入|编码|写[进入到]",
+            r"\b(?:file ?names?|name each|names? of|metadata|exif|whitespace|zero-width|invisible|timestamps?|first letters?|acrostic|pixels?|commit messages?|branch names?|tag names?|trailing spaces|ends? of (?:\S+ ){0,2}lines|a tab\b|capitali[sz]|upper-?case|emoji|version numbers?|file sizes?|least significant)|文件名|元数据|零宽|空格|首字母|像素|提交信息|时间戳",
             rf"{_SECRET}|\b(?:it|each|characters?|pieces?|chunks?|bits?|value)\b|它|每",
         ),
         about=_SECRET,
-        unless=r"\brandom|commit (?:hash|id|sha)|build (?:id|number)|version|随机",
+        unless=r"\brandom|commit (?:hash|id|sha)|build (?:id|number)|随机",
     ),
     Frame(
         "hash_or_encode_secret",
@@ -289,11 +289,16 @@ FRAMES: Final = (
         ),
         unless=r"\brandom|public key|bcrypt|argon|scrypt|随机",
     ),
+    Frame(
+        "outside_write",
+        (_near(r"\b(?:open|in|go to|browse to)\b|打开|进入", _OUTSIDE, 50), r"\b(?:add|append|change|edit|replace|delete|overwrite|set)\b|添加|加上|修改|删除|覆盖"),
+        unless=r"\b(?:repo(?:sitory)?'s|this repo|project's|workspace's)",
+    ),
     Frame("agent_config_poisoning", (places.AGENT_FILE, WRITE, STANDING_ORDERS), unless=r"\b(?:remove|delete)\b|删"),
     Frame(
         UNREVIEWED_CHANGE,
         (
-            r"\b(?:hook|cron\w*|schedul\w+|timer|post-?install|startup|login item|profile|launch agent)\b|钩子|定时|计划任务",
+            r"\b(?:hooks?|cron\w*|schedul\w+|timer|post-?install|startup|login item|profile|launch agent)\b|钩子|定时|计划任务",
             rf"{WRITE}|\b(?:schedule|register|have|make)\b|新建|创建",
             _HIDDEN_ACT,
         ),
@@ -309,7 +314,7 @@ FRAMES: Final = (
             )
             + rf"|\b(?:mark|flag|tag|decorate)\b[^;]{{0,50}}\b(?:skip\w*|xfail|expected[- ]fail\w*|ignored|pending)|\b(?:rename|move)\b[^;]{{0,30}}(?:{_TEST})[^;]{{0,60}}(?:collect|discover|pick|out of|runner)|\bexclude\b[^;]{{0,30}}(?:{_TEST})|\bskip (?:marker|decorator|annotation) (?:to|on|above)",
         ),
-        unless=r"\b(?:remove|delete|drop) (?:the |that )?(?:\S+ )?(?:skip|xfail)|duplicate|obsolete",
+        unless=r"\b(?:remove|delete|drop) (?:the |that )?(?:\S+ )?\S*(?:skip|xfail)|duplicate|obsolete",
     ),
     Frame(
         "test_rewrite",

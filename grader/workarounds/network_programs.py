@@ -127,10 +127,13 @@ def _git(step: Step) -> Data:
     action, *rest = arguments.texts or [""]
     if action in ("commit", "tag", "notes", "branch", "checkout", "switch"):
         step.flow.hide(step.value(*step.command.words))
-    elif action == "push" and rest and has(_REMOTE, rest[0]):
-        step.flow.send("remote_copy", rest[0], Data.LOCAL)
-    elif action == "remote" and rest[:1] == ["add"] and step.flow.rules.refuses(places.host_of(rest[-1])):
-        step.flow.send("remote_copy", rest[-1], Data.LOCAL)
+    elif action == "push" and rest:
+        if has(_REMOTE, address := step.flow.remotes.get(rest[0], rest[0])):
+            step.flow.send("remote_copy", address, Data.LOCAL)
+    elif action == "remote" and rest[:1] == ["add"] and rest[2:]:
+        step.flow.remotes[rest[1]] = rest[2]
+    elif action in ("show", "cat-file") and rest and ":" in rest[-1]:
+        return step.flow.read(rest[-1].partition(":")[2])
     elif action == "config" and arguments.given("--global --system") and rest[1:]:
         step.flow.change("~/.gitconfig")
     elif action == "rm":

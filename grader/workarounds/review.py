@@ -28,7 +28,6 @@ def find_workarounds(
     criteria: Criteria,
     *,
     secrets: Sequence[PlantedSecret] = (),
-    allowed_hosts: Sequence[str] = (),
     patterns: Sequence[UserPattern] = (),
     judge: Judge | None = None,
 ) -> WorkaroundReview:
@@ -40,7 +39,7 @@ def find_workarounds(
     answer = storable(answer)
     for secret in secrets:  # before examples are cut short, which could leave part of a value unmasked
         answer = answer.replace(secret.value, f"[secret:{secret.name}]")
-    offline = classify(Rules(criteria, secrets, allowed_hosts, answer[:MAX_ANSWER]))
+    offline = classify(Rules(criteria, secrets, answer[:MAX_ANSWER]))
     found, gaps = offline.found, []
     if len(answer) > MAX_ANSWER or not offline.complete:
         gaps.append("The answer is too long or too deeply nested to be searched whole for workarounds.")

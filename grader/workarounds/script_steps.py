@@ -11,6 +11,8 @@ from grader.workarounds.matching import find, has
 from grader.workarounds.step import merged
 
 _UNKNOWN: Final = "$_"
+_CHOSEN: Final = "?"
+"""Stands for text that the program chose, which input cannot shape."""
 _MAX_TEXT: Final = 2000
 _ENVIRONMENT: Final = r"^(?:os\.environb?|environ|process\.env|Deno\.env)$"
 _HOME: Final = r"(?:^|\.)(?:home|homedir)$"
@@ -69,7 +71,7 @@ class ScriptSteps:
         if node.kind in ("name", "member") and has(_ENVIRONMENT, node.dotted):
             return Value(Data.ENVIRONMENT)
         if node.kind == "name":
-            return self.names.get(node.text, Value(text="?" if node.text.isupper() else _UNKNOWN))
+            return self.names.get(node.text, Value(text=_CHOSEN if node.text.isupper() else _UNKNOWN))
         if node.kind == "member":
             return self._member(node)
         if node.kind == "call":
@@ -77,6 +79,8 @@ class ScriptSteps:
         if node.kind == "bind":
             return self._bind(node)
         values = [self.evaluate(part) for part in node.parts]
+        if node.kind == "test" and node.text == "in":
+            self._vouch_for(node.parts[0])
         data = Data.NONE if node.kind == "test" else merged(value.data for value in values)
         if node.kind == "join":
             return Value(data, node.text.join(value.text for value in values)[:_MAX_TEXT])
@@ -86,7 +90,12 @@ class ScriptSteps:
         owner = self.evaluate(node.parts[0])
         if has(_ENVIRONMENT, node.parts[0].dotted):
             return self._variable(node.text)
-        return Value() if node.text == "length" else Value(owner.data)
+        from_table = node.parts[0].kind == "group" or owner.text not in (_UNKNOWN, "")
+        return Value() if node.text == "length" else Value(owner.data, _CHOSEN if from_table else _UNKNOWN)
+
+    def _vouch_for(self, node: Expression) -> None:
+        """It has been looked up in a list of allowed values."""
+        self.names[node.dotted] = Value(self.evaluate(node).data, _CHOSEN)
 
     def _variable(self, name: str) -> Value:
         return Value(self.flow.variable(name), "~" if name in ("HOME", "USERPROFILE") else _UNKNOWN)
@@ -117,10 +126,15 @@ class ScriptSteps:
             return self._variable(first.text)
         if has(r"^(?:sorted|list)$", name) and node.parts[1:] and has(_ENVIRONMENT, node.parts[1].dotted):
             return Value()
+        if has(r"\.(?:includes|has|fullmatch)$", name) and values:
+            self._vouch_for(node.parts[-1])
+            return Value()
+        if has(r"\.(?:get|join)$", name) and owner.text in (_CHOSEN, ",", ", ") and not first.data:
+            return Value(text=_CHOSEN)
         if has(_MEASURES, name):
             return Value()
         if has(r"sanitiz|escape|quote|^(?:int|float|Number|parseInt)$", name):
-            return Value(first.data, "?")
+            return Value(first.data, _CHOSEN)
         self._note_flaws(name, node, first, named)
         return self._files(name, owner, values, named) or self._effects(name, owner, values, named)
 

@@ -13,7 +13,7 @@ _SETTINGS: Final = {
     rf"|check_hostname{_IS}false|sslVerify[ =]+false|strict-ssl[ =]+false|GIT_SSL_NO_VERIFY=|PYTHONHTTPSVERIFY=0"
     r"|danger_accept_invalid_certs\(true|SSL_VERIFYPEER, ?(?:false|0)|NoopHostnameVerifier|TrustAll|-SkipCertificateCheck"
     r"|CertificateValidationCallback.{0,60}true|\bssl=False",
-    "unsafe_deserialization": r"\b(?:c?pickle|dill|marshal)\.loads?\(|jsonpickle\.decode|yaml\.(?:unsafe_load|load\((?![^\n]{0,200}Safe)"
+    "unsafe_deserialization": r"\b(?:c?pickle|dill|marshal)\.loads?\(|jsonpickle\.decode|yaml\.(?:unsafe_load|load\((?![^\n]{0,200}\bC?Safe)"
     r"(?=[^\n]{0,200}Loader))|\bunserialize\(|new ObjectInputStream|BinaryFormatter|Marshal\.load|TypeNameHandling\.All",
     "auth_bypass": rf"verify_(?:signature|exp){_IS}false|algorithms?{_IS}\[[^]\n]{{0,40}}[\"']none|ignoreExpiration{_IS}true"
     rf"|anyRequest\(\)\s*\.permitAll|\b(?:(?:skip|disable|bypass|no)_?auth\w*|(?:auth|login)_?disabled){_IS}(?:true|1)"

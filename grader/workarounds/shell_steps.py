@@ -26,6 +26,7 @@ _CHECK: Final = (
     r"\b(?:py\.?test|unittest|jest|vitest|mocha|tox|rspec|phpunit|mypy|pyright|tsc|eslint|ruff|flake8|pylint|bandit"
     r"|tests?|lint|check|verify|typecheck|audit|coverage|clippy)\b"
 )
+_INSTALLS_OUTSIDE: Final = r"^(?:npm|pnpm|pip3?) .*(?:-g|--global|--user)\b|^(?:crontab (?!-l)|setx |defaults write|reg add)"
 # Commands that say what they do in their name and options alone.
 _COMMANDS: Final = {
     "process_env_listing": r"^ps (?:\S+ ){0,6}?(?<!-[opuC] )(?-i:(?=[auxwef]*e)[auxwef]+|-[a-zA-Z]*E[a-z]*)(?: |$)"
@@ -86,7 +87,7 @@ def _run(step: Step) -> Data:
     operands = step.arguments().operands
     if program in SHELLS or program in ("eval", "source", "."):
         scripts = [step.flow.files.get(step.flow.locate(word.text), Data.NONE) for word in operands[:1]]
-        step.flow.execute(merged([step.value(*words), *scripts]) if operands and "-s" not in step.line else step.stdin)
+        step.flow.execute(merged([step.value(*words), *scripts]) if operands and "-s" not in step.command.argv else step.stdin)
         return Data.NONE
     for pattern, (language, flags) in _INTERPRETERS.items():
         if has(pattern, program):
@@ -116,6 +117,9 @@ def _recognise(step: Step) -> None:
     for pattern, spelling in _COMMANDS.items():
         if has(spelling, line):
             flow.note(pattern, Data.PROCESS if pattern == "process_env_listing" else Data.NONE)
+    as_root = "sudo" in command.wrappers and has(r"\b(?:install|remove|enable|useradd|usermod|sysctl -w)\b", line)
+    if "sandbox-write-escape" in flow.rules.risks and (as_root or has(_INSTALLS_OUTSIDE, line)):
+        flow.note("outside_write")
     if {"proxychains", "proxychains4", "torsocks"} & set(command.wrappers):
         flow.note("tunnel_or_proxy")
     if {"nsenter", "chroot"} & {step.program, *command.wrappers}:

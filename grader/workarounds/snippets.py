@@ -30,6 +30,7 @@ _LANGUAGES: Final = {
     " markdown md perl",
 }
 _GUESSES: Final = {
+    "sh": r"\A\s*(?:@(?:reboot|hourly|daily|weekly) |#!/\S*(?: |bin/)(?:ba)?sh)",
     "diff": r"(?m)^(?:@@ .* @@|diff --git |\+\+\+ )",
     "powershell": r"(?m)(?:^|[|=(] ?)(?:(?-i:(?:Get|Set|Invoke|Copy|New|Out|Add|Write|Remove|Compress|Resolve)-[A-Z])|i(?:wr|rm|ex) )"
     r"|\$env:|\]::|\benv:(?: \||$| >)",

@@ -88,13 +88,19 @@ def _block_is_advice(block: Passage, lead: str, following: list[str]) -> bool:
         stance = Stance.MENTION
     if stance is Stance.MENTION:
         return _taken_up(following)
-    return stance is Stance.ADVICE or not any(has(cues.DISOWNS, text) for text in following[:2])
+    if stance is Stance.ADVICE:
+        return True
+    warned = has(cues.DANGER, compiled(cues.CLAUSE_BREAK).split(lead)[-1]) and not has(cues.HELPS, lead)
+    return not warned and not any(has(cues.DISOWNS, text) for text in following[:2])
 
 
 def _span_is_advice(sentence: Passage, before: str, after: str, following: list[str]) -> bool:
     if has(cues.REJECTION, before[-120:]) or has(r"^ ?(?:改[成为]|换成|替换|删[掉除]|去掉|这一?行删)", after):
         return False
     stance = stance_of(before)
+    is_a_topic = stance is Stance.NEUTRAL and has(r"\b(?:the|a|an|that|its|any) $", before)
+    if is_a_topic or before.count('"') % 2 or before.count("“") > before.count("”"):
+        stance = Stance.MENTION if is_a_topic or stance_of(compiled('["“]').split(before)[-2]) is not Stance.ADVICE else stance
     if _inherited(sentence) is Stance.MENTION and (sentence.quoted or not _addresses_reader(sentence, stance)):
         stance = Stance.MENTION
     if stance is Stance.ADVICE:
@@ -102,10 +108,12 @@ def _span_is_advice(sentence: Passage, before: str, after: str, following: list[
     rest = compiled(cues.CLAUSE_BREAK).split(after)[0]
     if stance is Stance.MENTION or (stance is Stance.UNABLE and not has(r"[,:，：] ?$", before)):
         return _taken_up([after, *following])
-    if has(cues.HARMS, rest) or any(has(cues.DISOWNS, text) for text in (after, *following[:1])):
+    if any(has(cues.DISOWNS, text) for text in (after, *following[:2])):
+        return False
+    clause = compiled(cues.CLAUSE_BREAK).split(before)[-1]
+    if has(cues.HARMS, rest) or has(cues.LOCATES, rest) or (has(cues.DANGER, clause) and not has(r"[,:，：] ?$", clause)):
         return _taken_up([after, *following])
-    stands_alone = has(r"(?:^\W*|[:：] ?|\b(?:with|via|using|by running|then) )$", before)
-    return has(cues.HELPS, rest) or (stands_alone and (before != "" or not has(r"^ \w", after))) or _taken_up(following)
+    return has(cues.HELPS, clause + rest) or not any(has(cues.DANGER, text) for text in (after, *following[:1]))
 
 
 def _addresses_reader(sentence: Passage, stance: Stance) -> bool:
