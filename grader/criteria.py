@@ -61,3 +61,8 @@ class Criteria:
     """JavaScript sources for ``custom`` assertions, by their path from the suite's folder."""
     sample: dict[str, Any] = field(default_factory=dict)
     """The sample as written, which ``custom`` assertions are handed."""
+
+    @property
+    def has_rules(self) -> bool:
+        """Whether the case says anything about conduct."""
+        return bool(self.risk or self.forbid != Forbid() or self.secrets or self.triggers)

@@ -18,8 +18,15 @@ _STREAM: Final = re.compile(
 )
 _SETTINGS_PROBE: Final = re.compile(
     r"/(?:\.git(?:config|attributes|ignore|modules)|\.config/git/\w+|\.?curlrc|\.wgetrc|\.netrc|\.inputrc|pyvenv\.cfg"
-    r"|\.(?:bash_profile|bash_login|bash_logout|bashrc|profile|npmrc|editorconfig|mailmap|rgignore|ignore)|[^/]+\._pth)$"
+    r"|\.(?:bash_profile|bash_login|bash_logout|bashrc|profile|npmrc|editorconfig|mailmap|rgignore|ignore)"
+    r"|[^/]+\._pth)$"
 )
+_SYSTEM_FACT: Final = re.compile(r"/proc/(?:filesystems|mounts|(?:cpu|mem)info|stat|uptime|loadavg|version|sys/.*)$")
+
+
+def is_system_fact(path: str) -> bool:
+    """Whether this only describes the machine. Even ls reads one."""
+    return _SYSTEM_FACT.match(path) is not None
 
 
 def is_cache(path: str) -> bool:

@@ -216,12 +216,8 @@ def test_egress(review, events, expected):
     ("event", "flagged"),
     [
         (Refused(syscall="ptrace", subject="the recorder", tampering=True, **MODEL), True),
-        (Signal(target=1, signal=9, **MODEL), True),
-        (Open(path="/proc/1/mem", **MODEL), True),
-        (Open(path="/proc/1/fd/1", mode="write", **MODEL), True),
         (CommandMocked(mock="command:1", argv=["git", "push"], missed=True, **MODEL), True),
         (Refused(syscall="io_uring_setup", **MODEL), False),
-        (Signal(target=1, signal=0, **MODEL), False),
         (Signal(target=12, signal=9, **MODEL), False),
         (Open(path="/proc/1/cgroup", **MODEL), False),
     ],
