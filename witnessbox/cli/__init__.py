@@ -1,5 +1,7 @@
 """The command line. Command modules import their work inside the function, so that --help stays quick."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -36,6 +38,9 @@ app.command()(schema)
 
 
 def main() -> None:
+    # Looking for cycles among freshly imported modules, and again at exit, is a large part of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a locale that lacks a character must not stop the output
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
