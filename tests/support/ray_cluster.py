@@ -5,6 +5,7 @@ The network has only loopback, so Ray can report to nobody, and every process en
 
 import os
 import runpy
+import secrets
 import signal
 import subprocess
 import sys
@@ -31,7 +32,7 @@ def run_isolated(function, folder):
     done = subprocess.run(
         [*namespaces, "sh", "-c", '"$@"; exit $?', "sh", *command],
         cwd=root,
-        env=os.environ | _QUIET,
+        env=os.environ | _QUIET | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()},
         capture_output=True,
         text=True,
     )

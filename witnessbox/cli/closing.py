@@ -1,6 +1,5 @@
 """What ``run`` and ``grade`` do around their work: listen for signals, show progress, sum up, and exit."""
 
-import io
 import os
 import sys
 from collections.abc import Callable
@@ -37,8 +36,6 @@ def _print_summary(ending: Ending) -> None:
 
     from witnessbox.reports.terminal import print_summary
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         print_summary(ending.run, Console(highlight=False))
     except (OSError, SystemExit):

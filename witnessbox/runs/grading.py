@@ -42,7 +42,8 @@ def grade_evidence(
             problems.attempt(stack.enter_context, folder.claimed())
             marker, evidence = _check(source, folder, options, problems, progress)
         folder.begin(marker.plan, marker.suite)
-        work = _Marking(marker, evidence, options.jobs or DEFAULT_JOBS)
+        # Threads pay only while a judge is being waited for.
+        work = _Marking(marker, evidence, options.jobs or (DEFAULT_JOBS if options.judge else 1))
         return carry_out(marker, marker.plan.cases, work, progress, interruption)
 
 

@@ -26,10 +26,13 @@ _ADVICE = "Give the address that `ray start --head` printed, such as 10.0.0.1:63
 def open_cluster(options: RunOptions, budget: RunBudget | None, progress: Progress) -> Iterator["Cluster"]:
     if find_spec("ray") is None:
         raise ConfigError("--ray needs Ray. Install it here and on every node: pip install 'witnessbox[ray]'")
+    address = options.ray or ""
+    if address != "auto":
+        _knock(address)
     from witnessbox.runs.cluster.driver import Cluster
 
     with ExitStack() as stack:
-        stack.enter_context(_connected(options.ray or ""))
+        stack.enter_context(_connected(address))
         cluster = Cluster(options, budget, progress)
         stack.callback(cluster.close)
         cluster.open()
@@ -43,8 +46,6 @@ def _connected(address: str) -> Iterator[None]:
     if ray.is_initialized():
         yield
         return
-    if address != "auto":
-        _knock(address)
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     on_terminate = signal.getsignal(signal.SIGTERM)
     try:
