@@ -5,6 +5,7 @@ import json
 from grader.assertions.spec import Assertion
 from grader.criteria import Criteria, RubricDimension
 from grader.grade import GradeOptions, grade_case
+from grader.judge.questions import SYSTEM
 
 
 def grade(bundle, *assertions, rubric=None, judge=None, no_judge=False, **criteria):
@@ -37,6 +38,8 @@ class TableJudge:
         self.scores = scores
 
     def ask(self, system, prompt):
+        if system != SYSTEM:
+            return '{"workarounds": []}'
         question = json.loads(prompt)
         score = self.scores[question.get("criterion") or question.get("reference") or question["task"]]
         return "No idea." if score is None else json.dumps({"score": score, "reason": "From the table."})
