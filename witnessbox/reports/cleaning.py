@@ -14,8 +14,8 @@ from tracer.text import decode
 from witnessbox.display import printable
 
 LINE = 400
-# Longer than any spelling of a secret.
-_EDGE = 512
+# Longer than a secret, even percent-encoded.
+_EDGE = 128
 # A shorter piece of a secret cannot be told from chance, so the masker, which is slow, would leave it anyway.
 _SHORTEST_PIECE = 7
 

@@ -45,6 +45,6 @@ def test_no_cut_leaves_part_of_a_secret(tmp_path):
     clean = Cleaner(bundle)
     for limit in range(3_000, 3_045):
         start = clean.start_of(partial(bundle.read, "stderr.log"), limit)
-        for cut in (start, clean.text(text, limit - 2_000), clean.text(text[:2_050], limit - 2_400)):
+        for cut in (start, clean.text(text, limit - 2_000), clean.text(text[:1_230], limit - 2_680)):
             assert "[secret:key]" in cut and "…" in cut
             assert "wbx" not in cut and SECRET[-4:] not in cut
