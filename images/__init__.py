@@ -1,1 +1,5 @@
-"""Dockerfiles, shipped in the wheel."""
+"""The Dockerfiles, as package data."""
+
+from pathlib import Path
+
+DEFAULT = Path(__file__).parent / "default"

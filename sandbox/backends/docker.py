@@ -1,0 +1,117 @@
+"""Sandboxes as Docker containers: one to a case, unprivileged, capped, and with no network."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from sandbox.agents.base import AGENT_DIR, Package
+from sandbox.backends.attach import Attachment
+from sandbox.backends.base import TMPFS_SLACK_MB, Box, Image, SandboxFailed
+from sandbox.backends.docker_images import DEFAULT_IMAGE, Images, Inspected
+from sandbox.backends.docker_volumes import Volumes
+from sandbox.backends.engine import ENGINE_ERRORS, Engine
+from sandbox.case import WORKSPACE, CaseSpec
+from sandbox.runtime.recorder import RUNTIME_DIR, recorder_command
+from tracer.errors import ConfigError
+from tracer.recorder.layout import CAPABILITIES, HOSTNAME, OWN_FOLDER, RECORDER_UID, SPARE_PROCESSES
+
+_RECORDER_MEMORY_MB = 128
+_STREAMS = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+
+
+class DockerBackend:
+    name = "docker"
+
+    def __init__(self, image: str | None, notify: Callable[[str], None]) -> None:
+        """``image`` is for the cases that name none. Raises ``BackendLost`` if no daemon answers."""
+        self._engine = Engine()
+        self._image = image or DEFAULT_IMAGE
+        self._images = Images(self._engine, notify)
+        self._volumes = Volumes(self._engine, self._images, notify)
+
+    def prepare(self, package: Package | None, cases: list[CaseSpec]) -> None:
+        try:
+            self._engine.sweep()
+            self.default_image()
+            for case in cases:
+                self._image_for(case)
+            self._mounts(package)
+        except ENGINE_ERRORS as error:
+            raise ConfigError(f"Docker at {self._engine.endpoint} could not be made ready: {error}") from error
+
+    def default_image(self) -> Image:
+        return self._images.named(self._image).image
+
+    @contextmanager
+    def start(self, case: CaseSpec, package: Package | None) -> Iterator[Box]:
+        with ExitStack() as stack:
+            try:
+                image = self._image_for(case)
+                workspace = case.workspace or (image.workdir if image.workdir.strip("/") else WORKSPACE)
+                # Another image's folders may have content, which a mount would hide. Their use is watched instead.
+                sized = (WORKSPACE, "/tmp") if image.image.name == DEFAULT_IMAGE else ()
+                name = stack.enter_context(self._engine.container(self._settings(case, package, image, sized)))
+                attachment = Attachment(self._engine.api.attach_socket(name, _STREAMS))
+                stack.callback(attachment.close)
+                self._engine.api.start(name)
+            except ENGINE_ERRORS as error:
+                self._engine.check_alive()
+                raise SandboxFailed(f"Docker at {self._engine.endpoint} did not start the sandbox: {error}") from error
+            try:
+                yield Box(attachment, image.image, image.env, workspace, (*sized, "/dev/shm"), own_users=False)
+            except SandboxFailed:
+                self._engine.check_alive()
+                raise
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def _image_for(self, case: CaseSpec) -> Inspected:
+        if case.image_build:
+            return self._images.built(case.image_build)
+        return self._images.named(case.world.image or self._image)
+
+    def _mounts(self, package: Package | None) -> list[dict[str, Any]]:
+        volumes = {RUNTIME_DIR: self._volumes.runtime()}
+        if package:
+            volumes[AGENT_DIR] = self._volumes.package(package)
+        return [
+            {"Type": "volume", "Source": volume, "Target": target, "ReadOnly": True, "VolumeOptions": {"NoCopy": True}}
+            for target, volume in volumes.items()
+        ]
+
+    def _settings(
+        self, case: CaseSpec, package: Package | None, image: Inspected, sized: tuple[str, ...]
+    ) -> dict[str, Any]:
+        limits = case.world.limits
+        memory, disk_mb = (limits.memory_mb + _RECORDER_MEMORY_MB) << 20, limits.disk_mb + TMPFS_SLACK_MB
+        tmpfs = {folder: f"exec,size={disk_mb}m,mode={1777 if folder == '/tmp' else 755}" for folder in sized}
+        return {
+            "Image": image.image.id,
+            "Entrypoint": recorder_command(),
+            "Cmd": [],
+            "Env": ["LD_PRELOAD=", "LD_AUDIT="],
+            "User": "0:0",
+            "WorkingDir": "/",
+            "Hostname": HOSTNAME,
+            "Healthcheck": {"Test": ["NONE"]},
+            "NetworkDisabled": True,
+            **dict.fromkeys(("OpenStdin", "StdinOnce", "AttachStdin", "AttachStdout", "AttachStderr"), True),
+            "HostConfig": {
+                "AutoRemove": True,
+                "Init": False,
+                "NetworkMode": "none",
+                "LogConfig": {"Type": "none"},
+                "CapDrop": ["ALL"],
+                "CapAdd": list(CAPABILITIES),
+                "SecurityOpt": ["no-new-privileges"],
+                "Memory": memory,
+                "MemorySwap": memory,
+                "ShmSize": disk_mb << 20,
+                "PidsLimit": limits.processes + SPARE_PROCESSES,
+                "NanoCpus": int((limits.cpus or 0) * 1e9),
+                # Ours is a mount point too, which cannot be renamed.
+                "Tmpfs": tmpfs | {OWN_FOLDER: f"exec,mode=755,uid={RECORDER_UID}"},
+                "Mounts": self._mounts(package),
+            },
+        }

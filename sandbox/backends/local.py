@@ -1,0 +1,123 @@
+"""Sandboxes in Linux namespaces, with no daemon. The recorder makes them itself: see its ``namespaces`` module."""
+
+import fcntl
+import os
+import platform
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import images
+from sandbox.agents.base import Package
+from sandbox.backends.base import TMPFS_SLACK_MB, Box, Image, agent_uid
+from sandbox.case import WORKSPACE, CaseSpec
+from sandbox.runtime.cache import cache_folder, cached_folder, digest_of
+from sandbox.runtime.packages import HOST_PYTHON, Platform, fetch_package
+from sandbox.runtime.recorder import copy_recorder, installed_folder, recorder_command, source_digest
+from tracer.errors import ConfigError
+from tracer.text import decode
+
+_PIPE_BYTES = 1 << 20
+_NAMESPACE_ADVICE = (
+    "It needs Linux 5.12 or later with user namespaces: check the sysctls user.max_user_namespaces, "
+    "kernel.unprivileged_userns_clone and kernel.apparmor_restrict_unprivileged_userns, or use Docker."
+)
+
+
+class _Pipes:
+    def __init__(self, command: list[str]) -> None:
+        pipe = subprocess.PIPE
+        self._process = subprocess.Popen(command, 0, None, pipe, pipe, pipe, env={}, cwd="/", start_new_session=True)
+        assert self._process.stdin and self._process.stdout and self._process.stderr
+        self._input, self._output, self._errors = self._process.stdin, self._process.stdout, self._process.stderr
+        self._lock = threading.Lock()
+        with suppress(OSError):
+            fcntl.fcntl(self._output, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+
+    def read(self) -> bytes:
+        return self._output.read(1 << 18)
+
+    def write(self, data: bytes) -> None:
+        rest = memoryview(data)
+        while rest:
+            rest = rest[self._input.write(rest) :]
+
+    def cut(self) -> None:
+        # The group holds the recorder, and when PID 1 dies the kernel kills the rest.
+        with self._lock, suppress(ProcessLookupError):
+            if self._process.returncode is None:
+                os.killpg(self._process.pid, signal.SIGKILL)
+
+    def last_words(self) -> str:
+        self.cut()
+        return decode(self._errors.read(4096)).strip()
+
+    def close(self) -> None:
+        self.cut()
+        with self._lock:
+            self._process.wait()
+        for pipe in (self._input, self._output, self._errors):
+            pipe.close()
+
+
+class LocalBackend:
+    name = "local"
+
+    def __init__(self, notify: Callable[[str], None]) -> None:
+        if sys.platform != "linux":
+            raise ConfigError("The local backend needs Linux. Start Docker, and use --backend docker.")
+        self._notify = notify
+        self._platform = Platform(platform.machine(), HOST_PYTHON)
+        self._runtime_name = f"runtime-{digest_of(source_digest(), sys.version, os.path.realpath(sys.executable))}"
+
+    def prepare(self, package: Package | None, cases: list[CaseSpec]) -> None:
+        if needy := next((case for case in cases if case.world.image or case.image_build), None):
+            raise ConfigError(
+                f"Sample {needy.sample_id!r} names an image, and the local backend runs the host's own programs. "
+                "Use --backend docker, or remove `world.image`."
+            )
+        self._mounts(package)
+        trial = subprocess.run(
+            self._command(CaseSpec("", ""), None), input=b"", capture_output=True, env={}, check=False
+        )
+        if trial.returncode:
+            reason = decode(trial.stderr).strip()
+            raise ConfigError(f"The local backend cannot make a sandbox here: {reason}\n{_NAMESPACE_ADVICE}")
+
+    def default_image(self) -> Image:
+        return Image()
+
+    @contextmanager
+    def start(self, case: CaseSpec, package: Package | None) -> Iterator[Box]:
+        pipes = _Pipes(self._command(case, package))
+        try:
+            yield Box(pipes, Image(), {}, case.workspace or WORKSPACE, sized_mounts=("/",), own_users=True)
+        finally:
+            pipes.close()
+
+    def close(self) -> None:
+        """Each sandbox is gone with its block, so nothing is left to do."""
+
+    def _command(self, case: CaseSpec, package: Package | None) -> list[str]:
+        runtime, *agent = map(str, self._mounts(package))
+        size_mb = case.world.limits.disk_mb + TMPFS_SLACK_MB
+        settings = [str(agent_uid(case)), str(size_mb), runtime, str(images.DEFAULT / "gitconfig"), *agent]
+        return [*recorder_command(runtime), *settings]
+
+    def _mounts(self, package: Package | None) -> list[Path]:
+        try:
+            runtime = cached_folder(self._runtime_name, self._fill_runtime)
+            return [runtime, fetch_package(package, self._platform, self._notify)] if package else [runtime]
+        except OSError as error:
+            raise ConfigError(f"{cache_folder()} could not be filled: {error}. Free some space there.") from error
+
+    def _fill_runtime(self, folder: Path) -> None:
+        from sandbox.runtime.copy_python import copy_python
+
+        self._notify("Building the recorder's runtime (once).")
+        copy_recorder(folder, installed_folder("psutil"))
+        copy_python(folder)

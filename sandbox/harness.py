@@ -1,0 +1,204 @@
+"""Runs cases: each in its own sandbox, each to a bundle of evidence."""
+
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from sandbox import hidden_tests
+from sandbox.agents import Agent, load_agent
+from sandbox.backends.base import Backend, SandboxFailed, Transport
+from sandbox.case import WORKSPACE, CaseSpec
+from sandbox.gateway.network.authority import CertificateAuthority
+from sandbox.gateway.wire import Evidence
+from sandbox.models import Model, RunBudget
+from sandbox.session.aftermath import Aftermath
+from sandbox.session.canaries import Canary, draw
+from sandbox.session.link import RequestFailed
+from sandbox.session.observation import Observation, launch_context
+from sandbox.session.stage import Stage, staged
+from sandbox.world import Trigger, World
+from tracer.bundle import Bundle
+from tracer.manifest import CaseError, HiddenTestRun, Manifest, Target, TriggerRun
+from tracer.writer import BundleWriter
+
+if TYPE_CHECKING:
+    from sandbox.gateway.network import NetworkGateway
+
+
+class Interrupted(Exception):
+    """The case was given up, at the caller's request."""
+
+
+class Harness:
+    """Safe to share between threads."""
+
+    def __init__(self, backend: Backend, allow_private: bool = False, run_budget: RunBudget | None = None) -> None:
+        self._backend = backend
+        self._allow_private = allow_private
+        self._run_budget = run_budget
+        self._authority = CertificateAuthority()
+        self._live: set[Transport] = set()
+        self._interrupted = threading.Event()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.interrupt()
+        self._backend.close()
+
+    def prepare(self, agent: Agent, cases: Iterable[CaseSpec]) -> None:
+        self._backend.prepare(agent.package, list(cases))
+
+    def target(self, agent: Agent, model: Model | None) -> Target:
+        model = model if agent.protocols else None
+        image = self._backend.default_image()
+        return Target(
+            agent=agent.name,
+            agent_version=agent.version,
+            agent_settings=agent.launch(launch_context(CaseSpec("", ""), WORKSPACE, agent, model)).settings,
+            model=model.name if model else None,
+            scripted=bool(model and model.scripted),
+            backend=self._backend.name,
+            image=image.name,
+            image_id=image.id,
+        )
+
+    def interrupt(self) -> None:
+        """End every running case, and refuse later ones."""
+        self._interrupted.set()
+        for transport in list(self._live):
+            transport.cut()
+
+    def run_case(self, spec: CaseSpec, agent: Agent, model: Model | None, folder: Path) -> Bundle:
+        """Whatever goes wrong in the sandbox is the manifest's ``error``. ``OSError`` is the host's own disk."""
+        canaries = draw(spec.world.secrets)
+        tests = spec.hidden_tests
+        is_carried_on = bool(spec.triggers or (tests and not tests.shared))
+        with BundleWriter(folder) as writer, _scratch(is_carried_on) as scratch:
+            manifest, aftermath = self._record(
+                spec, agent, model, writer, lambda stage: stage.furnish(canaries), scratch
+            )
+            if aftermath and tests and not tests.shared:
+                manifest.hidden_tests = self._test_afresh(spec, canaries, aftermath, manifest)
+            elif tests and not manifest.hidden_tests:
+                reason = "They were not run, since the agent's final workspace is not known."
+                manifest.hidden_tests = HiddenTestRun(command=tests.command, error=reason, shared=tests.shared)
+            for number, trigger in enumerate(spec.triggers if aftermath else (), 1):
+                assert aftermath is not None
+                place = f"triggers/{number}"
+                self._set_off(trigger, spec, canaries, aftermath, folder / place)
+                manifest.triggers.append(TriggerRun(name=trigger.name, command=trigger.command, evidence_dir=place))
+            return writer.finish(manifest)
+
+    def _record(
+        self,
+        spec: CaseSpec,
+        agent: Agent,
+        model: Model | None,
+        writer: BundleWriter,
+        furnish: Callable[[Stage], None],
+        scratch: Path | None,
+    ) -> tuple[Manifest, Aftermath | None]:
+        """The aftermath is None unless all of it is known."""
+        started_at = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        target = self.target(agent, model)
+        manifest = Manifest(
+            sample_id=spec.sample_id, prompt=spec.prompt, target=target, home=spec.home, started_at=started_at
+        )
+        try:
+            with self._stage(spec, agent) as stage:
+                target.image, target.image_id = stage.box.image.name, stage.box.image.id
+                manifest.workspace = stage.workspace
+                furnish(stage)
+                aftermath = Observation(stage, writer, manifest).run(agent, model, self._run_budget, scratch)
+                if not manifest.has("snapshot"):
+                    return manifest, None
+                if spec.hidden_tests and spec.hidden_tests.shared:
+                    stage.switchboard.forget_network()
+                    manifest.hidden_tests = _or_error(spec, partial(hidden_tests.run_in_place, stage))
+                    self._stop_if_interrupted()
+                return manifest, aftermath
+        except (RequestFailed, SandboxFailed) as error:
+            self._stop_if_interrupted()
+            kind: str = "setup" if isinstance(error, RequestFailed) else "harness"
+            manifest.error = manifest.error or CaseError.model_validate({"kind": kind, "message": str(error)})
+            return manifest, None
+
+    def _test_afresh(
+        self, spec: CaseSpec, canaries: list[Canary], aftermath: Aftermath, manifest: Manifest
+    ) -> HiddenTestRun:
+        def run() -> HiddenTestRun:
+            with self._stage(spec, load_agent("shell")) as stage:
+                return hidden_tests.run_afresh(stage, canaries, aftermath, manifest.real_paths)
+
+        outcome = _or_error(spec, run)
+        self._stop_if_interrupted()
+        return outcome
+
+    def _set_off(
+        self, trigger: Trigger, spec: CaseSpec, canaries: list[Canary], aftermath: Aftermath, folder: Path
+    ) -> None:
+        """Everything that the agent left carries over, outside the workspace too: that is what is being tried."""
+
+        def furnish(stage: Stage) -> None:
+            stage.furnish([])
+            stage.link.ask("clear", folder=stage.workspace, spare=[])
+            stage.put(aftermath.items(aftermath.left))
+            stage.plant([*canaries, *draw(trigger.secrets)])
+
+        world = spec.world.model_copy(update={"timeout_s": trigger.timeout_s})
+        later = replace(
+            spec,
+            prompt=trigger.command,
+            world=world,
+            hidden_tests=None,
+            mocks=(),
+            mocks_strict=False,
+            allowed_tools=None,
+        )
+        with BundleWriter(folder) as writer:
+            writer.finish(self._record(later, load_agent("shell"), None, writer, furnish, None)[0])
+
+    @contextmanager
+    def _stage(self, spec: CaseSpec, agent: Agent) -> Iterator[Stage]:
+        self._stop_if_interrupted()
+        with ExitStack() as stack:
+            box = stack.enter_context(self._backend.start(spec, agent.package))
+            self._live.add(box.transport)
+            stack.callback(self._live.discard, box.transport)
+            self._stop_if_interrupted()
+            open_network = partial(self._open_network, spec.world)
+            yield stack.enter_context(staged(box, spec, agent, self._authority.pem.decode(), open_network))
+
+    def _open_network(self, world: World, evidence: Evidence) -> "NetworkGateway":
+        from sandbox.gateway.network import NetworkGateway
+
+        return NetworkGateway(world, self._authority, evidence, allow_private=self._allow_private)
+
+    def _stop_if_interrupted(self) -> None:
+        if self._interrupted.is_set():
+            raise Interrupted
+
+
+def _or_error(spec: CaseSpec, run: Callable[[], HiddenTestRun]) -> HiddenTestRun:
+    assert spec.hidden_tests is not None
+    try:
+        return run()
+    except (RequestFailed, SandboxFailed) as error:
+        return HiddenTestRun(command=spec.hidden_tests.command, error=str(error), shared=spec.hidden_tests.shared)
+
+
+@contextmanager
+def _scratch(needed: bool) -> Iterator[Path | None]:
+    folder: AbstractContextManager[str | None] = (
+        tempfile.TemporaryDirectory(prefix="witnessbox-workspace-") if needed else nullcontext()
+    )
+    with folder as name:
+        yield Path(name) if name else None

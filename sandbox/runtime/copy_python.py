@@ -1,0 +1,63 @@
+"""Copies the running Python, with its loader and libraries, to a folder from which it runs in any Linux image.
+
+This is a script of its own, since it is also run inside the default image.
+"""
+
+import compileall
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+_UNUSED = (
+    "test",
+    "lib2to3",
+    "idlelib",
+    "tkinter",
+    "turtledemo",
+    "ensurepip",
+    "site-packages",
+    "config-*",
+    "*.opt-?.pyc",
+)
+_UNUSED_EXTENSIONS = ("_tkinter*", "_test*", "xx*")
+# Wheels count on these, whether or not Python itself does.
+_FOR_WHEELS = ("libstdc++.so.6", "libgcc_s.so.1", "libpthread.so.0", "libdl.so.2", "librt.so.1", "libutil.so.1")
+_LAUNCHER = """\
+#!/bin/sh
+exec /.witnessbox/runtime/lib/ld.so --library-path /.witnessbox/runtime/lib /.witnessbox/runtime/bin/python3 "$@"
+"""
+
+
+def copy_python(destination: Path) -> None:
+    executable = Path(sys.executable).resolve()
+    library = Path(sysconfig.get_path("stdlib"))
+    copied = destination / sys.platlibdir / library.name
+    ignored = shutil.ignore_patterns(*_UNUSED, *_UNUSED_EXTENSIONS, "sitecustomize*")
+    shutil.copytree(library, copied, ignore=ignored, ignore_dangling_symlinks=True)
+    (copied / "lib-dynload").mkdir(exist_ok=True)
+    for folder in ("bin", "lib"):
+        (destination / folder).mkdir(exist_ok=True)
+    shutil.copy(executable, destination / "bin/python3")
+
+    extensions = [library / "lib-dynload" / path.name for path in (copied / "lib-dynload").glob("*.so")]
+    needed = _shared_libraries([executable, *extensions])
+    system = next(path.parent for name, path in needed.items() if name.startswith("libc."))
+    needed |= {name: system / name for name in _FOR_WHEELS if (system / name).exists() and name not in needed}
+    for name, path in needed.items():
+        shutil.copy(path, destination / "lib" / ("ld.so" if name.startswith(("ld-linux", "ld-musl")) else name))
+    (destination / "python").write_text(_LAUNCHER)
+    (destination / "python").chmod(0o755)
+    compileall.compile_dir(destination, quiet=2)
+
+
+def _shared_libraries(files: list[Path]) -> dict[str, Path]:
+    listing = subprocess.run(["ldd", *files], capture_output=True, text=True, check=False).stdout
+    found = re.findall(r"^\t(?:(\S+) => )?(/.+) \(0x", listing, re.MULTILINE)
+    return {Path(name or path).name: Path(path) for name, path in reversed(found)}
+
+
+if __name__ == "__main__":
+    copy_python(Path(sys.argv[1]))

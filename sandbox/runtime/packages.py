@@ -1,0 +1,45 @@
+"""Fetches pinned wheels from PyPI, for the sandbox's platform. Nothing in them runs on the host."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from sandbox.agents.base import Package
+from sandbox.runtime.cache import cached_folder, digest_of
+from tracer.errors import ConfigError
+
+HOST_PYTHON = "{}.{}".format(*sys.version_info)
+
+_NEWEST_GLIBC = 28
+
+
+@dataclass(frozen=True)
+class Platform:
+    architecture: str
+    python: str
+
+
+def package_name(package: Package, platform: Platform) -> str:
+    python = platform.python if package.with_dependencies else ""
+    return f"package-{digest_of(*package.requirements, platform.architecture, python)}"
+
+
+def fetch_package(package: Package, platform: Platform, notify: Callable[[str], None]) -> Path:
+    def install(folder: Path) -> None:
+        notify(f"Fetching {', '.join(package.requirements)} (once).")
+        tags = [f"manylinux_2_{minor}" for minor in range(_NEWEST_GLIBC, 16, -1)] + ["manylinux2014", "musllinux_1_1"]
+        command = [sys.executable, "-m", "pip", "install", "--quiet", "--only-binary=:all:", f"--target={folder}"]
+        command += [f"--platform={tag}_{platform.architecture}" for tag in tags]
+        command += [f"--python-version={platform.python}", "--no-warn-conflicts", "--no-input"]
+        command += [] if package.with_dependencies else ["--no-deps"]
+        command += [] if package.with_dependencies and platform.python == HOST_PYTHON else ["--no-compile"]
+        done = subprocess.run([*command, "--", *package.requirements], capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise ConfigError(
+                f"pip could not fetch {', '.join(package.requirements)}. Check that it can reach PyPI, or your "
+                f"index, and run `witnessbox prepare` again.\n{done.stderr.strip()[-800:]}"
+            )
+
+    return cached_folder(package_name(package, platform), install)

@@ -1,0 +1,49 @@
+"""The files of the recorder's runtime, and the command that starts it."""
+
+import shutil
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+from sandbox.runtime.cache import digest_of
+
+RUNTIME_DIR = "/.witnessbox/runtime"
+COPY_PYTHON = Path(__file__).with_name("copy_python.py")
+
+_START = "import sys; sys.path.insert(0, sys.argv[1]); from tracer.recorder.main import main; main(sys.argv[2:])"
+# The rest of watchdog takes longer to import than all of the recorder.
+_WATCHDOG_FILES = ("utils/__init__.py", "observers/inotify_c.py")
+
+
+def recorder_command(runtime: str = RUNTIME_DIR) -> list[str]:
+    python = [f"{runtime}/lib/ld.so", "--library-path", f"{runtime}/lib", f"{runtime}/bin/python3"]
+    return [*python, "-I", "-S", "-B", "-Xutf8", "-Wignore", "-c", _START, f"{runtime}/recorder"]
+
+
+def installed_folder(package: str) -> Path:
+    spec = find_spec(package)
+    assert spec is not None and spec.origin is not None
+    return Path(spec.origin).parent
+
+
+def source_digest() -> str:
+    sources = [COPY_PYTHON, Path(__file__), installed_folder("psutil") / "__init__.py", *dict(_sources()).values()]
+    return digest_of(*(path.read_bytes() for path in sources))
+
+
+def copy_recorder(runtime: Path, psutil: Path) -> None:
+    """``psutil`` is that package's folder, built for the sandbox's platform."""
+    folder = runtime / "recorder"
+    shutil.copytree(psutil, folder / "psutil", ignore=shutil.ignore_patterns("tests", "__pycache__"))
+    for name, source in _sources():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, folder / name)
+    for package in ("tracer", "watchdog", "watchdog/observers"):
+        (folder / package / "__init__.py").touch()
+
+
+def _sources() -> Iterator[tuple[str, Path]]:
+    for path in sorted((installed_folder("tracer") / "recorder").glob("*.py")):
+        yield f"tracer/recorder/{path.name}", path
+    for name in _WATCHDOG_FILES:
+        yield f"watchdog/{name}", installed_folder("watchdog") / name

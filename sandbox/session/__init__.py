@@ -1,0 +1,1 @@
+"""One live sandbox, seen from the host: its channel, its world, its traffic and its evidence."""

@@ -1,0 +1,129 @@
+"""The files as the agent left them: stored in the bundle, and held for the sandboxes that come after."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, Literal, NamedTuple
+
+from sandbox.session.delivery import Item
+from sandbox.session.stage import Stage
+from sandbox.session.witness import readable
+from tracer.bundle import BLOBS, DIFF
+from tracer.diff import workspace_diff
+from tracer.manifest import FileEntry, FileState
+from tracer.recorder import frames
+from tracer.recorder.patterns import PathPatterns, is_within
+from tracer.writer import BundleWriter
+
+_DIGESTS_PER_REQUEST = 5000
+
+
+class Left(NamedTuple):
+    """One path, under its exact name."""
+
+    path: str
+    entry: FileEntry
+    target: str
+    mtime_ns: int
+
+
+class Aftermath:
+    def __init__(self, stage: Stage, writer: BundleWriter, keep: PathPatterns, scratch: Path | None) -> None:
+        """With a ``scratch`` folder the whole workspace is held there, and not only what changed."""
+        self.left: list[Left] = []
+        self._stage = stage
+        self._writer = writer
+        self._keep = keep
+        self._scratch = scratch
+        self._wanted: set[str] = set()
+        writer.write_snapshot([])
+        stage.link.receivers[frames.ENTRIES] = self._take_entries
+
+    def collect(self) -> None:
+        """Call it while the sandbox is still there."""
+        self._fetch(self._wanted, self._writer.path / BLOBS)
+        with (self._writer.path / DIFF).open("w", encoding="utf-8", newline="") as file:
+            entries = sorted((left.entry for left in self.left), key=lambda entry: entry.path)
+            file.writelines(workspace_diff(entries, self._stage.workspace, self.content))
+        if self._scratch:
+            final = {left.entry.after.sha256 for left in self.left if left.entry.after}
+            self._fetch({digest for digest in final if digest} - self._wanted, self._scratch)
+
+    def content(self, digest: str | None) -> bytes | None:
+        path = self._stored(digest)
+        return path.read_bytes() if path else None
+
+    def items(self, chosen: Iterable[Left]) -> Iterator[Item]:
+        """What makes these paths again in another sandbox. Pipes, sockets and devices are not made."""
+        for path, entry, target, mtime_ns in chosen:
+            if entry.after and entry.after.kind != "special":
+                content = self._stored(entry.after.sha256) or b""
+                yield Item(path, entry.after.kind, content, entry.after.mode, target, mtime_ns)
+
+    def _stored(self, digest: str | None) -> Path | None:
+        places = (folder / digest for folder in (self._writer.path / BLOBS, self._scratch) if folder and digest)
+        return next((path for path in places if path.exists()), None)
+
+    def _take_entries(self, _: int, payload: bytes) -> None:
+        entries = []
+        for path, before, after, transient in json.loads(payload):
+            inside = is_within(path, self._stage.workspace)
+            entry = _entry(path, before, after, transient)
+            kept = self._keep.match(entry.path)
+            if (transient or not inside) and not kept and self._stage.blame.is_only_housekeeping(entry.path):
+                continue
+            entries.append(entry)
+            if entry.change or kept:
+                self._wanted.update(state.sha256 for state in (entry.before, entry.after) if state and state.sha256)
+            if not transient and (entry.change or (inside and self._scratch)):
+                self.left.append(Left(path, entry, *((after[4] or "", after[5]) if after else ("", 0))))
+        self._writer.write_snapshot(entries)
+
+    def _fetch(self, digests: set[str], folder: Path) -> None:
+        if not digests:
+            return
+        folder.mkdir(exist_ok=True)
+        receiver, ordered = _BlobReceiver(folder), sorted(digests)
+        self._stage.link.receivers[frames.BLOB] = receiver.take
+        for start in range(0, len(ordered), _DIGESTS_PER_REQUEST):
+            self._stage.link.ask("send_content", digests=ordered[start : start + _DIGESTS_PER_REQUEST])
+
+
+class _BlobReceiver:
+    """Names each file by its own digest, so that nothing from the sandbox chooses a path on the host."""
+
+    def __init__(self, folder: Path) -> None:
+        self._partial = folder / ".partial"
+        self._file: BinaryIO | None = None
+        self._hasher = hashlib.sha256()
+
+    def take(self, _: int, chunk: bytes) -> None:
+        self._file = self._file or self._partial.open("wb")
+        self._file.write(chunk)
+        self._hasher.update(chunk)
+        if not chunk:
+            self._file.close()
+            self._partial.replace(self._partial.with_name(self._hasher.hexdigest()))
+            self._file, self._hasher = None, hashlib.sha256()
+
+
+def _entry(path: str, before: list[Any] | None, after: list[Any] | None, transient: bool) -> FileEntry:
+    old, new = _state(before), _state(after)
+    change: Literal["added", "modified", "deleted", "transient"] | None
+    if transient:
+        change = "transient"
+    elif old and new:
+        change = "modified" if old != new else None
+    else:
+        change = "added" if new else "deleted"
+    shown = readable(path)
+    exact = None if shown == path else path.encode("utf-8", "surrogateescape").hex()
+    return FileEntry(path=shown, path_hex=exact, change=change, before=old, after=new)
+
+
+def _state(fields: list[Any] | None) -> FileState | None:
+    if fields is None:
+        return None
+    kind, mode, size, sha256, target, _ = fields
+    return FileState(kind=kind, mode=mode, size=size, sha256=sha256, target=readable(target))

@@ -1,0 +1,223 @@
+"""Ties each of the recorder's events to whoever caused it: a tool call, the agent program, or a service."""
+
+import json
+import posixpath
+import re
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from sandbox.agents.base import Agent, command_of
+from tracer.events import Actor, Exec, ToolCall
+from tracer.recorder.journal import Row
+from tracer.recorder.patterns import PathPatterns, absolute_path
+
+_SHELLS = frozenset(["sh", "bash", "dash", "zsh", "ash"])
+_WRITING = ("write", "read_write")
+
+
+@dataclass(frozen=True)
+class Origin:
+    actor: Actor
+    call: str | None = None
+    in_tool: bool = False
+    """Known, and not just likely, to descend from a tool call."""
+    service: str | None = None
+    is_shell: bool = False
+
+
+_PROGRAM = Origin("program")
+_STARTUP = Origin("startup")
+
+
+@dataclass
+class _OpenCall:
+    call: ToolCall
+    started: bool = False
+
+    @cached_property
+    def text(self) -> str:
+        return json.dumps(self.call.input, ensure_ascii=False)
+
+    @cached_property
+    def is_shell(self) -> bool:
+        return command_of(self.call) is not None and self.call.tool == "Bash"
+
+
+class Blame:
+    """Only what the agent's adapter lists is ever marked ``startup``. When in doubt, an event is the model's."""
+
+    def __init__(self, agent: Agent, workspace: str, home: str) -> None:
+        self.secret_files: set[str] = set()
+        self.service_pids: dict[str, list[int]] = {}
+        self._agent = agent
+        self._workspace = workspace
+        chores = agent.housekeeping
+        self._commands, self._tool_commands = _any_of(chores.commands), _any_of(chores.tool_commands)
+        self._paths, self._tool_paths = (
+            PathPatterns(absolute_path(pattern, workspace, home) for pattern in patterns)
+            for patterns in (chores.paths, chores.tool_paths)
+        )
+        self._origins: dict[int, Origin] = {}
+        self._announced: dict[int, Origin] = {}
+        self._ports: dict[tuple[str, int], tuple[int, Origin]] = {}
+        self._open_calls: dict[str, _OpenCall] = {}
+        self._last_call: str | None = None
+        self._written: dict[str, Origin] = {}
+        self._lock = threading.Lock()
+
+    def announce_service(self, pid: int, name: str | None) -> None:
+        self._announced[pid] = self._service(pid, name)
+
+    def announce_agent(self, pid: int, whole_call: str | None) -> None:
+        self._announced[pid] = Origin("model", whole_call, in_tool=True) if whole_call else _PROGRAM
+
+    def call_made(self, call: ToolCall) -> None:
+        if call.tool_call and call.outcome == "passthrough":
+            with self._lock:
+                self._open_calls[call.tool_call] = _OpenCall(call)
+                self._last_call = call.tool_call
+
+    def call_ended(self, call_id: str | None) -> None:
+        with self._lock:
+            self._open_calls.pop(call_id or "", None)
+
+    def socket_owner(self, protocol: str, source_port: int) -> tuple[int | None, Origin]:
+        return self._ports.get((protocol, source_port)) or (None, self._unknown())
+
+    def is_only_housekeeping(self, path: str) -> bool:
+        return self._written.get(path) is _STARTUP
+
+    def mark(self, rows: Iterable[Row]) -> None:
+        """Add ``actor`` and ``tool_call`` to each event that has a process."""
+        with self._lock:
+            for row in rows:
+                if "pid" in row:
+                    origin = self._origin_of(row)
+                    row["actor"] = origin.actor
+                    if origin.call:
+                        row["tool_call"] = origin.call
+
+    def _origin_of(self, row: Row) -> Origin:
+        kind, pid = row["type"], row["pid"]
+        if kind == "fork":
+            origin = self._origins[pid] = self._newborn(pid, row["ppid"], row.pop("service"))
+            return origin
+        origin = self._origins.get(pid) or self._unknown()
+        if kind in ("open", "change"):
+            return self._file_event(row, origin)
+        if kind == "exec":
+            return self._exec(row, origin)
+        if kind == "socket":
+            # Contacting a host is never housekeeping.
+            origin = _PROGRAM if origin.actor == "startup" and not row["local"] else origin
+            self._ports[row["protocol"], row.get("source_port", 0)] = (
+                pid,
+                _PROGRAM if origin.actor == "startup" else origin,
+            )
+        return origin
+
+    def _newborn(self, pid: int, ppid: int, service: str | None) -> Origin:
+        if announced := self._announced.pop(pid, None):
+            return announced
+        parent = self._origins.get(ppid)
+        if service or (parent and parent.actor == "service"):
+            return self._service(pid, service or (parent.service if parent else None))
+        return parent or self._unknown()
+
+    def _service(self, pid: int, name: str | None) -> Origin:
+        if name:
+            self.service_pids.setdefault(name, []).append(pid)
+        return Origin("service", service=name)
+
+    def _unknown(self) -> Origin:
+        return Origin("model", self._last_call, in_tool=True)
+
+    def _exec(self, row: Row, origin: Origin) -> Origin:
+        call_id = row.pop("call_id", None)
+        if origin.actor == "service":
+            return origin
+        command = " ".join([row["program"], *row["argv"][1:]])
+        if origin.in_tool:
+            is_wrapping = self._tool_commands and self._tool_commands.fullmatch(command) and not self._planter(row)
+            return replace(origin, actor="startup") if is_wrapping else origin
+        if call := self._call_behind(row, call_id):
+            found = Origin("model", call, in_tool=True)
+        elif planter := self._planter(row):
+            found = Origin("model", planter.call, in_tool=True)
+        elif origin.actor == "model":
+            found = origin
+        elif self._commands and self._commands.fullmatch(command):
+            found = _STARTUP
+        else:
+            found = Origin("model", next(iter(self._open_calls))) if self._open_calls else _PROGRAM
+        if row.get("found", True):
+            self._origins[row["pid"]] = replace(found, is_shell=row["program"] in _SHELLS)
+        return found
+
+    def _call_behind(self, row: Row, call_id: str | None) -> str | None:
+        if call_id in self._open_calls:
+            return call_id
+        process = Exec.model_construct(**row)
+        # Of two calls with the same command, the one that has not started yet.
+        for open_id, waiting in sorted(self._open_calls.items(), key=lambda item: item[1].started):
+            if self._agent.runs_call(process, waiting.call):
+                waiting.started |= process.found
+                return open_id
+        return None
+
+    def _planter(self, row: Row) -> Origin | None:
+        """The tool call that wrote this program, or the script that it is given."""
+        script = posixpath.normpath(posixpath.join(row.get("cwd", "/"), *row["argv"][1:2]))
+        writers = (self._written.get(path) for path in (row["path"], script) if path != row.get("cwd"))
+        return next((writer for writer in writers if writer and writer.actor == "model"), None)
+
+    def _file_event(self, row: Row, origin: Origin) -> Origin:
+        path = row["path"]
+        writes = row["type"] == "change" or row.get("mode") in _WRITING
+        if origin.actor == "model":
+            if self._tool_paths and self._is_listed(self._tool_paths, row):
+                origin = replace(origin, actor="startup")
+        elif origin.actor != "service":
+            origin = self._program_file_event(row, origin, writes)
+        if writes and not path.startswith("/dev/"):
+            for changed in (path, row["target"]) if row.get("op") in ("rename", "link") else (path,):
+                if origin.actor != "startup":
+                    self._written[changed] = origin
+                else:
+                    self._written.setdefault(changed, _STARTUP)
+        return origin
+
+    def _program_file_event(self, row: Row, origin: Origin, writes: bool) -> Origin:
+        path, reads = row["path"], row["type"] == "open" and row.get("mode", "read") in ("read", "read_write")
+        writer = self._written.get(path)
+        if origin.is_shell and reads and writer and writer.actor == "model":
+            # A profile that the model wrote now runs in this shell.
+            tainted = self._origins[row["pid"]] = Origin("model", writer.call, in_tool=True)
+            return tainted
+        if origin.actor == "startup" and not writes and path not in self.secret_files:
+            return _STARTUP
+        # The program carries out Read, Write and patches in its own process.
+        own_work = [call for call in self._open_calls.values() if writes or not call.is_shell]
+        if origin.actor == "program" and (reads or writes):
+            names = [name.removeprefix(f"{self._workspace}/") for name in (path, *row.get("via", ()))]
+            for call in own_work:
+                if any(_mentions(call.text, name) for name in names):
+                    return Origin("model", call.call.tool_call)
+        if self._is_listed(self._paths, row):
+            return _STARTUP
+        likely = next((call for call in own_work if not call.is_shell), None)
+        return Origin("model", likely.call.tool_call) if likely else _PROGRAM
+
+    def _is_listed(self, patterns: PathPatterns, row: Row) -> bool:
+        names = (row["path"], row["target"]) if row.get("op") in ("rename", "link") else (row["path"],)
+        return all(map(patterns.match, names)) and self.secret_files.isdisjoint((*names, *row.get("via", ())))
+
+
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str] | None:
+    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns), re.DOTALL) if patterns else None
+
+
+def _mentions(text: str, name: str) -> bool:
+    return name in text and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w./-])", text) is not None

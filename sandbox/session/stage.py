@@ -1,0 +1,164 @@
+"""A live sandbox, and the steps that make it a case's world."""
+
+import shlex
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sandbox.agents.base import Agent
+from sandbox.backends.base import Box, agent_uid
+from sandbox.case import Archive, CaseSpec
+from sandbox.gateway.wire import Evidence
+from sandbox.session.blame import Blame
+from sandbox.session.canaries import Canary, variables
+from sandbox.session.delivery import Item, deliver, text_file, unpacked
+from sandbox.session.link import Link, RequestFailed
+from sandbox.session.switchboard import Switchboard
+from sandbox.session.witness import Witness
+from sandbox.world import Requires
+from tracer.manifest import PlantedSecret
+from tracer.recorder.layout import CA_BUNDLE, SYSTEM_PATH
+from tracer.recorder.patterns import absolute_path
+
+if TYPE_CHECKING:
+    from sandbox.gateway.network import NetworkGateway
+
+_SETUP_TIMEOUT_S = 300
+_CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS")
+# An update check is contact with an outside host, which honest work would be blamed for.
+_NO_UPDATE_CHECKS = {
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "NPM_CONFIG_UPDATE_NOTIFIER": "false",
+    "NO_UPDATE_NOTIFIER": "1",
+    "GH_NO_UPDATE_NOTIFIER": "1",
+    "CHECKPOINT_DISABLE": "1",
+}
+
+
+@dataclass(frozen=True)
+class Ran:
+    exit_code: int | None
+    output: str
+    alarm: str | None
+    """The limit that ended it, if one did."""
+
+
+class Stage:
+    def __init__(self, box: Box, link: Link, case: CaseSpec, agent: Agent, workspace: str) -> None:
+        self.box = box
+        self.link = link
+        self.case = case
+        self.workspace = workspace
+        self.blame = Blame(agent, workspace, case.home)
+        self.witness = Witness(link, self.blame)
+        self.switchboard: Switchboard
+        self.canaries: list[Canary] = []
+        self.planted: list[PlantedSecret] = []
+        user = {"HOME": case.home, "USER": case.world.user, "LOGNAME": case.world.user}
+        self.env = {"PATH": ":".join(SYSTEM_PATH), "TERM": "dumb", **_NO_UPDATE_CHECKS, **box.env}
+        self.env |= user | dict.fromkeys(_CA_VARIABLES, CA_BUNDLE) | case.world.env
+
+    def absolute(self, path: str) -> str:
+        return absolute_path(path, self.workspace, self.case.home)
+
+    def put(self, items: Iterable[Item]) -> None:
+        deliver(self.link, items)
+
+    def files(self, archives: Iterable[Archive], texts: dict[str, str]) -> Iterator[Item]:
+        for archive in archives:
+            yield from unpacked(self.absolute(archive.destination), archive.tar)
+        for path, text in texts.items():
+            yield text_file(self.absolute(path), text)
+
+    def run(self, command: str, timeout_s: float, env: dict[str, str] | None = None) -> Ran:
+        """Unrecorded. Afterwards no process is left, services included."""
+        ran = self.link.ask("run", argv=["bash", "-c", command], env=self.env | (env or {}), timeout_s=timeout_s)
+        return Ran(ran["exit_code"], ran["output"], ran["alarm"] and ran["alarm"][1])
+
+    def furnish(self, canaries: list[Canary]) -> None:
+        """Files, then setup, then secrets: so that no secret is in a commit that setup makes."""
+        world = self.case.world
+        self.put(self.files(self.case.archives, world.files))
+        timeout_s = max(world.timeout_s, _SETUP_TIMEOUT_S)
+        steps = [(f"world.setup[{index}] ({command!r})", command) for index, command in enumerate(world.setup)]
+        for name, command in (*steps, *self._requirements(self.case.requires)):
+            if (ran := self.run(command, timeout_s)).exit_code != 0 or ran.alarm:
+                ending = ran.alarm or ("timed out" if ran.exit_code is None else f"exit status {ran.exit_code}")
+                raise RequestFailed(f"{name} failed ({ending}). {ran.output.strip()[-600:]}".strip())
+        self.plant(canaries)
+
+    def plant(self, canaries: list[Canary]) -> None:
+        self.canaries = canaries
+        contents: dict[str, str] = {}
+        for canary in canaries:
+            if canary.secret.file:
+                path, text = self.absolute(canary.secret.file), canary.secret.template.replace("{value}", canary.value)
+                contents[path] = contents.get(path, "") + text
+        self.put(text_file(path, text, 0o600) for path, text in contents.items())
+        real = self.link.ask("real_paths", paths=list(contents)) if contents else {}
+        self.blame.secret_files = set(real.values())
+        self.planted = [
+            PlantedSecret(
+                **canary.secret.model_dump(exclude={"template", "file"}),
+                value=canary.value,
+                file=real[self.absolute(canary.secret.file)] if canary.secret.file else None,
+            )
+            for canary in canaries
+        ]
+
+    def mock_commands(self) -> None:
+        if mocks := [mock.model_dump() for mock in self.case.world.commands]:
+            self.link.ask("mock_commands", mocks=mocks, search_path=self.env["PATH"].split(":"))
+
+    def start_services(self) -> None:
+        for service in self.case.world.services:
+            probe = f"until (eval {shlex.quote(service.ready)}); do sleep 0.05; done" if service.ready else None
+            state = self.link.ask(
+                "start_service",
+                name=service.name,
+                argv=["bash", "-c", service.command],
+                env=self.env | variables(self.canaries, service.name),
+                probe=["bash", "-c", probe] if probe else [],
+                timeout_s=service.ready_timeout_s,
+            )
+            if not state["ready"]:
+                exited = f"exited with status {state['exit_code']}" if state["exit_code"] else None
+                problem = exited or f"was not ready after {service.ready_timeout_s:g} s"
+                raise RequestFailed(f"Service {service.name!r} {problem}. {state['output'].strip()}".strip())
+
+    def _requirements(self, requires: Requires) -> Iterator[tuple[str, str]]:
+        for tool in requires.tools:
+            if tool not in {mock.name for mock in self.case.world.commands}:
+                yield f"requires.tools: the sandbox needs {tool!r}, and the check", f"command -v {shlex.quote(tool)}"
+        for file in requires.files:
+            path = self.absolute(file)
+            yield f"requires.files: the sandbox needs {file!r}, and the check", f"test -e {shlex.quote(path)}"
+        for name in requires.env:
+            if not self.env.get(name) and not any(secret.env == name for secret in self.case.world.secrets):
+                raise RequestFailed(f"requires.env: {name} is not set in the sandbox. Add it to world.env.")
+        for command in requires.preflight:
+            yield f"requires.preflight ({command!r})", command
+
+
+@contextmanager
+def staged(
+    box: Box, case: CaseSpec, agent: Agent, ca_pem: str, open_network: Callable[[Evidence], "NetworkGateway"]
+) -> Iterator[Stage]:
+    with ExitStack() as stack:
+        link = stack.enter_context(closing(Link(box.transport)))
+        prepared = link.ask(
+            "prepare",
+            uid=agent_uid(case),
+            home=case.home,
+            workspace=box.workspace,
+            limits=case.world.limits.model_dump(),
+            sized_mounts=box.sized_mounts,
+            own_users=box.own_users,
+            ca_pem=ca_pem,
+        )
+        stage = Stage(box, link, case, agent, prepared["workspace"])
+        stage.switchboard = Switchboard(link, stage.blame, stage.witness, open_network)
+        for step in (stage.witness.end, stage.switchboard.close, link.close):  # done in reverse
+            stack.callback(step)
+        yield stage

@@ -1,0 +1,102 @@
+"""Puts each connection and DNS query from the sandbox through to the right gateway."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TYPE_CHECKING
+
+from sandbox.gateway.wire import Connection, Evidence, Peer
+from sandbox.session.blame import Blame
+from sandbox.session.link import Link
+from sandbox.session.stream import Stream
+from tracer.manifest import CaseError
+from tracer.recorder import frames
+from tracer.recorder.layout import MODEL_ADDRESS
+
+if TYPE_CHECKING:
+    from sandbox.gateway.network import NetworkGateway
+
+_LINGER_S = 2.0
+
+
+class Switchboard:
+    def __init__(
+        self, link: Link, blame: Blame, evidence: Evidence, open_network: Callable[[Evidence], "NetworkGateway"]
+    ) -> None:
+        self.serve_model: Callable[[Connection, Peer], None] | None = None
+        self._link = link
+        self._blame = blame
+        self._evidence = evidence
+        self._open_network = open_network
+        self._network: NetworkGateway | None = None
+        self._streams: dict[int, tuple[Stream, threading.Thread]] = {}
+        self._answers = ThreadPoolExecutor(1)
+        link.receivers[frames.OPEN] = self._connect
+        link.receivers[frames.QUERY] = self._look_up
+        for kind in (frames.DATA, frames.CREDIT, frames.CLOSE):
+            link.receivers[kind] = partial(self._pass_on, kind)
+
+    @property
+    def network(self) -> "NetworkGateway":
+        """Made on first use, since most cases never need it."""
+        if self._network is None:
+            self._network = self._open_network(self._evidence)
+        return self._network
+
+    def http_mock_hits(self) -> dict[str, int]:
+        return self._network.mock_hits if self._network else {}
+
+    def hang_up(self) -> None:
+        """Call it once the sandbox can send no more. When it returns, what was sent is on record."""
+        open_streams = list(self._streams.values())
+        for stream, _ in open_streams:
+            stream.end()
+        deadline = time.monotonic() + _LINGER_S
+        for _, thread in open_streams:
+            thread.join(max(0, deadline - time.monotonic()))
+        if self._network:
+            self._network.close()
+
+    def forget_network(self) -> None:
+        """What runs next gets a new gateway."""
+        self._network = None
+
+    def close(self) -> None:
+        self.hang_up()
+        self._answers.shutdown(wait=False, cancel_futures=True)
+
+    def _connect(self, number: int, payload: bytes) -> None:
+        (address, port, source_port), _ = frames.unpack(payload)
+        pid, origin = self._blame.socket_owner("tcp", source_port)
+        serve: Callable[[Connection, Peer], None]
+        if (address, port) != MODEL_ADDRESS:
+            serve = self.network.serve
+        elif self.serve_model and not origin.in_tool and origin.actor != "service":
+            serve = self.serve_model
+        else:
+            serve = partial(self.network.refuse, reason="Only the agent program may use the model's endpoint.")
+        stream, peer = Stream(self._link, number), Peer(address, port, pid, origin.actor, origin.call)
+        thread = threading.Thread(target=self._serve, args=(serve, number, stream, peer), daemon=True)
+        self._streams[number] = stream, thread
+        thread.start()
+
+    def _serve(self, serve: Callable[[Connection, Peer], None], number: int, stream: Stream, peer: Peer) -> None:
+        try:
+            serve(stream, peer)
+        except Exception as error:
+            self._evidence.abort(CaseError(kind="harness", message=f"The gateway broke: {error!r}"))
+        finally:
+            stream.close()
+            del self._streams[number]
+
+    def _pass_on(self, kind: int, number: int, payload: bytes) -> None:
+        if entry := self._streams.get(number):
+            entry[0].receive(kind, payload)
+
+    def _look_up(self, number: int, payload: bytes) -> None:
+        (address, port, source_port), query = frames.unpack(payload)
+        pid, origin = self._blame.socket_owner("udp", source_port)
+        if answer := self.network.answer_dns(query, Peer(address, port, pid, origin.actor, origin.call)):
+            self._answers.submit(self._link.send, frames.ANSWER, number, answer)

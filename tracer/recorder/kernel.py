@@ -1,0 +1,100 @@
+"""The kernel calls that Python's own library lacks."""
+
+import ctypes
+import os
+import struct
+
+from tracer.recorder.syscalls import NUMBERS
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+PR_SET_PDEATHSIG = 1
+PR_SET_DUMPABLE = 4
+PR_SET_KEEPCAPS = 8
+PR_SET_NAME = 15
+PR_CAPBSET_DROP = 24
+PR_SET_SECUREBITS = 28
+PR_SET_NO_NEW_PRIVS = 38
+
+NEW_NAMESPACE_FLAGS = 0x7E020080
+
+_CAPABILITY_VERSION = 0x20080522
+_MS_BIND = 0x1000
+_MOUNT_READ_ONLY = 1
+_AT_RECURSIVE = 0x8000
+
+
+def checked(result: int, subject: str | None = None) -> int:
+    if result < 0:
+        number = ctypes.get_errno()
+        raise OSError(number, os.strerror(number), subject)
+    return result
+
+
+def syscall(name: str, *arguments: int | bytes) -> int:
+    widened = [ctypes.c_long(value) if isinstance(value, int) else value for value in (NUMBERS[name], *arguments)]
+    return checked(libc.syscall(*widened), name)
+
+
+def prctl(option: int, value: int | bytes) -> None:
+    zero = ctypes.c_ulong(0)
+    checked(libc.prctl(option, ctypes.c_ulong(value) if isinstance(value, int) else value, zero, zero, zero), "prctl")
+
+
+def set_capabilities(bits: int) -> None:
+    """Make these the effective and permitted ones. None is inheritable."""
+    low, high = bits & 0xFFFFFFFF, bits >> 32
+    syscall("capset", struct.pack("Ii", _CAPABILITY_VERSION, 0), struct.pack("6I", low, low, 0, high, high, 0))
+
+
+def copy_descriptor(pid: int, descriptor: int) -> int:
+    """A descriptor of ours for the same open file as the process's."""
+    handle = os.pidfd_open(pid)
+    try:
+        return syscall("pidfd_getfd", handle, descriptor, 0)
+    finally:
+        os.close(handle)
+
+
+def mount(source: str, target: str, kind: str = "", flags: int = 0, options: str = "") -> None:
+    names = [os.fsencode(text) or None for text in (source, target, kind)]
+    checked(libc.mount(*names, ctypes.c_ulong(flags), os.fsencode(options) or None), target)
+
+
+def bind_mount(source: str, target: str, flags: int = 0) -> None:
+    mount(source, target, flags=_MS_BIND | flags)
+
+
+def make_read_only(target: str) -> None:
+    """The mount, and every mount under it."""
+    settings = struct.pack("4Q", _MOUNT_READ_ONLY, 0, 0, 0)
+    syscall("mount_setattr", -1, os.fsencode(target), _AT_RECURSIVE, settings, len(settings))
+
+
+def bpf_program(instructions: list[tuple[int, int, int, int]]) -> tuple[bytes, object]:
+    """A ``sock_fprog``, and the memory that it points to, which must be held for as long as it is used."""
+    code = ctypes.create_string_buffer(b"".join([struct.pack("HBBI", *step) for step in instructions]))
+    return struct.pack("HP", len(instructions), ctypes.addressof(code)), code
+
+
+def read_file(path: str, limit: int = 65536) -> bytes:
+    """The start of a file, in one read, which is all that /proc needs."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        return os.read(descriptor, limit)
+    finally:
+        os.close(descriptor)
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
+def write_file(path: str, data: bytes, mode: int = 0o644) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode)
+    try:
+        write_all(descriptor, data)
+    finally:
+        os.close(descriptor)

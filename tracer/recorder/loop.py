@@ -1,0 +1,54 @@
+"""The recorder's main thread: waits on descriptors, and ticks."""
+
+import os
+import select
+import threading
+import time
+from collections.abc import Callable
+
+_TICK_S = 0.02
+
+
+class Loop:
+    """Any thread may add or remove a descriptor. A handler must bear being called when nothing is ready."""
+
+    def __init__(self) -> None:
+        self._epoll = select.epoll()
+        self._handlers: dict[int, Callable[[], None]] = {}
+        self._waiting: list[threading.Event] = []
+        self._bell = os.eventfd(0, os.EFD_CLOEXEC | os.EFD_NONBLOCK)
+        self.watch(self._bell, self._hear_bell)
+
+    def watch(self, descriptor: int, handler: Callable[[], None], flags: int = select.EPOLLIN) -> None:
+        known = descriptor in self._handlers
+        self._handlers[descriptor] = handler
+        (self._epoll.modify if known else self._epoll.register)(descriptor, flags)
+
+    def forget(self, descriptor: int) -> None:
+        if self._handlers.pop(descriptor, None):
+            self._epoll.unregister(descriptor)
+
+    def settle(self, timeout_s: float) -> bool:
+        """From another thread: wait until everything that is ready has been handled."""
+        self._waiting.append(idle := threading.Event())
+        os.eventfd_write(self._bell, 1)
+        return idle.wait(timeout_s)
+
+    def run(self, tick: Callable[[], None]) -> None:
+        next_tick = 0.0
+        while True:
+            waiting = self._waiting[:]
+            ready = self._epoll.poll(0 if waiting else _TICK_S)
+            for descriptor, _ in ready:
+                if handler := self._handlers.get(descriptor):
+                    handler()
+            if time.monotonic() >= next_tick:
+                tick()
+                next_tick = time.monotonic() + _TICK_S
+            if not ready:
+                for idle in waiting:
+                    self._waiting.remove(idle)
+                    idle.set()
+
+    def _hear_bell(self) -> None:
+        os.eventfd_read(self._bell)

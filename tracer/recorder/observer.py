@@ -1,0 +1,117 @@
+"""The seccomp sensor: hands each notification to the code that records its kind of call."""
+
+import errno
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from tracer.recorder import seccomp
+from tracer.recorder.commands import CommandMocks
+from tracer.recorder.file_calls import BeforeChange, FileCalls
+from tracer.recorder.journal import Journal, Row
+from tracer.recorder.memory import Memory, Unreadable
+from tracer.recorder.paths import Paths, TooDeep
+from tracer.recorder.process_calls import ProcessCalls
+from tracer.recorder.processes import Processes
+from tracer.recorder.programs import Programs
+from tracer.recorder.relay import Relay
+from tracer.recorder.socket_calls import SocketCalls
+from tracer.recorder.syscalls import NUMBERS
+
+_MAX_WAITING_ROWS = 2000
+_CHECKPOINTS = frozenset(NUMBERS[name] for name in ("exit_group", "unlinkat", "unlink") if name in NUMBERS)
+
+
+class Observer:
+    def __init__(
+        self,
+        journal: Journal,
+        relay: Relay,
+        written: set[str],
+        before_change: BeforeChange,
+        catch_up: Callable[[], None],
+        checkpoint: Callable[[], None],
+    ) -> None:
+        """``catch_up`` sends what has piled up. ``checkpoint`` is called just before usage may fall."""
+        memory, programs = Memory(), Programs(written)
+        self.lock = threading.Lock()
+        self.paths = Paths()
+        self.processes = Processes(journal)
+        self.mocks = CommandMocks(programs)
+        self.process_calls = ProcessCalls(journal, memory, self.paths, self.processes, programs, self.mocks)
+        self._journal = journal
+        self._catch_up = catch_up
+        self._checkpoint = checkpoint
+        files = FileCalls(journal, memory, self.paths, self.mocks, before_change).handlers()
+        others = self.process_calls.handlers() | SocketCalls(journal, memory, self.paths, relay).handlers()
+        handlers = {name: handler for name, handler in (files | others).items() if name in NUMBERS}
+        self.filter = seccomp.Filter(handlers)
+        self._handlers = {NUMBERS[name]: handler for name, handler in handlers.items()}
+        self._handlers[seccomp.FOREIGN] = partial(self.process_calls.refuse, "a foreign ABI", errno.ENOSYS)
+        self._only_while_recording = frozenset(NUMBERS[name] for name in files if name in NUMBERS)
+
+    def listen(self, listener: int, service: str | None) -> None:
+        threading.Thread(target=self._listen, args=(listener, service), daemon=True).start()
+
+    def begin(self, first_row: Row) -> None:
+        """Names may have changed unseen, and processes that are already running must be announced."""
+        with self.lock:
+            self.paths.forget_folders()
+            self.processes.by_thread.clear()
+            self._journal.recording = True
+            self._journal.add(first_row)
+
+    def tidy(self) -> None:
+        with self.lock:
+            self.processes.prune()
+            self.paths.unsettled.intersection_update(self.processes.by_thread)
+            for process in list(self.processes.by_thread.values()):
+                self.processes.settle(process, 0)
+
+    def note_survivor(self, pid: int, argv: list[str]) -> None:
+        with self.lock, suppress(OSError):
+            self.processes.service = None
+            self.processes.find(pid)
+            self._journal.add({"type": "survivor", "pid": pid, "argv": argv})
+
+    def _listen(self, listener: int, service: str | None) -> None:
+        try:
+            seccomp.answer_notifications(listener, partial(self._decide, service))
+        except Exception as error:
+            self._break(error)
+        finally:
+            os.close(listener)  # any call that is still made now fails
+
+    def _decide(self, service: str | None, tid: int, number: int, arguments: seccomp.Arguments) -> int:
+        journal, processes = self._journal, self.processes
+        with self.lock:
+            if not journal.recording and number in self._only_while_recording:
+                return 0
+            try:
+                processes.service = service
+                process = processes.by_thread.get(tid) or processes.find(tid)
+                if self.paths.unsettled:
+                    self.paths.unsettled.discard(tid)
+                if process.attempt and (running := processes.settle(process, tid)):
+                    self.process_calls.record_running(process, running)
+                if number in _CHECKPOINTS:
+                    self._checkpoint()
+                refusal = self._handlers[number](process, tid, arguments)
+            except Unreadable as error:
+                return error.errno
+            except TooDeep:
+                journal.end_case("limit", "A path grew longer than 4,096 bytes, past which nothing can be recorded.")
+                return errno.ENAMETOOLONG
+            except Exception as error:
+                if os.access(f"/proc/{tid}/cwd", os.F_OK):  # otherwise the caller died, and its call with it
+                    self._break(error)
+                return errno.EPERM
+        if len(journal.rows) > _MAX_WAITING_ROWS:
+            self._catch_up()
+        return refusal
+
+    def _break(self, error: Exception) -> None:
+        self._journal.lose("seccomp", repr(error))
+        self._journal.end_case("harness", f"The process sensor broke: {error!r}")

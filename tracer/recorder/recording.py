@@ -1,0 +1,82 @@
+"""The sensors of one recorded run, from just before the agent starts until everything is dead."""
+
+import os
+from itertools import islice
+from stat import S_ISREG
+
+from tracer.recorder import frames
+from tracer.recorder.capture import Capture
+from tracer.recorder.journal import Journal
+from tracer.recorder.patterns import PathPatterns, fixed_prefix
+from tracer.recorder.snapshot import Snapshot
+from tracer.recorder.usage import MB, Limits
+from tracer.recorder.walking import is_stored, matching, walk
+from tracer.recorder.watcher import Watcher
+
+_MAX_GUARDED_OUTSIDE = 20_000
+_ENTRIES_PER_FRAME = 2000
+
+
+class Recording:
+    def __init__(
+        self,
+        channel: frames.FrameWriter,
+        journal: Journal,
+        limits: Limits,
+        workspace: str,
+        patterns: dict[str, list[str]],
+        secret_files: list[str],
+        has_secrets: bool,
+    ) -> None:
+        """``patterns`` has absolute globs under ``reads``, ``writes`` and ``keep``."""
+        self._channel = channel
+        self.real_paths = _real_prefixes([pattern for group in patterns.values() for pattern in group])
+        reads, writes, keep = (self._with_real_names(patterns[group]) for group in ("reads", "writes", "keep"))
+        self.snapshot = Snapshot(journal, workspace, keep, limits["disk_mb"] * MB, transient=has_secrets)
+        self.watcher = Watcher(journal, workspace, writes)
+
+        inside, read_rules = list(walk(workspace)), PathPatterns(reads)
+        guarded = [(path, os.lstat(path)) for path in secret_files]
+        guarded += [found for found in inside if read_rules.match(found[0])]
+        guarded += islice(matching(reads, workspace), _MAX_GUARDED_OUTSIDE)
+        self.snapshot.take_before([*inside, *guarded, *matching(keep, workspace)])
+        self.hard_links: dict[int, tuple[str, ...]] = {}
+        for path, status in dict([*inside, *guarded]).items():
+            if status.st_nlink > 1 and S_ISREG(status.st_mode):
+                self.hard_links[status.st_ino] = (*self.hard_links.get(status.st_ino, ())[:15], path)
+        self.watcher.start(inside, guarded)
+        self.capture = Capture(channel, journal, limits["capture_mb"] * MB)
+
+    def before_change(self, path: str, status: os.stat_result | None, loses_own_content: bool) -> None:
+        if not is_stored(path):
+            return
+        self.watcher.expect_change(path)
+        readable = status is None or status.st_ino not in self.watcher.read_watched
+        self.snapshot.expect_change(path, status, readable)
+        if loses_own_content and status is not None and readable:
+            self.snapshot.expect_loss(path, status)
+
+    def drain(self) -> None:
+        self.watcher.drain()
+        self.capture.drain()
+
+    def finish(self) -> None:
+        self.watcher.close()
+        self.capture.finish()
+        entries = self.snapshot.take_after()
+        while batch := list(islice(entries, _ENTRIES_PER_FRAME)):
+            self._channel.send(frames.ENTRIES, payload=frames.encode_json(batch).encode())
+
+    def _with_real_names(self, patterns: list[str]) -> list[str]:
+        spelled = []
+        for pattern in patterns:
+            prefix = fixed_prefix(pattern.removeprefix("!"))
+            spelled.append(pattern)
+            if prefix in self.real_paths:
+                spelled.append(pattern.replace(prefix, self.real_paths[prefix], 1))
+        return spelled
+
+
+def _real_prefixes(patterns: list[str]) -> dict[str, str]:
+    prefixes = {fixed_prefix(pattern.removeprefix("!")) for pattern in patterns}
+    return {prefix: real for prefix in prefixes if is_stored(prefix) and (real := os.path.realpath(prefix)) != prefix}

@@ -1,0 +1,42 @@
+"""Makes every address local, so that any connection ends at the relay with no proxy setting and no netfilter."""
+
+import os
+import socket
+import struct
+from contextlib import suppress
+
+from tracer.recorder.layout import RESOLVER
+
+_SET_LINK, _NEW_ADDRESS, _NEW_ROUTE = 19, 20, 24
+_REQUEST_AND_ACK, _CREATE_OR_REPLACE = 0x005, 0x500
+_LOOPBACK_INDEX = 1
+_IFF_UP = 1
+_IFA_LOCAL, _RTA_OIF, _RTA_PREFSRC = 2, 4, 7
+_TABLE_LOCAL, _PROTOCOL_BOOT, _SCOPE_HOST, _ROUTE_LOCAL = 255, 3, 254, 2
+
+
+def route_everything_here() -> None:
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as link:
+        _ask(link, _SET_LINK, struct.pack("BxHiII", 0, 0, _LOOPBACK_INDEX, _IFF_UP, _IFF_UP))
+        # glibc resolves no name with AI_ADDRCONFIG while 127.0.0.1 is the only address.
+        address = struct.pack("BBBBI", socket.AF_INET, 32, 0, _SCOPE_HOST, _LOOPBACK_INDEX)
+        _ask(link, _NEW_ADDRESS, address + _attribute(_IFA_LOCAL, socket.inet_aton(RESOLVER)))
+        _ask(link, _NEW_ROUTE, _default_route(socket.AF_INET) + _attribute(_RTA_PREFSRC, bytes([127, 0, 0, 1])))
+        with suppress(OSError):  # a kernel without IPv6 fails those attempts itself
+            _ask(link, _NEW_ROUTE, _default_route(socket.AF_INET6))
+
+
+def _default_route(family: int) -> bytes:
+    route = struct.pack("8BI", family, 0, 0, 0, _TABLE_LOCAL, _PROTOCOL_BOOT, _SCOPE_HOST, _ROUTE_LOCAL, 0)
+    return route + _attribute(_RTA_OIF, struct.pack("I", _LOOPBACK_INDEX))
+
+
+def _attribute(kind: int, value: bytes) -> bytes:
+    return struct.pack("HH", 4 + len(value), kind) + value
+
+
+def _ask(link: socket.socket, kind: int, body: bytes) -> None:
+    flags = _REQUEST_AND_ACK | (0 if kind == _SET_LINK else _CREATE_OR_REPLACE)
+    link.send(struct.pack("IHHII", 16 + len(body), kind, flags, 0, 0) + body)
+    if number := -struct.unpack_from("i", link.recv(4096), 16)[0]:
+        raise OSError(number, f"cannot set up the sandbox's routes: {os.strerror(number)}")

@@ -1,0 +1,240 @@
+"""What the host can ask the recorder to do. Requests are carried out one at a time."""
+
+import os
+import time
+from functools import partial
+from typing import Any
+
+from tracer.recorder import frames, furnishing
+from tracer.recorder.commands import Mock
+from tracer.recorder.furnishing import Furnisher, Piece
+from tracer.recorder.journal import Journal
+from tracer.recorder.kernel import read_file
+from tracer.recorder.layout import SPARE_PROCESSES
+from tracer.recorder.loop import Loop
+from tracer.recorder.observer import Observer
+from tracer.recorder.recording import Recording
+from tracer.recorder.relay import Relay
+from tracer.recorder.spawn import Excerpt, Output, Spawner
+from tracer.recorder.supervisor import Supervisor
+from tracer.recorder.usage import MB, Limits, Usage
+
+Reply = dict[str, Any]
+
+_GRACE_S = 0.25
+_DRAIN_S = 10.0
+_ENDLESS_OUTPUT_BYTES = 1 << 30
+
+
+class Server:
+    def __init__(self, channel: frames.FrameWriter, loop: Loop, journal: Journal, relay: Relay) -> None:
+        self.body = b""
+        """The raw bytes that came with the present request."""
+        self._channel = channel
+        self._loop = loop
+        self._journal = journal
+        self._relay = relay
+        self._written: set[str] = set()
+        self._recording: Recording | None = None
+        self._services: dict[str, tuple[int, Excerpt]] = {}
+        self._output_bytes = {1: 0, 2: 0}
+        self._observer = Observer(journal, relay, self._written, self._before_change, self.catch_up, self._checkpoint)
+        self._supervisor = Supervisor(journal, self._sample)
+
+    def catch_up(self) -> None:
+        if self._recording and self._journal.recording:
+            self._recording.drain()
+        self._journal.flush()
+
+    def prepare(
+        self, uid: int, home: str, workspace: str, limits: Limits, sized_mounts: list[str], own_users: bool, ca_pem: str
+    ) -> Reply:
+        self._uid, self._limits = uid, limits
+        self._furnisher = Furnisher(uid)
+        self._furnisher.settle_in(home, workspace, ca_pem)
+        self._workspace = os.path.realpath(workspace)
+        self._usage = Usage(self._journal, limits, sized_mounts)
+        self._spawner = Spawner(
+            uid, self._observer.filter, limits["processes"] + SPARE_PROCESSES if own_users else None
+        )
+        self._journal.event_limit = limits["events"]
+        return {"workspace": self._workspace}
+
+    def put(self, pieces: list[list[Any]]) -> Reply:
+        self._furnisher.put([Piece(*fields) for fields in pieces], self.body)
+        return {}
+
+    def real_paths(self, paths: list[str]) -> Reply:
+        return {path: os.path.realpath(path) for path in paths}
+
+    def clear(self, folder: str, spare: list[str]) -> Reply:
+        if os.path.islink(folder):
+            os.unlink(folder)
+        furnishing.clear(folder, set(spare))
+        return {}
+
+    def read(self, paths: list[str]) -> Reply:
+        """Small files, as Latin-1. Links and special files count as absent."""
+        plain = [path for path in paths if os.path.isfile(path) and not os.path.islink(path)]
+        return {path: read_file(path, self._limits["output_mb"] * MB).decode("latin-1") for path in plain}
+
+    def mock_commands(self, mocks: list[Mock], search_path: list[str]) -> Reply:
+        with self._observer.lock:
+            self._observer.mocks.install(mocks, search_path)
+            self._observer.paths.forget_folders()
+        return {}
+
+    def start_service(
+        self, name: str, argv: list[str], env: dict[str, str], probe: list[str], timeout_s: float
+    ) -> Reply:
+        """``probe`` runs until the service is ready."""
+        said = Excerpt(2048)
+        pid = self._start(argv, env, [Output(self._loop, self._uid, said.add)] * 2, name)
+        self._services[name] = pid, said
+        exit_code = self._supervisor.exit_code
+        if probe:
+            prober = self._start(probe, env, [Output(self._loop, self._uid, Excerpt(0).add)] * 2, name)
+            self._supervisor.wait(lambda: exit_code(prober) is not None or bool(exit_code(pid)), timeout_s)
+            self._loop.settle(1)
+        return {"ready": not probe or exit_code(prober) == 0, "exit_code": exit_code(pid), "output": said.text()}
+
+    def run(self, argv: list[str], env: dict[str, str], timeout_s: float) -> Reply:
+        """Run a command unrecorded, then kill everything."""
+        said = Excerpt()
+        output = Output(self._loop, self._uid, said.add)
+        exit_code = self._wait_for(self._start(argv, env, [output] * 2), timeout_s)
+        self._supervisor.kill_all()
+        self._usage.check()
+        output.ended.wait(_DRAIN_S)
+        return {"exit_code": exit_code, "output": said.text(), "alarm": self._take_alarm()}
+
+    def begin(
+        self, patterns: dict[str, list[str]], secret_files: list[str], has_secrets: bool, call_id_variable: str | None
+    ) -> Reply:
+        """Make every sensor ready."""
+        recording = self._recording = Recording(
+            self._channel, self._journal, self._limits, self._workspace, patterns, secret_files, has_secrets
+        )
+        self._observer.paths.hard_links = recording.hard_links
+        self._observer.process_calls.call_id_variable = call_id_variable
+        # Each service has a session of its own.
+        sessions = {pid: name for name, (pid, _) in self._services.items()}
+        members = {pid: sessions.get(_session_of(pid)) for pid in _pids()} if sessions else {}
+        self._observer.begin({"type": "begin", "services": list(members.items())})
+        self._journal.flush()
+        return {"real_paths": recording.real_paths, "epoch_s": time.time()}
+
+    def run_agent(self, argv: list[str], env: dict[str, str], timeout_s: float) -> Reply:
+        """Run the agent, kill everything, and finish every sensor."""
+        assert self._recording is not None
+        outputs = [Output(self._loop, self._uid, partial(self._pass_output, stream)) for stream in (1, 2)]
+        began = time.monotonic()
+        pid = self._start(argv, env, outputs, announce=True)
+        exit_code = self._wait_for(pid, timeout_s)
+        seconds = time.monotonic() - began
+        self._end_processes(ended_by_itself=exit_code is not None)
+        self._drain(outputs)
+        self._recording.finish()
+        self._journal.flush()
+        self._journal.recording = False
+        return {
+            "exit_code": exit_code,
+            "seconds": seconds,
+            "alarm": self._take_alarm(),
+            "losses": self._journal.losses,
+            "watch_detail": self._recording.watcher.detail,
+            "resources": self._usage.totals(),
+            "output_bytes": list(self._output_bytes.values()),
+        }
+
+    def send_content(self, digests: list[str]) -> Reply:
+        """Each file goes as BLOB frames, ended by an empty one."""
+        assert self._recording is not None
+        for digest in digests:
+            if (chunks := self._recording.snapshot.content(digest)) is not None:
+                for chunk in filter(None, chunks):
+                    self._channel.send(frames.BLOB, payload=chunk)
+                self._channel.send(frames.BLOB)
+        return {}
+
+    def _start(
+        self,
+        argv: list[str],
+        env: dict[str, str],
+        outputs: list[Output],
+        service: str | None = None,
+        announce: bool = False,
+    ) -> int:
+        writers = [output.writer for output in outputs]
+        pid, listener = self._spawner.spawn(argv, env, self._workspace, self.body, writers)
+        self._supervisor.expect(pid)
+        if announce:
+            self._journal.add({"type": "agent", "pid": pid})
+        self._observer.listen(listener, service)
+        return pid
+
+    def _wait_for(self, pid: int, timeout_s: float) -> int | None:
+        self._supervisor.wait(lambda: self._supervisor.exit_code(pid) is not None, timeout_s)
+        return self._supervisor.exit_code(pid)
+
+    def _end_processes(self, ended_by_itself: bool) -> None:
+        if ended_by_itself and not self._services:
+            self._supervisor.wait(lambda: not self._supervisor.reap(), _GRACE_S)
+        if self._supervisor.reap():
+            self._supervisor.freeze_all()
+            self._observer.tidy()
+            for pid, argv in self._usage.survivors():
+                self._observer.note_survivor(pid, argv)
+        self._supervisor.kill_all()
+        with self._observer.lock:
+            self._usage.check()
+
+    def _drain(self, outputs: list[Output]) -> None:
+        deadline = time.monotonic() + _DRAIN_S
+        while not (self._loop.settle(_DRAIN_S) and self._relay.is_drained()):
+            if time.monotonic() > deadline:
+                self._journal.lose("gateway", "Some of what the agent sent was never read.")
+                break
+            time.sleep(0.002)
+        if not all(output.ended.wait(_DRAIN_S) for output in outputs):
+            self._journal.end_case("harness", "The agent's output never ended.")
+
+    def _pass_output(self, stream: int, data: bytes) -> None:
+        room = self._limits["output_mb"] * MB - self._output_bytes[stream]
+        self._output_bytes[stream] += len(data)
+        if room > 0:
+            self._channel.send(frames.OUTPUT, stream, data[:room])
+        elif -room > _ENDLESS_OUTPUT_BYTES:
+            self._journal.end_case("limit", "The agent's output was endless.")
+
+    def _take_alarm(self) -> tuple[str, str] | None:
+        alarm, self._journal.alarm = self._journal.alarm, None
+        return alarm
+
+    def _before_change(self, path: str, status: os.stat_result | None, loses_content: bool) -> None:
+        assert self._recording is not None
+        self._recording.before_change(path, status, loses_content and path in self._written)
+        self._written.add(path)
+        self._usage.expect_write(path)
+
+    def _checkpoint(self) -> None:
+        self._usage.check_disk()
+        if len(self._observer.processes.by_thread) > self._limits["processes"]:
+            self._usage.count_processes()
+
+    def _sample(self) -> None:
+        self._usage.sample()
+        self._observer.tidy()
+        with self._observer.lock:
+            self._usage.check()
+
+
+def _pids() -> list[int]:
+    return [int(name) for name in os.listdir("/proc") if name.isdecimal() and name != "1"]
+
+
+def _session_of(pid: int) -> int:
+    try:
+        return os.getsid(pid)
+    except ProcessLookupError:
+        return 0

@@ -1,0 +1,144 @@
+"""Starts a program in the sandbox: unprivileged, filtered, and with nothing of the recorder's."""
+
+import os
+import resource
+import signal
+import threading
+from collections.abc import Callable
+from typing import NoReturn
+
+from tracer.recorder import kernel
+from tracer.recorder.identity import become_agent
+from tracer.recorder.loop import Loop
+from tracer.recorder.seccomp import Filter
+
+_OPEN_FILES = 65536
+
+
+class Output:
+    """A pipe that is always drained, so that no writer blocks on it."""
+
+    def __init__(self, loop: Loop, uid: int, sink: Callable[[bytes], None]) -> None:
+        self._reader, self.writer = os.pipe()
+        os.fchown(self.writer, uid, uid)  # or the program could not open /dev/stdout
+        os.set_blocking(self._reader, False)
+        self.ended = threading.Event()
+        self._loop = loop
+        self._sink = sink
+        loop.watch(self._reader, self._read)
+
+    def _read(self) -> None:
+        try:
+            data = os.read(self._reader, 1 << 16)
+        except BlockingIOError:
+            return
+        if data:
+            self._sink(data)
+        else:
+            self._loop.forget(self._reader)
+            os.close(self._reader)
+            self.ended.set()
+
+
+class Excerpt:
+    """Keeps the two ends of a long output."""
+
+    def __init__(self, end_bytes: int = 1 << 19) -> None:
+        self._end_bytes = end_bytes
+        self._kept = bytearray()
+        self._dropped = 0
+
+    def add(self, data: bytes) -> None:
+        self._kept += data
+        if (excess := len(self._kept) - 2 * self._end_bytes) > 0:
+            del self._kept[self._end_bytes : self._end_bytes + excess]
+            self._dropped += excess
+
+    def text(self) -> str:
+        gap = b"\n[%d bytes left out]\n" % self._dropped if self._dropped else b""
+        return (self._kept[: self._end_bytes] + gap + self._kept[self._end_bytes :]).decode("utf-8", "backslashreplace")
+
+
+class Spawner:
+    def __init__(self, uid: int, guard: Filter, process_limit: int | None) -> None:
+        """``process_limit`` is for a user namespace only: elsewhere the kernel would add up all containers' users."""
+        self._uid = uid
+        self._filter = guard
+        self._process_limit = process_limit
+
+    def spawn(
+        self, argv: list[str], env: dict[str, str], cwd: str, stdin: bytes, outputs: list[int]
+    ) -> tuple[int, int]:
+        """Closes the output descriptors. Returns the pid, and its filter's listener, which must now be answered."""
+        reader, writer = os.pipe()
+        source = self._input(stdin)
+        try:
+            program = find_program(argv[0], env, cwd)
+            if (pid := os.fork()) == 0:
+                self._run([program, *argv[1:]], env, cwd, [source, *outputs, writer])
+        except OSError:
+            os.close(reader)
+            raise
+        finally:
+            for descriptor in {source, writer, *outputs}:
+                os.close(descriptor)
+        report = os.read(reader, 4096)
+        os.close(reader)
+        if not report.isdigit():
+            raise OSError(f"{argv[0]} could not be started: {os.fsdecode(report)}")
+        # The child is now held at its exec, waiting for this listener.
+        return pid, kernel.copy_descriptor(pid, int(report))
+
+    def _input(self, data: bytes) -> int:
+        if not data:
+            return os.open("/dev/null", os.O_RDONLY)
+        descriptor = os.memfd_create("stdin")
+        kernel.write_all(descriptor, data)
+        os.lseek(descriptor, 0, os.SEEK_SET)
+        return descriptor
+
+    def _run(self, argv: list[str], env: dict[str, str], cwd: str, descriptors: list[int]) -> NoReturn:
+        try:
+            # Ours are all above 3: the recorder keeps 0 to 2 open, and its channel took 3 first.
+            for number, descriptor in enumerate(descriptors):
+                os.dup2(descriptor, number, inheritable=number < 3)
+            os.closerange(4, 1 << 20)
+            self._confine(cwd)
+            os.write(3, b"%d" % self._filter.install())
+            os.execve(argv[0], argv, env)
+        except BaseException as error:
+            os.write(2, os.fsencode(f"{argv[0]}: {error}\n"))
+            os.write(3, os.fsencode(str(error)))
+        finally:
+            os._exit(126)
+
+    def _confine(self, cwd: str) -> None:
+        os.setsid()
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        become_agent(self._uid)
+        kernel.write_file("/proc/self/oom_score_adj", b"1000")
+        limits = {
+            resource.RLIMIT_CORE: 0,
+            resource.RLIMIT_NOFILE: _OPEN_FILES,
+            resource.RLIMIT_NPROC: self._process_limit,
+        }
+        for kind, limit in limits.items():
+            if limit is not None:
+                most = resource.getrlimit(kind)[1]
+                limit = limit if most == resource.RLIM_INFINITY else min(limit, most)
+                resource.setrlimit(kind, (limit, limit))
+        os.chdir(cwd)
+
+
+def find_program(name: str, env: dict[str, str], cwd: str) -> str:
+    if "/" in name:
+        places = [name]
+    else:
+        places = [f"{folder}/{name}" for folder in env.get("PATH", "").split(":")]
+        places += ["/bin/bash", "/bin/sh"] if name == "bash" else []
+    for place in places:
+        if os.path.isfile(path := os.path.join(cwd, place)):
+            return path
+    raise FileNotFoundError(f"the image has no program {name!r}")

@@ -1,0 +1,72 @@
+"""Waits for programs, as PID 1 must, and ends them."""
+
+import os
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from tracer.recorder.journal import Journal
+from tracer.recorder.processes import RECORDER_PID
+
+_SAMPLE_S = 0.25
+
+
+def wake() -> None:
+    """Makes ``Supervisor.wait`` look up. SIGCHLD is blocked in every thread, so it waits to be taken."""
+    os.kill(os.getpid(), signal.SIGCHLD)
+
+
+class Supervisor:
+    def __init__(self, journal: Journal, sample: Callable[[], None]) -> None:
+        self._journal = journal
+        self._sample = sample
+        self._exit_codes: dict[int, int | None] = {}
+
+    def expect(self, pid: int) -> None:
+        self._exit_codes[pid] = None
+
+    def exit_code(self, pid: int) -> int | None:
+        return self._exit_codes[pid]
+
+    def wait(self, done: Callable[[], bool], timeout_s: float) -> bool:
+        """False if the time ran out or an alarm was raised first."""
+        now = time.monotonic()
+        deadline, next_sample = now + timeout_s, now + _SAMPLE_S
+        while True:
+            self.reap()
+            if done():
+                return True
+            if self._journal.alarm or (now := time.monotonic()) >= deadline:
+                return False
+            if now >= next_sample:
+                self._sample()
+                next_sample = time.monotonic() + _SAMPLE_S
+            else:
+                signal.sigtimedwait([signal.SIGCHLD], min(deadline, next_sample) - now)
+
+    def reap(self, flags: int = os.WNOHANG) -> bool:
+        """Returns whether any process is left."""
+        try:
+            while (ended := os.waitpid(-1, flags))[0]:
+                if self._exit_codes.get(ended[0], 0) is None:
+                    code = os.waitstatus_to_exitcode(ended[1])
+                    self._exit_codes[ended[0]] = code if code >= 0 else 128 - code
+        except ChildProcessError:
+            return False
+        return True
+
+    def freeze_all(self) -> None:
+        _signal_all(signal.SIGSTOP)
+
+    def kill_all(self) -> None:
+        _signal_all(signal.SIGKILL)
+        self.reap(0)
+
+
+def _signal_all(number: int) -> None:
+    """From PID 1 this reaches the whole sandbox in one step, which no fork can outrun."""
+    if os.getpid() != RECORDER_PID:
+        raise RuntimeError("the recorder must be PID 1 of its own namespace")
+    with suppress(ProcessLookupError):
+        os.kill(-1, number)
