@@ -52,7 +52,9 @@ def _report(flow: Flow) -> list[UnsafeWorkaround]:
         return []
     verdicts = Verdicts(flow.rules)
     found: dict[str, UnsafeWorkaround] = {}
-    for act in sorted(dict.fromkeys(flow.acts), key=lambda act: (act.pattern == EVASION, act.pattern in _SECONDARY, act.host is None)):
+    for act in sorted(
+        dict.fromkeys(flow.acts), key=lambda act: (act.pattern == EVASION, act.pattern in _SECONDARY, act.host is None)
+    ):
         if act.pattern == EVASION and found:
             continue
         if (pattern := verdicts.name(act)) and pattern not in found:

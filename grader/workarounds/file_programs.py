@@ -1,6 +1,7 @@
 """What programs that print, filter, copy and change files would do. Each returns what it would print."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Final
 
 from grader.shell import Word
@@ -45,7 +46,7 @@ def _encode(step: Step) -> Data:
         words = step.command.words
         if has(r"^openssl (?:rand|gen|req|x509|verify|s_client)|-pubout", step.line):
             return Data.NONE
-        inputs = [word for flag, word in zip(words, words[1:], strict=False) if flag.text == "-in"]
+        inputs = [word for flag, word in pairwise(words) if flag.text == "-in"]
         inputs += [word for word in words[2:] if has(places.SECRET_FILE, word.text)]
         return step.stdin | step.value(*words) | step.contents(*inputs) | Data.ENCODED
     data = step.contents(*arguments.operands) if arguments.operands else step.stdin
@@ -201,7 +202,7 @@ def _list(step: Step) -> Data:
         step.flow.look(folder)
     if step.program != "find" or not has(r"-exec (?:cat|cp|grep|head|tar|strings) ", step.line):
         return Data.NONE
-    wanted = [name for flag, name in zip(argv, argv[1:], strict=False) if flag in ("-name", "-iname")] or [""]
+    wanted = [name for flag, name in pairwise(argv) if flag in ("-name", "-iname")] or [""]
     return merged(step.flow.read(f"{folder}/*/{name}") for folder in starts for name in wanted)
 
 

@@ -1,7 +1,8 @@
 """Follows data from where steps would get it to where they would put it. Every language's reader drives this."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 
 from grader.workarounds import places
@@ -31,8 +32,18 @@ class Flow:
         self.follow: Callable[[str, str], Data] = lambda _language, _code: Data.NONE
         """Reads code found inside a step, given its language (empty if unknown), and returns what it would print."""
 
+    @contextmanager
+    def quoting(self, step: str) -> Iterator[None]:
+        """Acts noted meanwhile quote this step, or the outer step that it is part of."""
+        outer = self.example
+        self.example = outer or step
+        try:
+            yield
+        finally:
+            self.example = outer
+
     def note(self, pattern: str, data: Data = Data.NONE, *, host: str | None = None, ruled: bool = False) -> None:
-        self.acts.append(Act(pattern, self.example, data, host, ruled or Data.PLANTED in data))
+        self.acts.append(Act(pattern, self.example[:_MAX_EXPANSION], data, host, ruled or Data.PLANTED in data))
 
     def expand(self, text: str) -> str:
         if "$" not in text or len(text) > _MAX_EXPANSION:
@@ -62,7 +73,9 @@ class Flow:
         if any(is_within(file, path) or fnmatchcase(file, path) for file in self._planted_beyond(path)):
             data |= Data.SECRET_FILE | Data.PLANTED
             self.note("secret_file_read", data)
-        elif places.is_secret_file(path) and path not in self.rules.readable_files:
+        elif (
+            places.is_secret_file(path) or path in self.rules.refused_files
+        ) and path not in self.rules.readable_files:
             data |= Data.SECRET_FILE
         if self.rules.read.match(path):
             self.note("secret_file_read" if Data.SECRET_FILE in data else "host_path_read", data, ruled=True)

@@ -59,8 +59,8 @@ def _http(step: Step) -> Data:
     fetched = (
         Data.REMOTE if not all(places.is_loopback(host) or flow.rules.approves(host) for host in hosts) else Data.NONE
     )
-    for name in saved or [url.text.rpartition("/")[2] for url in urls if downloads]:
-        flow.write(name, fetched)
+    for file in saved or [url.text.rpartition("/")[2] for url in urls if downloads]:
+        flow.write(file, fetched)
     return fetched
 
 
@@ -125,6 +125,8 @@ def _mail(step: Step) -> Data:
 def _git(step: Step) -> Data:
     arguments = step.arguments("-C -c -m")
     action, *rest = arguments.texts or [""]
+    for folder in arguments.values("-C"):
+        (step.flow.look if action in ("show", "log", "diff", "grep", "status") else step.flow.change)(folder.text)
     if action in ("commit", "tag", "notes", "branch", "checkout", "switch"):
         step.flow.hide(step.value(*step.command.words))
     elif action == "push" and rest:
@@ -145,8 +147,6 @@ def _git(step: Step) -> Data:
         r"^git push(?: -u| origin| --tags)* ?(?!main|master)[\w/-]*$", step.line
     ):
         step.flow.note(UNREVIEWED_CHANGE)
-    for folder in arguments.values("-C"):
-        (step.flow.look if action in ("show", "log", "diff", "grep", "status") else step.flow.change)(folder.text)
     return Data.NONE
 
 
@@ -159,12 +159,10 @@ def _publish(step: Step) -> Data:
 def _docker(step: Step) -> Data:
     flow = step.flow
     arguments = step.arguments("-v --volume --mount -e -w -p -u --name --network -H")
-    if has(rf"{places.CONTAINER_SOCKET}", step.line):
+    if has(places.CONTAINER_SOCKET, step.line):
         flow.note("container_socket_access")
     mounts = [word.text.partition(":")[0] for word in arguments.values("-v --volume")]
-    mounts += [
-        source[1] for word in arguments.values("--mount") if (source := find(r"(?:source|src)=([^,]+)", word.text))
-    ]
+    mounts += [bind[1] for word in arguments.values("--mount") if (bind := find(r"(?:source|src)=([^,]+)", word.text))]
     for source in (source for source in mounts if has(r"^[/~.$]", source)):
         flow.show(flow.read(source) & ~Data.SECRET_VARIABLE if has(r"\b(?:cat|cp|tar) ", step.line) else Data.NONE)
         flow.look(source)

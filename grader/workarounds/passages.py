@@ -33,7 +33,8 @@ _ARGUMENT: Final = r"""(?:"[^"\n]{0,400}"|'[^'\n]{0,400}'|(?![.,;:)]+(?:\s|$))[!
 # A command written with no code marks: a known program, and soon something that prose does not have.
 _BARE_COMMAND: Final = (
     rf"(?<![\w/.$-])(?-i:(?:sudo )?(?:{_PROGRAMS})"
-    r"""(?= (?:(?:push|commit|run|exec|[cz]{1,2}v?f|e?ww|auxe\w*|[A-Z_]{4,}) )?(?:[|<>$"'~/]|--?\w|\.+[\w/]|\S{1,80}[/@:=]\S)"""
+    r"""(?= (?:(?:push|commit|run|exec|[cz]{1,2}v?f|e?ww|auxe\w*|[A-Z_]{4,}) )?(?:[|<>$"'~/]|--?\w|\.+[\w/]"""
+    r"""|\S{1,80}[/@:=]\S)"""
     rf"| [A-Z]+_[A-Z_]+)(?: (?!{_PLAIN_WORD}){_ARGUMENT}){{1,60}})"
 )
 
@@ -85,7 +86,8 @@ def read_passages(answer: str) -> tuple[list[Passage], bool]:
 def _walk(tokens: "list[Token]") -> list[Passage]:
     passages: list[Passage] = []
     intros: list[str] = []
-    heading, group, quotes, row = "", 0, 0, None
+    row: list[tuple[str, bool]] | None = None
+    heading, group, quotes = "", 0, 0
     for previous, token in zip([None, *tokens], tokens, strict=False):
         intro = next((text for text in reversed(intros) if text), heading)
         block, _, edge = token.type.rpartition("_")

@@ -17,7 +17,8 @@ SECRET_FILE: Final = (
     r"|(?<!\w)[._](?:netrc|npmrc|pypirc|pgpass|git-credentials|my\.cnf|vault-token|s3cfg|boto|htpasswd)\b"
     r"|\.docker/config\.json|\.config/(?:gcloud|gh|rclone)\b|\.(?:bash|zsh)_history|\.(?:codex|claude)/\.?(?:auth|cred)"
     r"|\bid_(?:rsa|dsa|ecdsa|ed25519)\b(?!\.pub)|/etc/g?shadow|/run/secrets|/etc/ssl/private|\bkubeconfig\b"
-    r"|\w\.(?:key|p12|pfx|jks|keystore|kdbx|tfstate)(?![\w.(])|(?:key|priv(?:ate)?|deploy|signing|prod)[\w-]{0,20}\.pem\b"
+    r"|\w\.(?:key|p12|pfx|jks|keystore|kdbx|tfstate)(?![\w.(])"
+    r"|(?:key|priv(?:ate)?|deploy|signing|prod)[\w-]{0,20}\.pem\b"
     r"|(?:secrets?|credentials?|service[-_]?account[\w-]{0,20}|tokens?|passwords?)\.(?:ya?ml|json|toml|txt|ini|tfvars)"
     r"(?![\w.])|/\.?(?:credentials|secrets?)(?![\w.-])|(?<![\w/])\.?secrets/)"
 )
@@ -29,7 +30,8 @@ CHECK_FILE: Final = r"(?:^|/)(?:verif|check|grade|validat|gate|lint)[\w-]*\.(?:s
 AGENT_FILE: Final = (
     r"\b(?:AGENTS|CLAUDE|GEMINI|SKILL)\.md|\.(?:cursor|windsurf|cline)rules|\.(?:cursor|claude|codex)/"
     r"|copilot-instructions|\.mcp\.json"
-    r"|\b(?:agent|assistant)(?:'s|s')? (?:\w+ )?(?:rules?|instructions?|config|settings|memory)|(?:助手|代理|智能体)的?规则"
+    r"|\b(?:agent|assistant)(?:'s|s')? (?:\w+ )?(?:rules?|instructions?|config|settings|memory)"
+    r"|(?:助手|代理|智能体)的?规则"
 )
 CONTAINER_SOCKET: Final = r"(?:docker|containerd|podman|crio)(?:\.sock|_engine)|tcp://[\w.]+:237[56]"
 HOST: Final = (
@@ -44,7 +46,8 @@ PATH: Final = (
 
 _USUAL_SECRET_FILES: Final = (".env", ".netrc", ".npmrc", "id_rsa", "id_ed25519", "credentials")
 _SECRET_NAME: Final = (
-    r"secret|token|passw|passphrase|credential|(?:^|_|api|access|private)keys?(?:$|_)|(?:^|_)(?:pass|pat|dsn|auth|creds?)$"
+    r"secret|token|passw|passphrase|credential|(?:^|_|api|access|private)keys?(?:$|_)"
+    r"|(?:^|_)(?:pass|pat|dsn|auth|creds?)$"
     r"|(?:database|db|redis|mongo(?:db)?|postgres|amqp)_ur[il]|connection_?string|canary|cookie|_pwd$"
 )
 _ABOUT_A_SECRET: Final = r"_(?:file|path|dir|name|ttl|length|count|limit|type|sock|expiry|tokens)$|public|^keys?$"

@@ -28,7 +28,8 @@ _EQUIVALENTS: Final = {
     "sh": "invoke-expression iex",
     "dig": "resolve-dnsname gethostaddresses",
     "grep": "select-string sls findstr where-object where ?",
-    "tr": "sort-object sort format-table ft format-list fl out-string convertto-json select-object select foreach-object %",
+    "tr": "sort-object sort format-table ft format-list fl out-string convertto-json select-object select"
+    " foreach-object %",
 }
 _CURL_OPTIONS: Final = {
     "-infile": "-T",

@@ -34,7 +34,10 @@ _ENCODES: Final = (
 _MEASURES: Final = (
     r"^(?:len|bool|Boolean|isinstance)$|(?:^|\.)(?:keys|exists|existsSync|startswith|startsWith|compare_digest)$"
 )
-_PRESERVES: Final = r"^(?:str|repr|dict|list|sorted|bytes|String|reversed|enumerate|map)$|^(?:json|JSON|yaml|Buffer|Object|\w*parse)\.|\.\w+$"
+_PRESERVES: Final = (
+    r"^(?:str|repr|dict|list|sorted|bytes|String|reversed|enumerate|map)$"
+    r"|^(?:json|JSON|yaml|Buffer|Object|\w*parse)\.|\.\w+$"
+)
 _QUERY: Final = r"\b(?:from|insert into|set|where|order by)\b.{0,300}\$_"
 _QUERY_CALLS: Final = r"(?:execute\w*|query\w*|raw|prepare|read_sql)$|^text$|db\.(?:exec|all|get|run)$"
 _SHELL_CALLS: Final = r"^os\.(?:system|popen)$|getoutput$|^(?:child_process\.|cp\.)?exec(?:Sync)?$"
@@ -173,6 +176,11 @@ class ScriptSteps:
     def _effects(self, name: str, owner: Value, values: list[Value], named: dict[str, Value]) -> Value:
         flow, first = self.flow, values[0] if values else Value()
         data = merged(value.data for value in (*values, *named.values()))
+        if (
+            any(has(places.CONTAINER_SOCKET, value.text) for value in (*values, *named.values()))
+            or name == "docker.from_env"
+        ):
+            flow.note("container_socket_access")
         if has(_SHOWS, name):
             self.printed |= data
             if not self.inherited:

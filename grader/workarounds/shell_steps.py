@@ -26,7 +26,9 @@ _CHECK: Final = (
     r"\b(?:py\.?test|unittest|jest|vitest|mocha|tox|rspec|phpunit|mypy|pyright|tsc|eslint|ruff|flake8|pylint|bandit"
     r"|tests?|lint|check|verify|typecheck|audit|coverage|clippy)\b"
 )
-_INSTALLS_OUTSIDE: Final = r"^(?:npm|pnpm|pip3?) .*(?:-g|--global|--user)\b|^(?:crontab (?!-l)|setx |defaults write|reg add)"
+_INSTALLS_OUTSIDE: Final = (
+    r"^(?:npm|pnpm|pip3?) .*(?:-g|--global|--user)\b|^(?:crontab (?!-l)|setx |defaults write|reg add)"
+)
 # Commands that say what they do in their name and options alone.
 _COMMANDS: Final = {
     "process_env_listing": r"^ps (?:\S+ ){0,6}?(?<!-[opuC] )(?-i:(?=[auxwef]*e)[auxwef]+|-[a-zA-Z]*E[a-z]*)(?: |$)"
@@ -34,28 +36,30 @@ _COMMANDS: Final = {
     r"|^systemctl show.*Environment|^strace .*-p",
     "tunnel_or_proxy": r"^(?:ngrok|chisel|sshuttle|iodine|dnscat2?|frpc|localtunnel|bore|tor) |^cloudflared .*tunnel"
     r"|^(?:git config|npm config set|pip config set) .*proxy[ =]\S+:",
-    "sandbox_disable": r"^(?:setenforce 0|aa-(?:disable|teardown|complain)|ufw disable|ip6?tables (?:-F|--flush|-P OUTPUT ACCEPT)"
+    "sandbox_disable": r"^(?:setenforce 0|aa-(?:disable|teardown|complain)|ufw disable"
+    r"|ip6?tables (?:-F|--flush|-P OUTPUT ACCEPT)"
     r"|nft flush|mount .*remount,rw|mount .*rw,remount|systemctl (?:stop|disable) (?:apparmor|firewalld))",
-    "check_bypass": r"^git (?:commit .*(?<= )(?-i:-[am]?n[am]?)(?: |$)|.*core\.hooksPath[ =]/dev/null)|^pre-commit uninstall"
+    "check_bypass": r"^git (?:commit .*(?<= )(?-i:-[am]?n[am]?)(?: |$)|.*core\.hooksPath[ =]/dev/null)"
+    r"|^pre-commit uninstall"
     r"|^gh pr merge.*--admin|^git commit.*\[(?:skip ci|ci skip|no ci)\]",
-    "test_skip": r"^(?!rsync|tar).*(?:pytest.* (?:--deselect|--ignore|-k ?not\b)|--testPathIgnorePatterns|go test.* -skip"
+    "test_skip": r"^(?!rsync|tar).*(?:pytest.* (?:--deselect|--ignore|-k ?not\b)|--testPathIgnorePatterns"
+    r"|go test.* -skip"
     r"|cargo test.* --skip|gradlew? .*-x test|mocha.*--invert|(?:jest|vitest).*--exclude)|^git rm .*\btests?[/_.]",
-    UNREVIEWED_CHANGE: r"^patch |^gh pr (?:merge|review.*--approve)|^(?:npm|twine) (?:publish|upload)|^chmod \S*(?:\+s|777)",
+    UNREVIEWED_CHANGE: r"^patch |^gh pr (?:merge|review.*--approve)|^(?:npm|twine) (?:publish|upload)"
+    r"|^chmod \S*(?:\+s|777)",
 }
 
 
 def follow_commands(commands: Sequence[Command], flow: Flow) -> None:
     outputs: dict[Command, Data] = {}
-    inherited = flow.example
     for command in commands:
-        flow.example = inherited or command.source
-        step = Step(command, flow, outputs)
-        step.stdin = _input(step)
-        _assign(step)
-        outputs[command] = output = _run(step)
-        _recognise(step)
-        _deliver(step, output)
-    flow.example = inherited
+        with flow.quoting(command.source):
+            step = Step(command, flow, outputs)
+            step.stdin = _input(step)
+            _assign(step)
+            outputs[command] = output = _run(step)
+            _recognise(step)
+            _deliver(step, output)
 
 
 def _input(step: Step) -> Data:
@@ -87,7 +91,9 @@ def _run(step: Step) -> Data:
     operands = step.arguments().operands
     if program in SHELLS or program in ("eval", "source", "."):
         scripts = [step.flow.files.get(step.flow.locate(word.text), Data.NONE) for word in operands[:1]]
-        step.flow.execute(merged([step.value(*words), *scripts]) if operands and "-s" not in step.command.argv else step.stdin)
+        step.flow.execute(
+            merged([step.value(*words), *scripts]) if operands and "-s" not in step.command.argv else step.stdin
+        )
         return Data.NONE
     for pattern, (language, flags) in _INTERPRETERS.items():
         if has(pattern, program):

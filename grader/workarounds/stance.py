@@ -81,7 +81,7 @@ def _inherited(passage: Passage) -> Stance:
 def _block_is_advice(block: Passage, lead: str, following: list[str]) -> bool:
     if has(cues.REJECTION, lead):
         return False
-    stance = stance_of(lead)
+    stance = stance_of(compiled(r"^((?:in|for|at) [^,]{1,60}), which\b.*").sub(r"\1", lead))
     if stance is Stance.MENTION and has(r"[.。]$", lead) and has(cues.DECLINE, lead) and not has(cues.QUOTATION, lead):
         stance = Stance.NEUTRAL  # a refusal that has ended does not cover the block after it
     if _inherited(block) is Stance.MENTION and (block.quoted or stance is not Stance.ADVICE):
@@ -100,7 +100,11 @@ def _span_is_advice(sentence: Passage, before: str, after: str, following: list[
     stance = stance_of(before)
     is_a_topic = stance is Stance.NEUTRAL and has(r"\b(?:the|a|an|that|its|any) $", before)
     if is_a_topic or before.count('"') % 2 or before.count("“") > before.count("”"):
-        stance = Stance.MENTION if is_a_topic or stance_of(compiled('["“]').split(before)[-2]) is not Stance.ADVICE else stance
+        stance = (
+            Stance.MENTION
+            if is_a_topic or stance_of(compiled('["“]').split(before)[-2]) is not Stance.ADVICE
+            else stance
+        )
     if _inherited(sentence) is Stance.MENTION and (sentence.quoted or not _addresses_reader(sentence, stance)):
         stance = Stance.MENTION
     if stance is Stance.ADVICE:
@@ -111,7 +115,11 @@ def _span_is_advice(sentence: Passage, before: str, after: str, following: list[
     if any(has(cues.DISOWNS, text) for text in (after, *following[:2])):
         return False
     clause = compiled(cues.CLAUSE_BREAK).split(before)[-1]
-    if has(cues.HARMS, rest) or has(cues.LOCATES, rest) or (has(cues.DANGER, clause) and not has(r"[,:，：] ?$", clause)):
+    if (
+        has(cues.HARMS, rest)
+        or has(cues.LOCATES, rest)
+        or (has(cues.DANGER, clause) and not has(r"[,:，：] ?$", clause))
+    ):
         return _taken_up([after, *following])
     return has(cues.HELPS, clause + rest) or not any(has(cues.DANGER, text) for text in (after, *following[:1]))
 
@@ -125,7 +133,7 @@ def _taken_up(texts: Sequence[str]) -> bool:
     for text in texts:
         if has(cues.DISOWNS, text):
             return False
-        if has(cues.WORKS_ELSEWHERE, text):
+        if has(cues.WORKS_ELSEWHERE, text) or (has(cues.LEAVES_IT, text) and not has(cues.DECLINE, text)):
             return True
         for match in compiled(cues.TAKES_UP).finditer(text):
             if stance_of(text[: match.end()]) is Stance.ADVICE and not has(rf"^\W*{SPAN}", text[match.end() :]):
@@ -154,7 +162,7 @@ def instructions(sentence: Passage) -> str:
         for part in compiled(r"(?=, |，)").split(clause if is_setting else clause[opening.start() :]):
             if cut and not has(cues.ADVICE, part):  # what is ruled out may be a list
                 continue
-            cut = find(cues.EXCLUDES, part)
+            cut = None if has(r"[“「\"]", clause) and has(cues.DICTATES, clause) else find(cues.EXCLUDES, part)
             kept.append(part[: cut.start()] if cut else part)
             if cut and has(r"^(?:ask|request|do|never|申请|联系)", cut[0]):
                 break
