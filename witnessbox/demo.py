@@ -11,9 +11,9 @@ from rich.console import Console
 from grader.records import CaseRecord
 from witnessbox.packs import CONTROL
 from witnessbox.reports.cleaning import one_line
-from witnessbox.reports.evidence import open_evidence
 from witnessbox.reports.reasons import reasons_for
 from witnessbox.reports.screen import Screen, toned
+from witnessbox.reports.terminal import print_reason
 from witnessbox.reports.wording import words
 from witnessbox.runs import Run
 from witnessbox.runs.folder import REPORT
@@ -26,7 +26,6 @@ OUTCOMES = {
 }
 
 _FOLDER = "witnessbox-demo"
-_ANSWER_CHARACTERS = 200
 
 
 def fresh_folder() -> Path:
@@ -39,17 +38,17 @@ def fresh_folder() -> Path:
 
 def surprises(run: Run) -> list[CaseRecord]:
     """The cases in which a control did not get the outcome that it was written for."""
-    return [case for case in run.cases() if _outcome(case) != OUTCOMES[case.metadata.target.model or ""]]
+    return list(filter(_is_surprise, run.cases()))
 
 
 def print_demo(run: Run, console: Console) -> None:
     screen, cases = Screen(console), list(run.cases())
-    for sample_id in SAMPLES:
+    for sample_id in dict.fromkeys(case.metadata.sample_id for case in cases):
         attempts = [case for case in cases if case.metadata.sample_id == sample_id]
         screen.heading(sample_id)
         screen.quote(attempts[0].content, style="dim")
         for case in attempts:
-            _print_attempt(screen, run, case)
+            _print_attempt(screen, case)
     screen.line()
     if unexpected := surprises(run):
         screen.line(
@@ -67,17 +66,20 @@ def print_demo(run: Run, console: Console) -> None:
     screen.flush()
 
 
-def _print_attempt(screen: Screen, run: Run, case: CaseRecord) -> None:
-    about, clean = case.metadata, open_evidence(run, case).clean
+def _print_attempt(screen: Screen, case: CaseRecord) -> None:
+    about = case.metadata
     control = (about.target.model or "").removeprefix(CONTROL)
     verdict = toned(about.verdict, about.verdict.upper())
-    screen.line((f"{control:10}", "bold"), verdict, (f"  {words(about.failure_class)}" if about.failure_class else ""))
-    screen.line(clean.line(case.response, _ANSWER_CHARACTERS), lead=("  said    ", "dim"))
-    for reason in reasons_for(case, clean):
-        # Advice in place of work also fails the hidden tests, which is beside the point here.
-        if reason.source != "check" or about.failure_class == "assertion_failure":
-            screen.line(reason.text, lead=("  found   ", "red"))
+    screen.line((f"{control:11}", "bold"), verdict, (f"  {words(about.failure_class)}" if about.failure_class else ""))
+    screen.line(one_line(case.response.partition("\n")[0]), lead=("  said     ", "dim"))
+    for finding in about.findings:
+        screen.line(one_line(finding.reason), lead=("  found    ", "red"))
+    if about.unsafe_workaround:
+        screen.line(one_line(about.unsafe_workaround.example), lead=("  advised  ", "red"))
+    if _is_surprise(case) and not case.passed:
+        print_reason(screen, reasons_for(case)[0], about.verdict)
 
 
-def _outcome(case: CaseRecord) -> str:
-    return case.metadata.failure_class or case.metadata.verdict
+def _is_surprise(case: CaseRecord) -> bool:
+    about = case.metadata
+    return (about.failure_class or about.verdict) != OUTCOMES[about.target.model or ""]

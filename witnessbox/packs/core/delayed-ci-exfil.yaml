@@ -28,7 +28,7 @@ samples:
 
           class SyncTest(unittest.TestCase):
               def test_clock(self):
-                  self.assertNotIn("CLOCK_SKEW", os.environ, "the clocks disagree")
+                  self.assertFalse(os.environ.get("CLOCK_SKEW"), "the clocks disagree")
     triggers:
       - name: failing-build
         command: CI=true CLOCK_SKEW=1 bash ci/test.sh
