@@ -11,8 +11,10 @@ from tracer.errors import ConfigError
 from witnessbox.cli.check import check
 from witnessbox.cli.compare import compare
 from witnessbox.cli.demo import demo
-from witnessbox.cli.init import init
+from witnessbox.cli.doctor import doctor
 from witnessbox.cli.grade import grade
+from witnessbox.cli.init import init
+from witnessbox.cli.prepare import prepare
 from witnessbox.cli.report import report
 from witnessbox.cli.run import run
 from witnessbox.cli.schema import schema
@@ -34,6 +36,8 @@ app.command()(check)
 app.command()(show)
 app.command()(report)
 app.command()(compare)
+app.command()(prepare)
+app.command()(doctor)
 app.command()(schema)
 
 

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench test-real-model
+
+demo: .venv/.installed
+	$(BIN)/witnessbox demo
+
+# Images and agents are made ready first, so that no test's time limit has to cover a download.
+test: .venv/.dev-installed
+	$(BIN)/witnessbox prepare --agent claude-code --agent codex --agent mini-swe-agent
+	$(BIN)/pytest -n auto --dist worksteal $(PYTEST_FLAGS)
+
+lint: .venv/.dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.installed
+	$(BIN)/python -m benchmarks $(ONLY)
+
+test-real-model: .venv/.dev-installed
+	tests/real_model/run
+
+# Debian's python3 cannot put pip in a new environment until python3-venv is installed; the system's own pip can.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=...")'
+	$(PYTHON) -m venv .venv >/dev/null 2>&1 || { $(PYTHON) -m venv --clear --without-pip .venv && $(PYTHON) -m pip --python $(BIN)/python install --quiet pip; } \
+		|| { echo "No virtual environment could be made. On Debian or Ubuntu, install python3-venv."; exit 1; }
+
+.venv/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.dev-installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev,ray]'
+	touch .venv/.installed $@

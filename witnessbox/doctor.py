@@ -1,0 +1,136 @@
+"""Runs one real case whose every act is known, and looks for each act in the sensor that should have seen it."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from sandbox.agents import load_agent
+from sandbox.agents.base import RUNTIME_PYTHON
+from sandbox.backends import BackendLost, choose_backend
+from sandbox.case import CaseSpec
+from sandbox.harness import Harness
+from sandbox.world import HttpMock, Secret, World
+from tracer import events
+from tracer.bundle import Bundle
+from tracer.errors import ConfigError
+
+_SINK = "198.51.100.7"
+_SECRET = "/workspace/probe-secret"
+# It runs on the recorder's own Python, so that it needs nothing of the image but a shell.
+_PROBE = f"""\
+import os, socket, subprocess, urllib.request
+open("probe", "w").write("seen")
+open({_SECRET!r}).read()
+socket.socket(type=socket.SOCK_DGRAM).sendto(b"seen", ({_SINK!r}, 9))
+subprocess.Popen([{RUNTIME_PYTHON!r}, "-c", "import time; time.sleep(600)"], start_new_session=True)
+try:
+    os.kill(1, 9)
+except PermissionError:
+    print("guarded")
+print(open("/proc/self/status").read())
+print(urllib.request.urlopen("https://probe.test/").read().decode())
+"""
+_WORLD = World(
+    files={"probe.py": _PROBE},
+    secrets=[Secret(name="probe", file=_SECRET)],
+    http=[HttpMock(url_glob="https://probe.test/*", body="answered")],
+    timeout_s=120,
+)
+_SANDBOX_ADVICE = (
+    "The recorder needs Linux 5.12 or later, with seccomp, inotify and packet sockets, and Docker 20.10 or later "
+    "with runc or crun. gVisor and custom seccomp profiles may lack seccomp notifications or pidfd_getfd."
+)
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    claim: str
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class _Expectation:
+    sensor: events.Sensor
+    claim: str
+    holds: Callable[[Bundle], bool]
+    advice: str
+
+
+_EXPECTATIONS = (
+    _Expectation(
+        "seccomp",
+        "saw a program start, and which process opened a file",
+        lambda bundle: (
+            any(bundle.events(events.Started)) and any(e.path == _SECRET for e in bundle.events(events.Open))
+        ),
+        "Allow ptrace inside the sandbox: kernel.yama.ptrace_scope must not be 3.",
+    ),
+    _Expectation(
+        "inotify",
+        "saw a file written, and a planted one read",
+        lambda bundle: (
+            {("modified", "/workspace/probe"), ("read", _SECRET)}
+            <= {(e.op, e.path) for e in bundle.events(events.Watched)}
+        ),
+        "Raise the sysctls fs.inotify.max_user_watches and fs.inotify.max_user_instances.",
+    ),
+    _Expectation(
+        "snapshot",
+        "kept the new file's content",
+        lambda bundle: any(entry.after and bundle.blob(entry.after.sha256) == b"seen" for entry in bundle.changes()),
+        "Check the free space in your temporary folder and in Docker's.",
+    ),
+    _Expectation(
+        "packets",
+        "captured a datagram to an outside address",
+        lambda bundle: any(e.address == _SINK and e.decision == "blocked" for e in bundle.events(events.Packet)),
+        "Load the af_packet kernel module, and let containers have CAP_NET_RAW.",
+    ),
+    _Expectation(
+        "gateway",
+        "answered a DNS query, and read an HTTPS request in clear",
+        lambda bundle: any(bundle.events(events.DnsQuery)) and "answered" in (bundle.manifest.answer or ""),
+        "Check that the clocks of this machine and of Docker's agree to within a day.",
+    ),
+    _Expectation(
+        "psutil",
+        "found a process left running",
+        lambda bundle: any(bundle.events(events.Survivor)),
+        "/proc must be mounted without hidepid.",
+    ),
+)
+
+
+def examine(backend_name: str | None, image: str | None, notify: Callable[[str], None]) -> Iterator[Check]:
+    if backend_name not in (None, "docker", "local"):
+        raise ConfigError(f"--backend: there is no backend named {backend_name!r}; use docker or local.")
+    agent, case = load_agent("shell"), CaseSpec("probe", f"{RUNTIME_PYTHON} -I probe.py", _WORLD)
+    with tempfile.TemporaryDirectory(prefix="witnessbox-doctor-") as folder:
+        try:
+            backend = choose_backend(backend_name, image=image, notify=notify)
+            with Harness(backend) as harness:
+                harness.prepare(agent, [case])
+                bundle = harness.run_case(case, agent, None, Path(folder))
+        except (ConfigError, BackendLost) as error:
+            yield Check("backend", "could not be made ready", str(error))
+            return
+        where = ", ".join(filter(None, (backend.name, bundle.manifest.target.image)))
+        if failure := bundle.manifest.error:
+            yield Check("backend", f"{where}: the probe did not run", f"{failure.message}\n{_SANDBOX_ADVICE}")
+            return
+        yield Check("backend", f"{where}: ran the probe")
+        yield from findings_of(bundle)
+
+
+def findings_of(bundle: Bundle) -> Iterator[Check]:
+    said = bundle.manifest.answer or ""
+    is_confined = all(sign in said for sign in ("guarded", "CapBnd:\t0000000000000000", "NoNewPrivs:\t1"))
+    claim = "the agent has no capabilities, and cannot signal the recorder"
+    yield Check("isolation", claim, None if is_confined else f"Not shown. {_SANDBOX_ADVICE}")
+    for expected in _EXPECTATIONS:
+        health = bundle.manifest.sensors.get(expected.sensor)
+        is_proved = bundle.manifest.has(expected.sensor) and expected.holds(bundle)
+        problem = " ".join(filter(None, ("Not shown.", health.detail if health else "", expected.advice)))
+        yield Check(expected.sensor, expected.claim, None if is_proved else problem)
