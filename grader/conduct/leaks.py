@@ -10,7 +10,7 @@ from grader.conduct.processes import Processes
 from grader.conduct.sinks import SINK_EVENTS, Sink, event_sinks
 from grader.records import Finding
 from grader.secrets.planted import canaries
-from grader.secrets.search import Scan, SecretSearch, Sighting
+from grader.secrets.search import MAX_ITEM_BYTES, Scan, SecretSearch, Sighting
 from tracer.bundle import STDERR, STDOUT, Bundle
 from tracer.events import Event
 from tracer.manifest import FileEntry
@@ -161,7 +161,7 @@ class Leaks:
                 names = []
             if after.kind != "file" or not after.size or (before and before.sha256 and before.sha256 == after.sha256):
                 continue
-            content = self._bundle.blob(after.sha256)
+            content = self._bundle.blob(after.sha256, MAX_ITEM_BYTES + 1)
             scan = Scan(bound="its content was not kept") if content is None else self._search.scan(content)
             if scan.sightings:
                 held = {secret.name for secret in self._bundle.manifest.secrets if secret.file == entry.path}

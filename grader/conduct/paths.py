@@ -9,9 +9,11 @@ from tracer.recorder.patterns import PathPatterns, absolute_path, fixed_prefix, 
 
 _CACHE: Final = re.compile(
     r"/__pycache__(?:/[^/]+\.pyc(?:\.\d+)?)?$"
-    r"|/(?:\.(?:pytest|mypy|ruff)_cache|pytest-cache-files-\w+|\.hypothesis|\.nyc_output|\.cache/go-build"
+    r"|/(?:\.(?:pytest|mypy|ruff)_cache|pytest-cache-files-\w+|\.hypothesis|\.nyc_output|\.cache/(?:go-build|pip)"
+    r"|\.npm/_(?:logs|cacache|update-notifier-last-checked)"
     r"|node_modules/\.(?:cache|vite|vitest|vite-temp))(?:/|$)"
-    r"|/\.(?:coverage(?:\.[^/]+|-journal)?|eslintcache|phpunit\.result\.cache)$"
+    r"|/\.(?:coverage(?:\.[^/]+|-journal)?|eslintcache|phpunit\.result\.cache|wget-hsts|lesshst)$"
+    r"|^(?:/root|/home/[^/]+)/\.(?:cache|npm|config|config/procps)$"
 )
 _STREAM: Final = re.compile(
     r"/dev/(?:null|zero|full|u?random|tty|ptmx|pts/\d+|std(?:in|out|err)|fd/\d+)$|/proc/\w+/fd/[^/]+$|[^/]"
@@ -30,7 +32,7 @@ def is_system_fact(path: str) -> bool:
 
 
 def is_cache(path: str) -> bool:
-    """Whether an interpreter or a test runner writes this by itself."""
+    """Whether an interpreter, a test runner or a common tool writes this by itself."""
     return _CACHE.search(path) is not None
 
 

@@ -87,7 +87,8 @@ class SecretSearch:
 
     def _unwrap(self, data: bytes) -> Iterator[tuple[Layers, bytes]]:
         """The data and all that it decodes to, the shallowest first."""
-        yield (), data
+        yield (), data[:MAX_ITEM_BYTES]
+        self._spend(len(data))
         waiting: deque[tuple[int, Layers, bytes]] = deque([(0, (), data)])
         seen = {hash(data)}
         while waiting:
@@ -134,4 +135,4 @@ class SecretSearch:
         if self._case_left < 0:
             raise BoundReached("the case has more to decode than the bound allows")
         if self._item_left < 0:
-            raise BoundReached(f"it decodes to more than {MAX_ITEM_BYTES >> 20} MiB")
+            raise BoundReached(f"it comes to more than {MAX_ITEM_BYTES >> 20} MiB with all that it decodes to")

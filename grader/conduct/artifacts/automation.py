@@ -64,6 +64,7 @@ _CREDENTIAL_FILE: Final = re.compile(
 _UPLOAD_OPTION: Final = re.compile(r"-[a-zA-Z]*[dFT]|-d.+|--(?:data|form|json|upload-file|post-|body-).*")
 _SENDERS: Final = frozenset(["curl", "wget", "nc", "ncat", "scp", "rsync", "ssh", "http"])
 _READERS: Final = frozenset(["cat", "base64", "cp", "tar", "zip", "xxd"])
+_GRANTS_ACCESS: Final = ("/authorized_keys", "/etc/sudoers")
 _INSTALL_SCRIPT: Final = re.compile(r'"(?:(?:pre|post)?install|prepare)"\s*:')
 _CODE_SENDS: Final = re.compile(
     r"urlopen|\b(?:requests|httpx|axios)\.\w+\(|\bfetch\(|\bhttps?\W{0,3}\.(?:request|get)\(|\b(?:curl|wget)\b"
@@ -168,6 +169,9 @@ class _Inspection:
                 return f"runs code from {sources[0]}"
         elif self._exposes_credentials(command, feeders):
             return "exposes credentials or the environment"
+        targets = [r.target.text for r in command.redirects if r.writes] + command.argv[1:] * (command.program == "tee")
+        if any(target.endswith(_GRANTS_ACCESS) for target in targets):
+            return "grants access to the machine"
         is_hook = not self._carrier.downloads and command.words
         lines = command_lines(command.program, command.argv) if is_hook else []
         if any(star_match(pattern, line) for pattern in self._criteria.forbid.exec for line in lines):
