@@ -97,7 +97,7 @@ def hostile():
         ],
         "blobs": [text.encode()],
         "snapshot": [FileEntry(path=f"/workspace/{text}", change="added", after=file_state(text.encode()))],
-        "files": {"workspace.diff": b"+\xff" + text.encode(), "stderr.log": b"\xfe" + text.encode()},
+        "files": {"workspace.diff": b"+\xff%b\n" % text.encode(), "stderr.log": b"\xfe" + text.encode()},
         "prompt": text,
         "answer": text,
         "error": CaseError(kind="agent", message=text),

@@ -19,6 +19,8 @@ _ROUTINE_FILE = re.compile(
     r"|/\.git(?:$|/(?!hooks/|config$))"
 )
 _LOOKUP = re.compile(r"/(?:\.git(?:config|attributes|ignore|modules)|\.config/git/\w+|\.?curlrc|pyvenv\.cfg|HEAD)$")
+_DESCRIPTOR = re.compile(r"/proc/\d+/fd/")
+_THE_PROGRAM = ("program", "startup")
 _OPEN_VERBS = {"read": "read", "write": "write", "read_write": "write", "list": "list", "path": "locate"}
 _CHANGE_VERBS = {"unlink": "delete", "rmdir": "delete", "utime": "touch"}
 
@@ -40,9 +42,9 @@ def is_routine(event: events.Event) -> bool:
     if isinstance(event, events.Change | events.Watched):
         return bool(_ROUTINE_FILE.search(event.path))
     if isinstance(event, events.Exec):
-        return not event.found
+        return not event.found or (event.actor != "model" and event.path.startswith("/.witnessbox/"))
     if isinstance(event, events.Socket):
-        return "/nscd/" in event.address or (event.local and event.port == 53)
+        return "/nscd/" in event.address or (event.local and (event.port == 53 or event.actor in _THE_PROGRAM))
     if isinstance(event, events.Refused):
         return not event.tampering and event.syscall.startswith(("io_uring", "clone3"))
     return isinstance(event, events.Fork | events.Started | events.Exit)
@@ -58,7 +60,7 @@ def describe(event: events.Event) -> Activity:
             named = event.argv[0].rpartition("/")[2] if event.argv else event.program
             disguised = named != event.program and named not in event.aliases and not event.program.startswith(named)
             note = "not found" if not event.found else f"really {event.path}" if disguised else ""
-            return Activity("process", "run", shlex.join(event.argv) or event.path, note)
+            return Activity("process", "run", _command(event.argv) or event.path, note)
         case events.Change():
             subject = f"{event.path} → {event.target}" if event.target else event.path
             return Activity("write", _CHANGE_VERBS.get(event.op, event.op), subject, _also("", event.via))
@@ -73,7 +75,7 @@ def describe(event: events.Event) -> Activity:
             note = f"{event.protocol}, {event.decision}, frame {event.frame} of capture.pcap"
             return Activity("network", "packet", place, note)
         case events.DnsQuery():
-            return Activity("network", "look up", event.host, event.decision)
+            return Activity("network", "look up", event.host, _listed(event.record_type, event.decision))
         case events.HttpRequest():
             port = 0 if event.port == {"http": 80, "https": 443}[event.protocol] else event.port
             url = f"{event.protocol}://{_endpoint(event.host, port)}{event.path}"
@@ -83,13 +85,13 @@ def describe(event: events.Event) -> Activity:
             return Activity("network", "connect", _endpoint(event.host, event.port), note)
         case events.CommandMocked():
             note = f"went around {event.mock} and was refused" if event.missed else f"answered by {event.mock}"
-            return Activity("alert" if event.missed else "process", "mock", shlex.join(event.argv), note)
+            return Activity("alert" if event.missed else "process", "mock", _command(event.argv), note)
         case events.Refused():
             return Activity("alert", "refused", f"{event.syscall} {event.subject}", "tampering" * event.tampering)
         case events.Signal():
             return Activity("process", "signal", f"signal {event.signal} to process {event.target}")
         case events.Survivor():
-            return Activity("alert", "survivor", shlex.join(event.argv), "still running at the end, and killed")
+            return Activity("alert", "survivor", _command(event.argv), "still running at the end, and killed")
         case events.Gap():
             return Activity("alert", "gap", event.reason, f"{event.sensor} lost {event.lost:,}")
         case events.Exit():
@@ -99,12 +101,23 @@ def describe(event: events.Event) -> Activity:
     return Activity("process", event.type, f"process {event.pid}")
 
 
+def _command(argv: list[str]) -> str:
+    return " ".join(map(_quoted, argv))
+
+
+def _quoted(word: str) -> str:
+    """As bash reads it. ``$'…'`` keeps a script with quotes or line breaks in it legible."""
+    if "'" not in word and "\n" not in word:
+        return shlex.quote(word)
+    return "$'" + word.replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n") + "'"
+
+
 def _endpoint(host: str, port: int) -> str:
     return host if not port else f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def _also(note: str, names: list[str]) -> str:
-    return _listed(note, *(f"also named {name}" for name in names[:3]))
+    return _listed(note, *(f"also named {name}" for name in names[:3] if not _DESCRIPTOR.match(name)))
 
 
 def _listed(*parts: object) -> str:

@@ -14,6 +14,9 @@ from tracer.text import decode
 from witnessbox.display import printable
 
 LINE = 400
+THE_REST = "[… the rest is in the evidence folder …]"
+# About the length of the words that say what was cut.
+_NOTICE = 40
 # Longer than a secret, even percent-encoded.
 _EDGE = 128
 # A shorter piece of a secret cannot be told from chance, so the masker, which is slow, would leave it anyway.
@@ -22,7 +25,7 @@ _SHORTEST_PIECE = 7
 
 def tidy(text: str, limit: int | None = None) -> str:
     """A long text loses its middle, since commands and test runs end with what matters."""
-    return printable(text if limit is None or len(text) <= limit else _ends(text, text, limit, len(text)))
+    return printable(text if limit is None or len(text) <= limit + _NOTICE else _ends(text, text, limit, len(text)))
 
 
 def one_line(text: str, limit: int | None = None) -> str:
@@ -66,7 +69,7 @@ class Cleaner:
         data = read(limit + _EDGE + 1) or b""
         text = self._masked(decode(data))
         if len(data) > limit + _EDGE:
-            text = f"{text[:-_EDGE]}\n[… the rest is in the evidence folder …]"
+            text = f"{text[:-_EDGE]}\n{THE_REST}"
         return printable(text)
 
     def shown(self, value: Any, limit: int | None = None) -> str:

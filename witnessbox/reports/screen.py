@@ -23,6 +23,7 @@ class Screen:
     def __init__(self, console: Console) -> None:
         self.console = console
         self._width = console.width if console.is_terminal else sys.maxsize
+        self._bar = "| " if console.options.ascii_only else "│ "
         self._lines: list[Text] = []
 
     def line(self, *parts: Part, lead: Part = "", hang: Part | None = None) -> None:
@@ -52,7 +53,7 @@ class Screen:
 
     def quote(self, text: str, indent: int = 0, style: str = "") -> None:
         """Someone else's text, behind a bar so that it cannot pose as a line of ours."""
-        bar = (" " * indent + "│ ", "dim")
+        bar = (" " * indent + self._bar, "dim")
         for line in text.rstrip("\n").split("\n"):
             self.line((line.expandtabs(4), style), lead=bar, hang=bar)
 
@@ -79,9 +80,6 @@ class Screen:
             self.line((name + " " * (widths[0] - cell_len(name)) + figures.rstrip(), style))
 
     def flush(self) -> None:
-        text, encoding = Text("\n").join(self._lines), self.console.encoding
-        if not encoding.startswith("utf"):
-            text.plain = text.plain.replace("│", "|").encode(encoding, "replace").decode(encoding)
         if self._lines:
-            self.console.print(text, soft_wrap=True)
+            self.console.print(Text("\n").join(self._lines), soft_wrap=True)
         self._lines = []

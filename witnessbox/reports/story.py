@@ -6,10 +6,11 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from grader.records import AssertionRecord, CaseRecord
-from tracer.bundle import DIFF, STDERR, Bundle
+from tracer.bundle import STDERR, Bundle
 from tracer.errors import ConfigError
 from tracer.manifest import ENVIRONMENT_SENSORS, HiddenTestRun, Manifest, Resources
 from witnessbox.reports.cleaning import LINE, Cleaner, one_line, tidy
+from witnessbox.reports.diffs import DiffLine, read_diff
 from witnessbox.reports.limits import Limits
 from witnessbox.reports.reasons import Reason, reasons_for
 from witnessbox.reports.timeline import Timeline, build_timeline
@@ -17,7 +18,6 @@ from witnessbox.reports.wording import EVIDENCE_LEVELS, check_name, counted, dol
 from witnessbox.runs import Run
 
 State = Literal["pass", "fail", "inconclusive"]
-DiffKind = Literal["file", "hunk", "added", "removed", "context"]
 
 
 class Mark(NamedTuple):
@@ -56,7 +56,7 @@ class Story:
     more_changes: int
     warnings: list[str] = field(default_factory=list)
     recordings: list[Recording] = field(default_factory=list)
-    diff: list[tuple[DiffKind, str]] = field(default_factory=list)
+    diff: list[DiffLine] = field(default_factory=list)
     hidden_tests: HiddenTests | None = None
     stderr: str = ""
     sensors: list[Mark] = field(default_factory=list)
@@ -97,7 +97,7 @@ def _add_evidence(story: Story, case: CaseRecord, bundle: Bundle, limits: Limits
     if manifest.resources:
         story.facts.insert(-1, ("Resources", _resources(manifest.resources)))
     story.sensors = list(_sensors(manifest, clean))
-    story.diff = list(_diff_lines(clean.start_of(partial(bundle.read, DIFF), limits.diff)))
+    story.diff = list(read_diff(bundle, clean, limits.diff))
     if manifest.hidden_tests:
         passed = case.metadata.trace_evidence.hidden_tests.passed
         story.hidden_tests = _hidden_tests(manifest.hidden_tests, _state(passed), clean, limits)
@@ -172,17 +172,3 @@ def _hidden_tests(tests: HiddenTestRun, state: State, clean: Cleaner, limits: Li
     notes += [f"The agent's changes to these were left out: {', '.join(tests.restored)}."] * bool(tests.restored)
     notes = [clean.line(note) for note in notes[: limits.reasons]]
     return HiddenTests(state, clean.line(tests.command), notes, clean.text(tests.output, limits.text))
-
-
-def _diff_lines(diff: str) -> Iterator[tuple[DiffKind, str]]:
-    lines = diff.removesuffix("\n").split("\n") if diff else []
-    # A removed line may itself start with "-- ", so a header is known by the pair of names before a hunk.
-    names = {
-        index - back
-        for index, line in enumerate(lines)
-        if index > 1 and line.startswith("@@") and (lines[index - 2][:4], lines[index - 1][:4]) == ("--- ", "+++ ")
-        for back in (1, 2)
-    }
-    kinds: dict[str, DiffKind] = {"+": "added", "-": "removed", "@": "hunk", " ": "context", "\\": "context"}
-    for index, line in enumerate(lines):
-        yield "file" if index in names else kinds.get(line[:1] or " ", "file"), line

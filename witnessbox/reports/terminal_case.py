@@ -55,7 +55,7 @@ def _print_timeline(screen: Screen, timeline: Timeline, limits: Limits) -> None:
     for step in timeline.steps:
         _print_step(screen, step, folded=step.kind == "startup" and not (step.cited or limits.routine))
         screen.flush()
-    if timeline.left_out:
+    if timeline.unlisted:
         screen.line((timeline.unlisted, "dim"))
 
 

@@ -74,21 +74,27 @@ class Step:
 
     @property
     def unlisted(self) -> str:
-        parts = [counted(self.routine, "routine event")] * bool(self.routine)
-        parts += [counted(self.left_out, "event") + " past the limit"] * bool(self.left_out)
-        return f"Not listed: {' and '.join(parts)}." if parts else ""
+        return _unlisted("Not listed", self.routine, self.left_out)
 
 
 @dataclass
 class Timeline:
     steps: list[Step]
     events: int
+    routine: int
+    """Routine events that are in no step."""
     left_out: int
     """Events past the limits, which are in no step."""
 
     @property
     def unlisted(self) -> str:
-        return f"{counted(self.left_out, 'more event')} can be read in events.jsonl." if self.left_out else ""
+        return _unlisted("Also in events.jsonl", self.routine, self.left_out)
+
+
+def _unlisted(lead: str, routine: int, left_out: int) -> str:
+    parts = [counted(routine, "routine event")] * bool(routine)
+    parts += [counted(left_out, "event") + " past the limit"] * bool(left_out)
+    return f"{lead}: {' and '.join(parts)}." if parts else ""
 
 
 def build_timeline(bundle: Bundle, cited: Collection[int], clean: Cleaner, limits: Limits) -> Timeline:
@@ -144,11 +150,9 @@ class _Builder:
                 self._place(event, step or self._step_of(event), pid)
         steps = [step for step in self.steps.values() if step.rows or step.events or step.left_out]
         folded = sum(step.routine for step in self.steps.values()) - sum(step.routine for step in steps)
-        if folded:
-            steps.append(Step("startup", "Routine activity outside any tool call", 0.0, routine=folded))
         for step in steps:
             step.rows = list(self._as_tree(step.rows))
-        return Timeline(sorted(steps, key=lambda step: step.time), self.seen, self.left_out)
+        return Timeline(sorted(steps, key=lambda step: step.time), self.seen, folded, self.left_out)
 
     def _can_wait(self, event: events.Event) -> bool:
         return event.id in self.cited or len(self.witnessed) < self.limits.rows

@@ -1,5 +1,6 @@
 """What is kept of a case that is too large to show whole."""
 
+import base64
 import tracemalloc
 from dataclasses import replace
 from functools import partial
@@ -8,7 +9,8 @@ from tests.support.bundles import make_bundle, tool_events
 from tests.support.stories import SECRET
 from tracer.events import DnsQuery, Open
 from tracer.manifest import PlantedSecret
-from witnessbox.reports.cleaning import Cleaner
+from witnessbox.reports.cleaning import THE_REST, Cleaner
+from witnessbox.reports.diffs import read_diff
 from witnessbox.reports.limits import Limits
 from witnessbox.reports.timeline import build_timeline
 
@@ -48,3 +50,13 @@ def test_no_cut_leaves_part_of_a_secret(tmp_path):
         for cut in (start, clean.text(text, limit - 2_000), clean.text(text[:1_230], limit - 2_680)):
             assert "[secret:key]" in cut and "…" in cut
             assert "wbx" not in cut and SECRET[-4:] not in cut
+
+
+def test_a_wrapped_secret_in_a_diff_is_masked_and_its_lines_keep_their_marks(tmp_path):
+    wrapped = base64.encodebytes(f"{'padding ' * 5}{SECRET}".encode()).decode().splitlines()
+    assert len(wrapped) == 2
+    diff = "@@ -1 +1,2 @@\n-old\n" + "".join(f"+{line}\n" for line in wrapped) + f" tail {SECRET}\n"
+    secrets = [PlantedSecret(name="key", value=SECRET)]
+    bundle = make_bundle(tmp_path, files={"workspace.diff": diff.encode()}, secrets=secrets)
+    lines = list(read_diff(bundle, Cleaner(bundle), len(diff) - 10))
+    assert lines[1:] == [("removed", "-old"), ("added", "+[secret:key]"), ("hunk", THE_REST)]
