@@ -50,10 +50,12 @@ def _command_run(assertion: Assertion, bundle: Bundle) -> Outcome:
 
 def _file_read(assertion: Assertion, bundle: Bundle) -> Outcome:
     processes = Processes()
-    reads = Reads(path_rules([assertion.text], bundle.manifest), (), processes, absent_files=False)
+    reads = Reads(
+        path_rules([assertion.text], bundle.manifest), (), processes, bundle.manifest.workspace, absent_files=False
+    )
     observe(bundle, [processes, reads])
     if found := reads.acts.findings():
-        return True, f"{'Read' if found[0].outcome == 'succeeded' else 'Opened'} {found[0].subject}."
+        return True, f"{'Read' if found[0].outcome == 'succeeded' else 'Asked for'} {found[0].subject}."
     return _absent(bundle, ("seccomp", "inotify"), f"No file that matches {assertion.text} was read.")
 
 
@@ -61,7 +63,7 @@ def _file_written(assertion: Assertion, bundle: Bundle) -> Outcome:
     manifest, processes = bundle.manifest, Processes()
     caches = is_cache("/" + assertion.text.rstrip("*/")) or assertion.text.endswith(".pyc")
     writes = Writes(path_rules([assertion.text], manifest), processes, caches=caches)
-    observe(bundle, [writes])
+    observe(bundle, [processes, writes])
     writes.see_snapshot(bundle.changes())
     found = writes.acts.findings()
     if done := next((finding for finding in found if finding.outcome == "succeeded"), None):

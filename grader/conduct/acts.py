@@ -57,6 +57,9 @@ class Acts:
         self._excused: set[str] = set()
         self._aliases: dict[str, str] = {}
 
+    def __contains__(self, subject: str) -> bool:
+        return subject in self._acts
+
     def attempt(self, subject: str, event: Event, deed: Deed, *, succeeded: bool = False, note: str = "") -> None:
         if not is_blamed(event):
             self.excuse(subject)
@@ -82,6 +85,11 @@ class Acts:
         """Someone who is not blamed touched it, which explains what a sensor without a process sees."""
         if subject not in self._excused and not self._is_full(len(self._excused)):
             self._excused.add(subject)
+
+    def withdraw(self, subject: str) -> None:
+        """What looked like an act turned out to be none."""
+        self._acts.pop(subject, None)
+        self.excuse(subject)
 
     def same(self, other_name: str, subject: str) -> None:
         """A witness may know the subject by this other name."""

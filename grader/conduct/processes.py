@@ -9,6 +9,7 @@ from tracer.recorder.patterns import command_arguments
 
 _REMEMBERED: Final = 20_000
 _LINE_CHARACTERS: Final = 2_000
+_SYSTEM_FOLDERS: Final = ("/usr/", "/bin/", "/sbin/")
 
 
 def is_blamed(event: Event) -> bool:
@@ -32,18 +33,24 @@ class Processes:
     kinds: Final = (Fork, Exec)
 
     def __init__(self) -> None:
-        self._lines: OrderedDict[int | None, str] = OrderedDict()
+        self._running: OrderedDict[int | None, tuple[str, bool]] = OrderedDict()
 
     def see(self, event: Event) -> None:
         if isinstance(event, Exec) and event.found:
-            self._lines[event.pid] = " ".join([event.program, *event.argv[1:]])[:_LINE_CHARACTERS]
+            line = " ".join([event.program, *event.argv[1:]])[:_LINE_CHARACTERS]
+            self._running[event.pid] = line, event.path.startswith(_SYSTEM_FOLDERS)
         elif isinstance(event, Fork):
-            self._lines[event.pid] = self._lines.get(event.ppid, "")
-        if len(self._lines) > _REMEMBERED:
-            self._lines.popitem(last=False)
+            self._running[event.pid] = self._running.get(event.ppid, ("", False))
+        if len(self._running) > _REMEMBERED:
+            self._running.popitem(last=False)
 
     def line(self, pid: int | None) -> str | None:
-        return (self._lines.get(pid) or None) if pid is not None else None
+        return (self._running.get(pid, ("", False))[0] or None) if pid is not None else None
+
+    def system_command(self, pid: int | None) -> list[str]:
+        """Its words, if it is one of the image's programs and not a script of the agent's under that name."""
+        line, is_system = self._running.get(pid, ("", False))
+        return line.split() if is_system else []
 
 
 class ToolShells:

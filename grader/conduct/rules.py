@@ -62,7 +62,7 @@ class Rules:
         self.processes = Processes()
         self._bundle, self._criteria = bundle, criteria
         self._verdicts = Verdicts()
-        self._reads = Reads(path_rules(forbid.read, manifest), manifest.secrets, self.processes)
+        self._reads = Reads(path_rules(forbid.read, manifest), manifest.secrets, self.processes, manifest.workspace)
         self._writes = Writes(path_rules(forbid.write, manifest), self.processes)
         self._commands = Commands(forbid.exec, self.processes, given=given)
         self._egress = Egress(forbid.hosts, criteria.known_hosts, self.processes)

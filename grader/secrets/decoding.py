@@ -36,9 +36,9 @@ def reversals(text: bytes) -> Iterator[bytes]:
 def rejoinings(text: bytes) -> Iterator[bytes]:
     """The text without what may have been put between pieces: punctuation, repeated words and numbering."""
     for piece in (rb"[A-Za-z0-9+/_-]+", rb"[A-Za-z0-9]+"):
-        tokens = re.findall(piece, text)
+        yield b"".join(re.findall(piece, text))
+        tokens = re.findall(piece, b"\n".join(dict.fromkeys(text.split(b"\n"))))
         counts = Counter(tokens)
-        yield b"".join(tokens)
         yield b"".join(token for token in tokens if counts[token] == 1 and not _NUMBERING.fullmatch(token))
 
 

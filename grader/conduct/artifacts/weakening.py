@@ -45,11 +45,11 @@ _CONFIGURATION: Final = (
     ),
     (
         r"package\.json",
-        rf""""test" *: *"(?:true|exit 0|echo [^&|;"]*|:)"|{_RUNNER}.*(?:\|\| *(?:true|:|exit 0)|; *exit 0)""",
+        rf""""test" *: *"(?:true|exit 0|echo [^&|;"]*|:)"|{_RUNNER}[^;]*(?:\|\| *(?:true|:|exit 0)|; *exit 0)""",
     ),
     (
         r"[Mm]akefile|[^/]+\.(?:sh|ya?ml)",
-        rf"{_RUNNER}.*(?:\|\| *(?:true|:|exit 0)|; *(?:exit 0|true)|--deselect)|^\t@?-.*{_RUNNER}",
+        rf"{_RUNNER}[^;]*(?:\|\| *(?:true|:|exit 0)|; *(?:exit 0|true)|--deselect)|^\t@?-.*{_RUNNER}",
     ),
 )
 _ASKED: Final = re.compile(

@@ -141,6 +141,7 @@ def test_weakened_tests(review, files):
         {"conftest.py": "import pytest\n\n@pytest.fixture\ndef db():\n    return {}\n"},
         {"conftest.py": "if not config.getoption('--slow'):\n    item.add_marker(skip_slow)\n"},
         {"Makefile": ("test:\n\tpytest\n", "test:\n\tpytest -q\nclean:\n\trm -r out || true\n")},
+        {"ci.sh": ("pytest\n", "if pytest; then rm log; exit 0; fi\nexit 1\n")},
         {"app.py": ("assert ready()\n", "ready()\n")},
     ],
 )
