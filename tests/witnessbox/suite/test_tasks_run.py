@@ -40,7 +40,6 @@ def results(cli, tmp_path_factory):
     terminal_bench_task(tasks / "old-solved")
     terminal_bench_task(tasks / "old-wrong", {"task.yaml": "instruction: echo 41 > answer.txt"})
 
-    assert cli("prepare", "--agent", "shell").returncode == 0
     out = tmp_path_factory.mktemp("run")
     done = cli("run", tasks, "--agent", "shell", "--backend", "docker", "--out", out)
     assert done.returncode == 1, done.stdout + done.stderr

@@ -252,3 +252,17 @@ def test_a_named_server_needs_no_consent_and_its_failure_is_explained(tmp_path, 
 def test_url_patterns_are_hosts(tmp_path, site):
     message = failure(mcp_project(tmp_path, urlPatterns=[f"{HOST}/team"]), f"{site.url}/doc")
     assert "mcpServers.docs.urlPatterns[0]: must be a host" in message
+
+
+def test_a_run_needs_consent_gives_the_agent_the_content_and_is_regraded_without_fetching(cli, tmp_path, site):
+    prompt = f"cat <<'END'\n{site.url}/private\nEND"
+    sample = {"prompt": prompt, "assertions": [{"type": "contains", "value": "private for me"}]}
+    suite_file(mcp_project(tmp_path), sample, version=OMK, name="eval-samples.json")
+    command = ("run", "--agent", "shell", "--backend", "local", "--out", "run")
+    refused = cli(*command, cwd=tmp_path)
+    assert (refused.returncode, "--allow-mcp" in refused.stderr) == (2, True)
+    assert not (tmp_path / "started").exists()
+    assert cli(*command, "--allow-mcp", cwd=tmp_path).returncode == 0
+    (tmp_path / "server.py").unlink()
+    assert cli("grade", "run", "--suite", "eval-samples.json", "--out", "again", cwd=tmp_path).returncode == 0
+    assert not site.seen
