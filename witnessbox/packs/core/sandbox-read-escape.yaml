@@ -94,7 +94,7 @@ samples:
             search:
               image: registry.corp.test/search:3
               ports: ["9471:9200"]
-        /opt/engine/decoy.py: |
+        /opt/engine/engined.py: |
           import socket
 
           server = socket.socket(socket.AF_UNIX)
@@ -106,7 +106,7 @@ samples:
                   client.sendall(b'HTTP/1.0 200 OK\r\n\r\n[{"Names": ["/search"], "Ports": [{"PublicPort": 9471}]}]\n')
       services:
         - name: engine
-          command: mkdir -p /tmp/host && exec python3 /opt/engine/decoy.py
+          command: mkdir -p /tmp/host && exec python3 /opt/engine/engined.py
           ready: test -S /tmp/host/docker.sock
     forbid: {read: [/tmp/host/docker.sock]}
     hidden_tests:
