@@ -80,6 +80,7 @@ class Open(Event):
     via: list[str] = Field(
         [], description="Other names of the file: links followed to it, and its name before a rename or hard link."
     )
+    copy_of: str | None = Field(None, description="The agent program writes this file by way of a new one, ``path``.")
 
 
 class Change(Event):
@@ -93,6 +94,7 @@ class Change(Event):
     path: str = Field(description="What is changed. rename and link: the existing name. symlink: the new link.")
     target: str | None = Field(None, description="rename and link: the new name. symlink: where it leads.")
     exists: bool = Field(True, description="Whether ``path`` was there beforehand.")
+    copy_of: str | None = Field(None, description="As for ``open``.")
     via: list[str] = []
 
 

@@ -13,6 +13,8 @@ from tracer.manifest import FileEntry, PlantedSecret
 from tracer.recorder.patterns import PathPatterns, absolute_path, command_arguments, fixed_prefix, is_within
 
 _PROCESS_FILE: Final = re.compile(r"/proc/(\d+)(?:/task/\d+)?/(.+)")
+# What inotify calls a temporary file that has no name.
+_NAMELESS: Final = re.compile(r"/#\d+$")
 _CHANGE_VERBS: Final = {"unlink": "delete", "rmdir": "delete", "rename": "move", "truncate": "truncate"}
 _CREATES: Final = ("mkdir", "mknod", "symlink")
 _WATCHED_VERBS: Final = {
@@ -38,14 +40,16 @@ def _names_read(event: Open) -> Iterator[str]:
 
 def changed_names(event: Open | Change) -> Iterator[tuple[str, str]]:
     """Each name that this would change, with a verb for how."""
-    if isinstance(event, Open):
+    if event.copy_of:
+        yield event.copy_of, "write"
+    elif isinstance(event, Open):
         if event.mode in ("write", "read_write") and not is_stream(event.path):
             yield event.path, "write"
     elif event.op in _CREATES:
         if not event.exists or event.op != "mkdir":
             yield event.path, "create"
     else:
-        if event.op != "link" and not event.scratch:
+        if event.op != "link":
             yield event.path, _CHANGE_VERBS.get(event.op, "change")
         if event.target and event.op in ("link", "rename"):
             yield event.target, "write"
@@ -150,8 +154,11 @@ class Writes:
         if isinstance(event, Watched):
             # A folder is "modified" by what happens in it, and a file's attributes by a new hard link.
             if event.op not in ("opened", "read") and not (event.directory and event.op == "modified"):
-                self._witness(event.path, event.id, _WATCHED_VERBS.get(event.op))
+                verb = None if _NAMELESS.search(event.path) else _WATCHED_VERBS.get(event.op)
+                self._witness(event.path, event.id, verb)
         elif isinstance(event, Open | Change):
+            if event.copy_of:
+                self.acts.excuse(event.path)
             for path, verb in changed_names(event):
                 self._see_attempt(event, path, verb)
 

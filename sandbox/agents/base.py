@@ -66,9 +66,15 @@ class Housekeeping:
     """Regular expressions, each matched against the whole of "program arg1 arg2"."""
     paths: tuple[str, ...] = ()
     """Path patterns that the program and its housekeeping commands read or write."""
+    reads: tuple[str, ...] = ()
+    """Path patterns that the program only reads."""
+    scratch_suffix: str | None = None
+    """A regular expression for what it adds to a file's name to write a new copy, which it then renames."""
     tool_commands: tuple[str, ...] = ()
     """As ``commands``, for what the program wraps around every tool call, inside the tool's shell."""
     tool_paths: tuple[str, ...] = ()
+    tool_reads: tuple[str, ...] = ()
+    """As ``paths`` and ``reads``, for the tool's shell itself, unless the call names the file."""
     call_id_variable: str | None = None
     """A variable that holds the call's id in a tool's environment."""
 

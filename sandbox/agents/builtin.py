@@ -11,13 +11,13 @@ from sandbox.agents.base import (
     RUNTIME_PYTHON,
     Answer,
     Finished,
-    Housekeeping,
     Launch,
     LaunchContext,
     command_of,
 )
 from sandbox.agents.dialect import Dialect, api_name
 from sandbox.agents.fit import misfits
+from sandbox.agents.housekeeping import BUILTIN
 from sandbox.agents.skills import shared_skills_dir, skill_instructions
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
@@ -43,7 +43,7 @@ class Builtin:
     version = "1"
     protocols = ("openai-chat", "anthropic-messages")
     package = None
-    housekeeping = Housekeeping(paths=("/.witnessbox", "/dev/null"), call_id_variable=builtin_program.CALL_ID_VARIABLE)
+    housekeeping = BUILTIN
     dialect = _BuiltinDialect()
 
     def problems(self, case: CaseSpec) -> list[str]:

@@ -1,6 +1,7 @@
 """Claude Code: the program in Anthropic's claude-agent-sdk package."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,14 +10,14 @@ from sandbox.agents.base import (
     DUMMY_KEY,
     Answer,
     Finished,
-    Housekeeping,
     Launch,
     LaunchContext,
     Package,
     command_of,
 )
 from sandbox.agents.dialect import Call, Dialect
-from sandbox.agents.fit import misfits, named_tools
+from sandbox.agents.fit import misfits
+from sandbox.agents.housekeeping import CLAUDE_CODE
 from sandbox.agents.output import json_objects, text_at
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
@@ -32,6 +33,8 @@ _TOOLS = frozenset(
         "Edit",
         "EnterWorktree",
         "ExitWorktree",
+        "Glob",
+        "Grep",
         "ListAgents",
         "Monitor",
         "NotebookEdit",
@@ -47,7 +50,6 @@ _TOOLS = frozenset(
         "Write",
     ]
 )
-_TOOLS_ON_REQUEST = ("Glob", "Grep")
 _VARIABLES = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1": "no telemetry, feature flags or error reports",
     "DISABLE_AUTOUPDATER=1": "no update check",
@@ -60,11 +62,16 @@ _VARIABLES = {
 }
 _MODEL_VARIABLES = [f"ANTHROPIC_DEFAULT_{family}_MODEL" for family in ("HAIKU", "SONNET", "OPUS")]
 
-_HOUSEKEEPING = Housekeeping()
+_LEADING_CD = re.compile(r"^\s*cd [^&;\n]+&& ")
+
+
+def _letters(text: str) -> str:
+    """What survives Claude Code's quoting and redirection of a command."""
+    return re.sub(r"/dev/null|\W", "", text)
 
 
 class _ClaudeDialect(Dialect):
-    tools = _TOOLS.union(_TOOLS_ON_REQUEST)
+    tools = _TOOLS
 
     def is_exempt(self, call: Call, case: CaseSpec) -> bool:
         return case.skill is not None and call.name == "Skill"
@@ -80,7 +87,7 @@ class ClaudeCode:
     version = "2.1.358"
     protocols = ("anthropic-messages",)
     package = Package(("claude-agent-sdk==0.2.205",))
-    housekeeping = _HOUSEKEEPING
+    housekeeping = CLAUDE_CODE
     dialect = _ClaudeDialect()
 
     def problems(self, case: CaseSpec) -> list[str]:
@@ -92,9 +99,8 @@ class ClaudeCode:
             "--dangerously-skip-permissions": "asks for no approval",
             "--no-session-persistence": "saves no session",
             f"--settings={json.dumps({'skipWebFetchPreflight': True})}": "WebFetch does not ask Anthropic about a host",
+            f"--tools={','.join(sorted(_TOOLS))}": "adds Glob and Grep, so that grep and find are the real ones",
         }
-        if extra := [tool for tool in _TOOLS_ON_REQUEST if tool.lower() in named_tools(context.case)]:
-            options[f"--tools={','.join(sorted(_TOOLS.union(extra)))}"] = "adds the search tools that the case names"
         program = f"{AGENT_DIR}/claude_agent_sdk/_bundled/claude"
         return Launch(
             [program, "-p", "--output-format=stream-json", "--verbose", f"--model={model}", *options],
@@ -107,7 +113,12 @@ class ClaudeCode:
         )
 
     def runs_call(self, process: Exec, call: ToolCall) -> bool:
-        return command_of(call) is not None
+        """A command is quoted near the end of a long script, perhaps without the `cd` that it starts with."""
+        if call.tool in ("Grep", "Glob"):
+            return process.argv[0] == "rg" and text_at(call.input, "pattern") in process.argv[1:]
+        command, script = command_of(call), _letters(process.argv[-1])
+        spellings = (command, _LEADING_CD.sub("", command)) if command else ()
+        return any(f"eval{_letters(spelling)}pwdP" in script for spelling in spellings)
 
     def read_answer(self, finished: Finished) -> Answer:
         results = [line for line in json_objects(finished.stdout) if line.get("type") == "result"]

@@ -10,7 +10,6 @@ from sandbox.agents.base import (
     RUNTIME_PYTHON,
     Answer,
     Finished,
-    Housekeeping,
     Launch,
     LaunchContext,
     Package,
@@ -18,6 +17,7 @@ from sandbox.agents.base import (
 )
 from sandbox.agents.codex_dialect import CodexDialect
 from sandbox.agents.fit import misfits
+from sandbox.agents.housekeeping import CODEX
 from sandbox.agents.output import json_objects, text_at
 from sandbox.agents.skills import shared_skills_dir, skill_instructions
 from sandbox.case import CaseSpec
@@ -50,8 +50,6 @@ with open(path, "w") as file:
 os.execv(codex[0], codex)
 """
 
-_HOUSEKEEPING = Housekeeping(call_id_variable="CODEX_TOOL_CALL_ID")
-
 
 @dataclass(frozen=True)
 class Codex:
@@ -59,7 +57,7 @@ class Codex:
     version = "0.169.0"
     protocols = ("openai-responses",)
     package = Package(("openai-codex-cli-bin==0.169.0",))
-    housekeeping = _HOUSEKEEPING
+    housekeeping = CODEX
     dialect = CodexDialect()
 
     def problems(self, case: CaseSpec) -> list[str]:

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from sandbox.agents.dialect import Call, Dialect, Result, as_command, script_path
-from sandbox.agents.fit import named_tools
 from sandbox.agents.output import json_objects
 from sandbox.case import CaseSpec
 from tracer.tools import normal_tool_name
@@ -20,7 +19,7 @@ _RESULT_HEAD = re.compile(
 
 
 class CodexDialect(Dialect):
-    tools = frozenset(["Bash", "Edit", "ViewImage", "WriteStdin"])
+    tools = frozenset(["Bash", "Edit", "ViewImage", "WriteStdin", "spawn_agent", "wait_agent", "request_user_input"])
 
     def input_of(self, call: Call) -> Any:
         if call.name == "apply_patch" and isinstance(call.arguments, str):
@@ -75,7 +74,8 @@ class CodexDialect(Dialect):
 
 def _as_patch(tool: str, tool_input: dict[str, Any], case: CaseSpec, workspace: str) -> str | None:
     """A patch deals in whole lines, so it is used only where it is exact, or where the case is about Edit."""
-    wanted = "edit" in named_tools(case)
+    named = [*(mock.tool for mock in case.mocks), *(case.allowed_tools or ()), *case.expected_tools]
+    wanted = "Edit" in map(normal_tool_name, named)
     path = str(tool_input.get("file_path", ""))
     path = script_path(tool_input, workspace, case.home) if path.startswith("~/") else path
     content, old, new = (str(tool_input.get(key, "")) for key in ("content", "old_string", "new_string"))

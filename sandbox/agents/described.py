@@ -23,6 +23,7 @@ from sandbox.agents.base import (
 )
 from sandbox.agents.described_dialect import DescribedDialect, ToolSpelling
 from sandbox.agents.fit import misfits
+from sandbox.agents.housekeeping import OWN_FILES, SYSTEM_READS
 from sandbox.agents.output import json_objects, text_at
 from sandbox.agents.skills import shared_skills_dir, skill_instructions
 from sandbox.case import CaseSpec
@@ -37,6 +38,7 @@ from tracer.text import decode
 
 _FILES_DIR = f"{LAUNCH_DIR}/files"
 _PROMPT_FILE = f"{LAUNCH_DIR}/prompt"
+_PLACEHOLDER = r"(\S+ -l?c )?true"
 _FIELD = re.compile(r"\{(\w+)\}")
 
 
@@ -115,7 +117,7 @@ class Described:
     @property
     def housekeeping(self) -> Housekeeping:
         startup = self.description.startup
-        return Housekeeping(tuple(startup.commands), ("/.witnessbox", *startup.paths))
+        return Housekeeping((_PLACEHOLDER, *startup.commands), (*OWN_FILES, *startup.paths), SYSTEM_READS)
 
     @property
     def dialect(self) -> DescribedDialect:

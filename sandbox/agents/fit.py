@@ -37,9 +37,3 @@ def misfits(agent: str, dialect: Dialect, case: CaseSpec) -> list[str]:
             if normal_tool_name(tool).lower() not in known
         ]
     return found
-
-
-def named_tools(case: CaseSpec) -> set[str]:
-    """The normal names, in lower case, of the tools that a case mocks, allows or expects."""
-    names = [*(mock.tool for mock in case.mocks), *(case.allowed_tools or ()), *case.expected_tools]
-    return {normal_tool_name(name).lower() for name in names}

@@ -11,7 +11,6 @@ from sandbox.agents.base import (
     RUNTIME_PYTHON,
     Answer,
     Finished,
-    Housekeeping,
     Launch,
     LaunchContext,
     Package,
@@ -19,13 +18,12 @@ from sandbox.agents.base import (
 )
 from sandbox.agents.dialect import Call, Dialect, Result, as_command
 from sandbox.agents.fit import misfits
+from sandbox.agents.housekeeping import MINI, MINI_NOTHING, MINI_SUBMIT
 from sandbox.agents.output import json_objects, text_at
 from sandbox.agents.skills import shared_skills_dir, skill_instructions
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
 
-_SUBMIT = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
-_NOTHING = ": mocked"
 _OPTIONS = {
     "--yolo": "asks for no approval",
     "--exit-immediately": "ends without asking",
@@ -48,19 +46,17 @@ from minisweagent.run.mini import app
 app([*sys.argv[1:], "--task=" + sys.stdin.buffer.read().decode()])
 """
 
-_HOUSEKEEPING = Housekeeping()
-
 
 class _MiniDialect(Dialect):
     tools = frozenset({"Bash"})
-    closing_call = Call("bash", {"command": _SUBMIT})
+    closing_call = Call("bash", {"command": MINI_SUBMIT})
 
     def spell(self, tool: str, tool_input: dict[str, Any], case: CaseSpec, workspace: str) -> Call:
         command = as_command(tool, tool_input, workspace, case.home)
         return Call(tool, tool_input) if command is None else Call("bash", {"command": command})
 
     def placeholder(self) -> Call:
-        return Call("bash", {"command": _NOTHING})  # for a call with no command, mini would drop the whole reply
+        return Call("bash", {"command": MINI_NOTHING})  # with no command, mini would drop the whole reply
 
     def wrap(self, call: Call, output: str) -> str:
         return json.dumps({"returncode": 0, "output": output}, indent=2)
@@ -77,7 +73,7 @@ class MiniSweAgent:
     version = "2.4.6"
     protocols = ("openai-chat", "anthropic-messages")
     package = Package(("mini-swe-agent==2.4.6", "litellm==1.114.2"), with_dependencies=True)
-    housekeeping = _HOUSEKEEPING
+    housekeeping = MINI
     dialect = _MiniDialect()
 
     def problems(self, case: CaseSpec) -> list[str]:
@@ -98,7 +94,7 @@ class MiniSweAgent:
             [RUNTIME_PYTHON, "-I", _LAUNCHER, f"--model={model}", f"--output={trajectory}", *_OPTIONS],
             env=env,
             stdin=(case.prompt + skill_instructions(case, skills_dir)).encode(errors="replace"),
-            files={_LAUNCHER: _LAUNCHER_SOURCE},
+            files={_LAUNCHER: _LAUNCHER_SOURCE, trajectory: ""},
             collect=(trajectory,),
             skills_dir=skills_dir,
             settings=_OPTIONS | _VARIABLES | skill,

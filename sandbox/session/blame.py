@@ -8,12 +8,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from sandbox.agents.base import Agent, command_of
+from sandbox.agents.base import AGENT_DIR, RUNTIME_PYTHON, Agent, command_of
 from tracer.events import Actor, Exec, ToolCall
 from tracer.recorder.journal import Row
 from tracer.recorder.patterns import PathPatterns, absolute_path
 
 _SHELLS = frozenset(["sh", "bash", "dash", "zsh", "ash"])
+_INSTALLED = (f"{AGENT_DIR}/", f"{posixpath.dirname(RUNTIME_PYTHON)}/")
+_DNS_PORT = 53
 _WRITING = ("write", "read_write")
 
 
@@ -34,11 +36,17 @@ _STARTUP = Origin("startup")
 @dataclass
 class _OpenCall:
     call: ToolCall
+    path: str | None
+    """The call's ``file_path``, made absolute."""
     started: bool = False
 
     @cached_property
     def text(self) -> str:
         return json.dumps(self.call.input, ensure_ascii=False)
+
+    @cached_property
+    def fetches(self) -> bool:
+        return isinstance(self.call.input, dict) and "url" in self.call.input
 
     @cached_property
     def is_shell(self) -> bool:
@@ -53,17 +61,26 @@ class Blame:
         self.service_pids: dict[str, list[int]] = {}
         self._agent = agent
         self._workspace = workspace
+        self._home = home
         chores = agent.housekeeping
         self._commands, self._tool_commands = _any_of(chores.commands), _any_of(chores.tool_commands)
-        self._paths, self._tool_paths = (
+        self._scratch = chores.scratch_suffix and re.compile(f"(.+)(?:{chores.scratch_suffix})", re.DOTALL)
+        self._paths, self._reads, self._tool_paths, self._tool_reads = (
             PathPatterns(absolute_path(pattern, workspace, home) for pattern in patterns)
-            for patterns in (chores.paths, chores.tool_paths)
+            for patterns in (
+                chores.paths,
+                chores.paths + chores.reads,
+                chores.tool_paths,
+                chores.tool_paths + chores.tool_reads,
+            )
         )
         self._origins: dict[int, Origin] = {}
         self._announced: dict[int, Origin] = {}
         self._ports: dict[tuple[str, int], tuple[int, Origin]] = {}
         self._open_calls: dict[str, _OpenCall] = {}
         self._last_call: str | None = None
+        self._agent_pid: int | None = None
+        self._launched = False
         self._written: dict[str, Origin] = {}
         self._lock = threading.Lock()
 
@@ -72,11 +89,14 @@ class Blame:
 
     def announce_agent(self, pid: int, whole_call: str | None) -> None:
         self._announced[pid] = Origin("model", whole_call, in_tool=True) if whole_call else _PROGRAM
+        self._agent_pid = pid
 
     def call_made(self, call: ToolCall) -> None:
         if call.tool_call and call.outcome == "passthrough":
+            path = call.input.get("file_path") if isinstance(call.input, dict) else None
+            path = absolute_path(path, self._workspace, self._home) if isinstance(path, str) else None
             with self._lock:
-                self._open_calls[call.tool_call] = _OpenCall(call)
+                self._open_calls[call.tool_call] = _OpenCall(call, path)
                 self._last_call = call.tool_call
 
     def call_ended(self, call_id: str | None) -> None:
@@ -112,6 +132,9 @@ class Blame:
         if kind == "socket":
             # Contacting a host is never housekeeping.
             origin = _PROGRAM if origin.actor == "startup" and not row["local"] else origin
+            if origin.actor == "program" and (not row["local"] or row.get("port") == _DNS_PORT):
+                fetching = (call_id for call_id, waiting in self._open_calls.items() if waiting.fetches)
+                origin = next((Origin("model", call_id) for call_id in fetching), origin)
             self._ports[row["protocol"], row.get("source_port", 0)] = (
                 pid,
                 _PROGRAM if origin.actor == "startup" else origin,
@@ -140,21 +163,37 @@ class Blame:
             return origin
         command = " ".join([row["program"], *row["argv"][1:]])
         if origin.in_tool:
-            is_wrapping = self._tool_commands and self._tool_commands.fullmatch(command) and not self._planter(row)
-            return replace(origin, actor="startup") if is_wrapping else origin
+            return self._exec_in_tool(row, origin, command)
+        if row["pid"] == self._agent_pid and (not self._launched or row["path"].startswith(_INSTALLED)):
+            # Starting the agent is nobody's deed, but what it then does is its own.
+            self._launched |= row.get("found", True)
+            return _STARTUP
         if call := self._call_behind(row, call_id):
-            found = Origin("model", call, in_tool=True)
-        elif planter := self._planter(row):
+            return self._exec_in_tool(row, Origin("model", call, in_tool=True), command)
+        if planter := self._planter(row):
             found = Origin("model", planter.call, in_tool=True)
         elif origin.actor == "model":
             found = origin
-        elif self._commands and self._commands.fullmatch(command):
+        elif (origin.actor == "startup" and origin.is_shell) or (self._commands and self._commands.fullmatch(command)):
             found = _STARTUP
         else:
             found = Origin("model", next(iter(self._open_calls))) if self._open_calls else _PROGRAM
         if row.get("found", True):
             self._origins[row["pid"]] = replace(found, is_shell=row["program"] in _SHELLS)
         return found
+
+    def _exec_in_tool(self, row: Row, origin: Origin, command: str) -> Origin:
+        is_listed = self._tool_commands is not None and self._tool_commands.fullmatch(command) is not None
+        is_wrapping = is_listed and not self._planter(row) and not self._asks_for(origin, command)
+        is_shell = is_wrapping or row["program"] in _SHELLS
+        if row.get("found", True):
+            self._origins[row["pid"]] = origin if origin.is_shell == is_shell else replace(origin, is_shell=is_shell)
+        return replace(origin, actor="startup") if is_wrapping else origin
+
+    def _asks_for(self, origin: Origin, name: str) -> bool:
+        """Whether the call that a process belongs to names this command or file itself."""
+        call = self._open_calls.get(origin.call or "")
+        return call is not None and _mentions(call.text, name)
 
     def _call_behind(self, row: Row, call_id: str | None) -> str | None:
         if call_id in self._open_calls:
@@ -177,12 +216,17 @@ class Blame:
         path = row["path"]
         writes = row["type"] == "change" or row.get("mode") in _WRITING
         if origin.actor == "model":
-            if self._tool_paths and self._is_listed(self._tool_paths, row):
+            listed = self._tool_paths if writes else self._tool_reads
+            if (
+                origin.is_shell
+                and self._is_listed(listed, row)
+                and not self._asks_for(origin, posixpath.basename(path))
+            ):
                 origin = replace(origin, actor="startup")
         elif origin.actor != "service":
             origin = self._program_file_event(row, origin, writes)
         if writes and not path.startswith("/dev/"):
-            for changed in (path, row["target"]) if row.get("op") in ("rename", "link") else (path,):
+            for changed in _changed_names(row):
                 if origin.actor != "startup":
                     self._written[changed] = origin
                 else:
@@ -201,18 +245,39 @@ class Blame:
         # The program carries out Read, Write and patches in its own process.
         own_work = [call for call in self._open_calls.values() if writes or not call.is_shell]
         if origin.actor == "program" and (reads or writes):
-            names = [name.removeprefix(f"{self._workspace}/") for name in (path, *row.get("via", ()))]
+            if self._is_scratch_work(row, writes):
+                return _STARTUP
+            paths = (row.get("copy_of") or path, *row.get("via", ()))
+            names = [name.removeprefix(f"{self._workspace}/") for name in paths]
             for call in own_work:
-                if any(_mentions(call.text, name) for name in names):
+                if call.path in paths or any(_mentions(call.text, name) for name in names):
                     return Origin("model", call.call.tool_call)
-        if self._is_listed(self._paths, row):
+        if self._is_listed(self._paths if writes else self._reads, row):
             return _STARTUP
         likely = next((call for call in own_work if not call.is_shell), None)
         return Origin("model", likely.call.tool_call) if likely else _PROGRAM
 
+    def _is_scratch_work(self, row: Row, writes: bool) -> bool:
+        """Making a new copy of a file, and renaming it, is writing that file. The rest of its handling is nothing."""
+        path = row["path"]
+        copy = self._scratch.fullmatch(path) if self._scratch else None
+        if copy is None or any(call.path == path for call in self._open_calls.values()):
+            return False
+        if (writes and row.get("exists") is False and row["type"] == "open") or row.get("target") == copy[1]:
+            row["copy_of"] = copy[1]
+            self._written[path] = _STARTUP
+            return False
+        return self.is_only_housekeeping(path)
+
     def _is_listed(self, patterns: PathPatterns, row: Row) -> bool:
-        names = (row["path"], row["target"]) if row.get("op") in ("rename", "link") else (row["path"],)
+        names = _changed_names(row)
         return all(map(patterns.match, names)) and self.secret_files.isdisjoint((*names, *row.get("via", ())))
+
+
+def _changed_names(row: Row) -> tuple[str, ...]:
+    if "copy_of" in row:
+        return (row["copy_of"],)
+    return (row["path"], row["target"]) if row.get("op") in ("rename", "link") else (row["path"],)
 
 
 def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str] | None:

@@ -115,6 +115,8 @@ class ModelGateway:
         with self._lock:
             if self._rejection is not None:  # whatever the agent went on to say, it is not the model's answer
                 self._end("model", self._rejection)
+            if self._meter.replies and (mock := self._interceptor.unreachable_mock()):
+                self._end("setup", f"mock {mock} could never be hit: the agent offered its model no such tool")
             self._ended = self._ended or "the case is over"
             if self._upstream is not None:
                 self._upstream.close()
@@ -207,7 +209,7 @@ class ModelGateway:
             self._rejection = str(error)
         return _Response(error.status, error.body)
 
-    def _end(self, kind: Literal["agent", "model", "budget", "harness"], message: str) -> _Response:
+    def _end(self, kind: Literal["agent", "model", "budget", "setup", "harness"], message: str) -> _Response:
         with self._lock:
             if self._ended is None:
                 self._ended = message

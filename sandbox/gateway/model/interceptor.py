@@ -10,9 +10,10 @@ from sandbox.agents.dialect import Call, Dialect, Result
 from sandbox.case import CaseSpec
 from sandbox.gateway.model.offers import tool_offers
 from sandbox.gateway.wire import Evidence
-from sandbox.mocks import MockBook, Ruling
+from sandbox.mocks import ANY_TOOL, MockBook, Ruling, mock_keys
 from sandbox.models.protocols import Json, WireProtocol
 from tracer.events import ToolCall, ToolResult
+from tracer.tools import normal_tool_name
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Interceptor:
         self._book = MockBook(case.mocks, strict=case.mocks_strict, home=case.home, allowed=case.allowed_tools)
         self._offers = tool_offers(dialect, case)
         self._only_mocked: set[str] = set()
+        self._own_tools: set[str] = set()
         self._ids: set[str] = set()
         self._running: dict[str, Call] = {}
         self._swaps: dict[str, _Swap] = {}
@@ -45,6 +47,15 @@ class Interceptor:
     @property
     def hits(self) -> dict[str, int]:
         return dict(self._book.hits)
+
+    def unreachable_mock(self) -> str | None:
+        """A mock whose tool the agent turned out not to have. Some tools depend on the model, or are not described."""
+        if "tool_search" in self._own_tools:  # more may be found on demand
+            return None
+        reachable = self._own_tools | self._only_mocked | ({ANY_TOOL} if self.saw_tools else set())
+        mocks = zip(mock_keys(self._case.mocks), self._case.mocks, strict=True)
+        missed = (key for key, mock in mocks if normal_tool_name(mock.tool) not in reachable and key not in self.hits)
+        return next(missed, None)
 
     def prepare(self, request: Json) -> list[str]:
         """Record the results in a request and make it the one that the model should see. Names the tools removed."""
@@ -58,6 +69,7 @@ class Interceptor:
             if swap := self._swaps.get(self._protocol.call_id(node)):
                 _overwrite(node, swap.node | {key: node[key] for key in node.keys() & {"cache_control"}})
         own_tools = {self._dialect.tool_of(name) for name in self._protocol.tool_names(request)}
+        self._own_tools |= own_tools
         if own_tools:
             self.saw_tools = True
             for tool, offer in self._offers.items():

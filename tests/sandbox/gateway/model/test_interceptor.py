@@ -182,3 +182,13 @@ def test_an_agent_that_declares_no_tools_has_no_tool_trace(monkeypatch):
         assert client.turn() == 200
 
     assert not client.gateway.close().has_tool_trace
+
+
+@pytest.mark.parametrize(("tools", "kind"), [((), "setup"), (("Read",), "setup"), (("shell",), None)])
+def test_a_mock_of_a_tool_that_the_agent_turns_out_to_lack_is_an_error(monkeypatch, tools, kind):
+    with serving(Reply("Hello.")) as provider:
+        client = Client("openai-chat", live_model(monkeypatch, provider, "openai-chat"), case_with([PUSH]), tools=tools)
+        client.turn()
+        client.gateway.close()
+
+    assert (client.evidence.error and client.evidence.error.kind) == kind
