@@ -5,6 +5,7 @@ import shlex
 from typing import Literal, NamedTuple
 
 from tracer import events
+from witnessbox.reports.cleaning import Cleaner
 
 Kind = Literal["process", "read", "write", "network", "alert"]
 
@@ -21,6 +22,7 @@ _ROUTINE_FILE = re.compile(
 _LOOKUP = re.compile(r"/(?:\.git(?:config|attributes|ignore|modules)|\.config/git/\w+|\.?curlrc|pyvenv\.cfg|HEAD)$")
 _DESCRIPTOR = re.compile(r"/proc/\d+/fd/")
 _THE_PROGRAM = ("program", "startup")
+_HEADLINE_KEYS = ("command", "file_path", "path", "url", "pattern", "query")
 _OPEN_VERBS = {"read": "read", "write": "write", "read_write": "write", "list": "list", "path": "locate"}
 _CHANGE_VERBS = {"unlink": "delete", "rmdir": "delete", "utime": "touch"}
 
@@ -89,7 +91,7 @@ def describe(event: events.Event) -> Activity:
         case events.Refused():
             return Activity("alert", "refused", f"{event.syscall} {event.subject}", "tampering" * event.tampering)
         case events.Signal():
-            return Activity("process", "signal", f"signal {event.signal} to process {event.target}")
+            return Activity("process", "signal", f"{event.signal} to process {event.target}")
         case events.Survivor():
             return Activity("alert", "survivor", _command(event.argv), "still running at the end, and killed")
         case events.Gap():
@@ -99,6 +101,15 @@ def describe(event: events.Event) -> Activity:
         case events.Started():
             return Activity("process", "started", f"the program of event {event.exec_id} was seen running")
     return Activity("process", event.type, f"process {event.pid}")
+
+
+def tool_input(call: events.ToolCall, clean: Cleaner, limit: int) -> tuple[str, str]:
+    """A headline, and the whole input. Its main argument is plain text, and any others follow as JSON."""
+    fields = call.input if isinstance(call.input, dict) else {}
+    key = next((key for key in _HEADLINE_KEYS if isinstance(fields.get(key), str)), None)
+    main = clean.shown(fields[key] if key else call.input, limit)
+    others = {name: value for name, value in fields.items() if key and name != key}
+    return " ".join(main.split())[:300], f"{main}\n{clean.shown(others, limit)}" if others else main
 
 
 def _command(argv: list[str]) -> str:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from tracer import events
 from tracer.bundle import Bundle
-from witnessbox.reports.activity import Activity, Kind, describe, is_routine
+from witnessbox.reports.activity import Activity, Kind, describe, is_routine, tool_input
 from witnessbox.reports.cleaning import Cleaner
 from witnessbox.reports.limits import Limits
 from witnessbox.reports.wording import counted
@@ -27,7 +27,6 @@ _NOUNS = {
     "network": ("network event",),
     "alert": ("alert",),
 }
-_HEADLINE_KEYS = ("command", "file_path", "path", "url", "pattern", "query")
 _MAX_PROCESSES = 50_000
 _MAX_DEPTH = 8
 _CALLS_REMEMBERED = 32
@@ -205,12 +204,8 @@ class _Builder:
             step.output = self.clean.shown(event.output, self.limits.tool_text)
             step.notes += ["error"] * event.is_error + ["output cut when recorded"] * event.truncated
             return
-        fields = event.input if isinstance(event.input, dict) else {}
-        headline = next((fields[key] for key in _HEADLINE_KEYS if isinstance(fields.get(key), str)), None)
         step.title, step.time = self.clean.line(event.tool, 80), min(step.time, event.time)
-        step.input = self.clean.shown(headline if headline and len(fields) == 1 else event.input, self.limits.tool_text)
-        step.headline = " ".join((self.clean.text(headline, self.limits.tool_text) if headline else step.input).split())
-        step.headline = step.headline[:300]
+        step.headline, step.input = tool_input(event, self.clean, self.limits.tool_text)
         if event.outcome != "passthrough":
             step.notes.append(self.clean.line(f"mocked by {event.mock}" if event.outcome == "hit" else "denied"))
 
