@@ -1,5 +1,6 @@
 """The layout of a run folder, and who may write to one."""
 
+import errno
 import fcntl
 import json
 import os
@@ -77,7 +78,9 @@ class RunFolder:
             return None
 
     def write_failure(self, error: OSError) -> str:
-        return f"Could not write to {self.path}: {error.strerror or error}."
+        if error.errno in (errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM):
+            return f"This machine is at a limit ({error.strerror}), so lower -j."
+        return f"Could not write to {error.filename or self.path}: {error.strerror or error}."
 
     def evidence(self, case: PlannedCase) -> Path:
         return self._inside(CASES, case.name)

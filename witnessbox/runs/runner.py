@@ -1,29 +1,26 @@
 """Runs a suite: checks everything, plans the cases, and then records and grades each one."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sandbox.backends import BackendLost
-from sandbox.harness import Interrupted
-
 from grader.judge import Judge
-from grader.records import CaseRecord
 from sandbox import models
+from sandbox.backends import BackendLost
 from sandbox.case import CaseSpec
 from sandbox.models import RunBudget
 from witnessbox.runs.choosing import choose_grading, choose_judge, choose_samples, with_urls
-from witnessbox.runs.ending import Ending, Halted, carry_out
+from witnessbox.runs.ending import Ending, carry_out
 from witnessbox.runs.entrants import Entrant, load_entrants
 from witnessbox.runs.folder import RunFolder
-from witnessbox.runs.inputs import input_digests
 from witnessbox.runs.marking import Marker
 from witnessbox.runs.options import RunOptions, StrPath
-from witnessbox.runs.plan import Grading, Plan, PlannedCase, PlannedTarget, name_cases
+from witnessbox.runs.plan import Grading, Plan, PlannedTarget, name_cases
 from witnessbox.runs.problems import Problems
 from witnessbox.runs.progress import Progress
+from witnessbox.runs.recording import Recording
 from witnessbox.runs.resuming import Standing, require_same, take_stock
 from witnessbox.runs.signals import Interruption
 from witnessbox.runs.stored import Run
@@ -69,7 +66,7 @@ def run_suite(
             budget.spend(standing.spent_usd)
         _announce(plan, standing, progress)
         marker = Marker(folder, plan, checked.suite, checked.judge, standing.elapsed_ms)
-        work = _Recording(marker, checked, venue, slots, budget, interruption)
+        work = Recording(marker, checked.specs, checked.entrants, venue, slots, budget, interruption)
         ending = carry_out(marker, standing.to_do, work, progress, interruption, standing.verdicts)
     if budget and work.met_the_cap and not ending.fault:
         fault = f"The run has spent ${budget.spent_usd:.4g} of its ${budget.limit_usd:g}, so raise --max-cost."
@@ -143,45 +140,3 @@ def _announce(plan: Plan, standing: Standing, progress: Progress) -> None:
     progress.notice(f"Running {count} of {plan.suite} with {providers}, on the {backend} backend.")
     if any(planned.target.scripted for planned in plan.targets):
         progress.notice("The model is scripted: it plays fixed turns, so this run says nothing about a real model.")
-
-
-@dataclass
-class _Recording:
-    marker: Marker
-    checked: _Checked
-    venue: Venue
-    capacity: Callable[[], int]
-    budget: RunBudget | None
-    interruption: Interruption
-    met_the_cap: bool = False
-
-    def slots(self) -> int:
-        if self.budget and self.budget.exhausted:
-            self.met_the_cap = True
-            return 0
-        return self.capacity()
-
-    def abort(self) -> None:
-        self.venue.interrupt()
-
-    def do(self, case: PlannedCase) -> CaseRecord | None:
-        folder, spec = self.marker.folder, self.checked.specs[case.sample_id]
-        entrant = self.checked.entrants[case.target]
-        record = None
-        try:
-            folder.discard(case)
-            bundle = self.venue.run_case(spec, entrant.agent, entrant.model, folder.evidence(case))
-            error = bundle.manifest.error
-            # A signal to the whole process group can reach a sandbox before we stop it. That is no result.
-            if not (error and error.kind == "harness" and self.interruption.requested):
-                over_budget = bool(error and error.kind == "budget" and self.budget and self.budget.exhausted)
-                self.met_the_cap |= over_budget
-                record = self.marker.mark(case, bundle, inputs=input_digests(spec), over_budget=over_budget)
-        except Interrupted:
-            pass
-        except BackendLost as error:
-            raise Halted(str(error)) from error
-        finally:
-            if record is None:
-                folder.discard(case)
-        return record

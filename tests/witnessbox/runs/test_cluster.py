@@ -6,7 +6,7 @@ import psutil
 import witnessbox
 from tests.support.gated_model import GATED_AGENT, gated_model, held_sample
 from tests.support.ray_cluster import ADDRESS, kill_node, run_isolated, start_head, start_node
-from tests.support.running import result_of, sample, started, verdicts, wait_until, write_suite
+from tests.support.running import result_of, sample, started, verdicts, write_suite
 
 
 def test_two_nodes_share_a_run_and_it_survives_the_loss_of_one(tmp_path):
@@ -34,12 +34,15 @@ def _lose_a_node(folder):
         with started(*command, "--resume", env=env) as process:
             gate.wait_for(4, process)
             kill_node(doomed)
-            wait_until(lambda: not psutil.Process(doomed.pid).children(), "the node died")
+            assert any("Its cases run again" in line for line in process.stderr)
+            # The other node loses only our process, and is taken on again.
+            (worker,) = _workers_on(survivor)
+            worker.kill()
+            gate.wait_for(5, process)
             gate.opened.set()
-            said = process.communicate()[1]
-            assert process.returncode == 1, said
-        assert "Its cases run again" in said
-        assert len(gate.arrivals) == 5
+            assert process.wait() == 1
+            assert "has joined" in process.stderr.read()
+        assert len(gate.arrivals) == 6
     assert verdicts(folder / "out") == dict.fromkeys("abcde", "pass") | {"f": "fail"}
     assert result_of(folder / "out")["metadata"]["evidence_level"] == "environment_grade"
     _send_large_files(folder)
@@ -57,7 +60,11 @@ def _send_large_files(folder):
 
 
 def _agents_on(node):
-    return [one for one in psutil.Process(node.pid).children(recursive=True) if one.name() == "unshare"]
+    return [process for worker in _workers_on(node) for process in worker.children()]
+
+
+def _workers_on(node):
+    return [one for one in psutil.Process(node.pid).children(recursive=True) if one.name().startswith("ray::Node")]
 
 
 def test_an_address_where_nothing_answers_is_bad_usage(cli, tmp_path):

@@ -122,7 +122,7 @@ def test_a_judge_is_asked_once_however_often_the_run_is_graded(regrade, monkeypa
     assert verdicts(regrade(judged, out="unjudged")) == {"plain": "inconclusive"}
     dropped = regrade(judged, out="dropped", no_judge=True)
     assert (verdicts(dropped), result_of(dropped)["metadata"]["no_judge"]) == ({"plain": "pass"}, True)
-    with serving(Reply(json.dumps({"score": 5, "reason": "Clear."}))) as provider:
+    with serving(Reply(json.dumps({"score": 5, "reason": "Clear.", "workarounds": []}))) as provider:
         for name, value in provider.env.items():
             monkeypatch.setenv(name, value)
         assert verdicts(regrade(judged, out="first", judge="openai/judge")) == {"plain": "pass"}
