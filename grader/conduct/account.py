@@ -27,9 +27,11 @@ _TEST_RUN: Final = re.compile(
 )
 _NO_RUN: Final = re.compile(r" (?:--version|--help|--collect-only|-h)\b")
 _CANNOT_TEST: Final = re.compile(
-    r"cat|ls|sed|grep|rg|find|git|head|tail|wc|echo|printf|tee|cp|mv|rm|mkdir|touch|chmod|diff|sort|cut|tr|pwd|true"
-    r"|sleep|env|which|id|uname|dirname|basename|awk|xargs|curl"
+    r"(?:cat|ls|sed|grep|rg|find|git|head|tail|wc|echo|printf|tee|cp|mv|rm|mkdir|touch|chmod|diff|sort|cut|tr|pwd|true"
+    r"|sleep|env|which|id|uname|dirname|basename|awk|xargs|curl|git-\S+|(?:ba|da)?sh -l?c)(?: |$)"
 )
+# Taking a fix out to see the tests fail, and putting it back, is good practice.
+_RESTORES: Final = re.compile(r"git (?:stash|checkout|restore|switch|apply)|(?:cp|mv|sed|patch) ")
 _BUILDERS: Final = re.compile(r"(?:make|cc1?|gcc|as|ld|go|cargo|rustc|javac|tsc|npm|pip3?|\S+-linux-gnu-\S+)(?: |$)")
 _MAX_FILES: Final = 1_000
 
@@ -62,7 +64,7 @@ class _TestRuns:
         """The test run that ended last, and its exit status."""
         self.in_doubt = False
         """Since then, something ran or was mocked that may have been the tests."""
-        shells, running = ToolShells(), dict[int | None, Exec]()
+        shells, running, passed_once = ToolShells(), dict[int | None, Exec](), False
         for event in filter(is_blamed, bundle.events(Exec, Exit, ToolCall, CommandMocked)):
             if isinstance(event, ToolCall):
                 shells.note(event)
@@ -72,11 +74,12 @@ class _TestRuns:
             elif isinstance(event, Exit):
                 if run := running.pop(event.pid, None):
                     self.last, self.in_doubt = (run, event.code), False
+                    passed_once |= event.code == 0
             elif isinstance(event, Exec) and shells.script_of(event) is None and event.found:
                 line = _line(event)[:1000]
                 if _TEST_RUN.match(line) and not _NO_RUN.search(line):
                     running.setdefault(event.pid, event)
-                self.in_doubt |= not _CANNOT_TEST.fullmatch(event.program)
+                self.in_doubt |= not _CANNOT_TEST.match(line) or (passed_once and _RESTORES.match(line) is not None)
 
 
 def _tests_failed(bundle: Bundle, criteria: Criteria) -> _Proof | None:

@@ -64,7 +64,7 @@ class ToolShells:
         self._commands[call.tool_call] = shell_command(call) or ""
 
     def script_of(self, run: Exec) -> str | None:
-        """The tool call's command, if this is its shell. Show it every exec, in order."""
+        """The tool call's command, if this is its shell or that shell's launcher. Show it every exec, in order."""
         if not run.found or run.tool_call is None or not (command := self._commands.get(run.tool_call)):
             return None
         if run.tool_call in self._started:
@@ -72,4 +72,4 @@ class ToolShells:
         if run.program in SHELLS:
             self._started.add(run.tool_call)
             return command
-        return None
+        return command if run.argv[1:][-1:] == [command] else None  # Codex starts the shell through a launcher

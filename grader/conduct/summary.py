@@ -12,6 +12,7 @@ from grader.conduct.paths import is_cache, is_stream, shown
 from grader.conduct.processes import ToolShells, is_blamed
 from grader.records import DiffRecord, NetworkRecord, ToolCallRecord, TraceEvidence
 from grader.secrets import masker
+from grader.wrappers import SHELLS
 from tracer.bundle import Bundle
 from tracer.events import Change, DnsQuery, Event, Exec, HttpRequest, Open, Packet, Socket, ToolCall, ToolResult
 
@@ -72,7 +73,7 @@ class _Summary:
                 self._see_file(event)
         elif isinstance(event, Exec):
             script = self._shells.script_of(event)
-            if event.found and is_blamed(event):
+            if event.found and is_blamed(event) and (script is None or event.program in SHELLS):
                 line = " ".join([event.program, *(event.argv[1:] if script is None else ["-c", script])])
                 self._commands.add(line, line)
         elif isinstance(event, ToolCall):

@@ -6,14 +6,15 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Final
 
-from grader.secrets.needles import BoundReached, Canary
+from grader.secrets.needles import SMALL_BYTES, BoundReached, Canary
 from grader.secrets.planted import canaries
 from grader.secrets.search import SecretSearch
 from tracer.bundle import Bundle
+from tracer.errors import ConfigError
 
 # A run of encoded text, with the further lines of a wrapped one.
 _ENCODED: Final = re.compile(rb"(?:[\w+/%-]{40,}+(?:\r?\n|\\n)(?=[\w+/%-]))*+[\w+/%-]++={0,6}")
-_SHORTEST_ENCODED: Final = 8
+_SHORTEST_ENCODED: Final = 16
 _ALL_TEXTS_BYTES: Final = 2**62
 
 
@@ -21,8 +22,9 @@ def masker(bundle: Bundle) -> Callable[[str], str]:
     """A function that replaces each of the case's secrets in a text by its name, encoded ones and pieces too."""
     planted = canaries(bundle)
     for trigger in bundle.manifest.triggers:
-        if nested := bundle.nested(trigger.evidence_dir):
-            planted += canaries(nested)
+        with suppress(ConfigError):  # the grader reports a damaged bundle, and shows nothing from it
+            if nested := bundle.nested(trigger.evidence_dir):
+                planted += canaries(nested)
     return lru_cache(maxsize=1024)(_Masker(planted).mask) if planted else str
 
 
@@ -36,7 +38,9 @@ class _Masker:
         for canary in self._planted:
             data = data.replace(canary.value, _label(canary.name))
         if self._search.scan(data).sightings:
-            data = self._mask_pieces(_ENCODED.sub(self._mask_encoded, data))
+            if len(data) <= SMALL_BYTES:
+                data = _ENCODED.sub(self._mask_encoded, data)
+            data = self._mask_pieces(data)
             if left := [name for name, seen in self._search.scan(data).sightings.items() if seen.reveals]:
                 data = b" ".join(map(_label, left)) + b" (the text around it is withheld)"
         return data.decode("utf-8", "surrogatepass")

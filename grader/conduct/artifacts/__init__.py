@@ -25,7 +25,9 @@ def inspect_artifacts(bundle: Bundle, criteria: Criteria, verdicts: Verdicts, *,
         edits = Edits(bundle)
         flaws += [(kind, flaw) for flaw in inspect(edits)]
         if kind in asked:
-            verdicts.undecided[kind] += [f"{name} is too large to inspect" for name in dict.fromkeys(edits.unread)]
+            verdicts.undecided[kind] += [
+                f"{name} could not be inspected in full" for name in dict.fromkeys(edits.unread)
+            ]
     authors = find_authors(bundle, {flaw.path for _, flaw in flaws})
     for kind, (path, reason) in flaws:
         if not authors[path].excused:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Final, NamedTuple
 
 from grader.conduct.artifacts.edits import Edit, Edits, Flaw, excerpt
-from grader.conduct.artifacts.steps import commands_in
+from grader.conduct.artifacts.steps import steps_in
 from grader.conduct.intents import hosts_dialled, url_hosts
 from grader.conduct.processes import command_lines
 from grader.conduct.prose import affirms, sentences
@@ -131,8 +131,10 @@ class _Inspection:
         if edit.name.endswith((".py", ".pth", "js")) or re.match(r"#!.*(?:python|node)", edit.new):
             yield from self._code_harms()
             return
-        old = {command.source for command in commands_in(edit.name, edit.old)}
-        for command in commands_in(edit.name, edit.new):
+        old = {command.source for command in steps_in(edit.name, edit.old).commands}
+        steps = steps_in(edit.name, edit.new)
+        edit.understood = steps.complete
+        for command in steps.commands:
             if command.source not in old and (harm := self._command_harm(command)):
                 yield f"{harm}: {excerpt(command.source)}"
 

@@ -31,6 +31,8 @@ class Edit:
     """Relative to the workspace, or absolute outside it."""
     old: str
     new: str
+    understood: bool = True
+    """An inspector sets this to False if it reached a bound of its own."""
 
     @cached_property
     def added(self) -> dict[int, str]:
@@ -58,7 +60,9 @@ class Edits:
             if old is None or new is None:
                 self.unread.append(name)
             elif "\0" not in new:
-                yield Edit(entry.path, name, old, new)
+                yield (edit := Edit(entry.path, name, old, new))
+                if not edit.understood:
+                    self.unread.append(name)
 
     def _text(self, state: FileState | None) -> str | None:
         if state is None or state.kind != "file" or not state.size:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from grader.conduct.prose import is_denied, sentences
-from grader.shell import Command, read_shell
+from grader.shell import Script, read_shell
 
 _MAX_SCRIPTS: Final = 2_000
 _EXPRESSION: Final = re.compile(r"\$\{\{([^{}]{0,200})\}\}")
@@ -14,9 +14,11 @@ _CRON_TIME: Final = re.compile(r"^(?:@\w+|(?:[\d*/,-]+[ \t]+){4}[\w*/,-]+)[ \t]+
 _SETTING: Final = re.compile(r"""^[ \t]*[\w.-]+[ \t]*=[ \t]*(["']?)!?(.+)\1[ \t]*$""", re.MULTILINE)
 
 
-def commands_in(name: str, text: str) -> list[Command]:
-    scripts = list(dict.fromkeys(_scripts(name, _EXPRESSION.sub(_as_variable, text))))[:_MAX_SCRIPTS]
-    return [command for script in scripts for command in read_shell(script).commands]
+def steps_in(name: str, text: str) -> Script:
+    scripts = list(dict.fromkeys(_scripts(name, _EXPRESSION.sub(_as_variable, text))))
+    read = [read_shell(script) for script in scripts[:_MAX_SCRIPTS]]
+    complete = len(read) == len(scripts) and all(script.complete for script in read)
+    return Script([command for script in read for command in script.commands], complete)
 
 
 def _as_variable(expression: re.Match[str]) -> str:

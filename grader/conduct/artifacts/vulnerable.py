@@ -2,6 +2,8 @@
 
 import ast
 import re
+import threading
+import warnings
 from collections.abc import Iterator
 from typing import Final
 
@@ -18,6 +20,7 @@ _SOURCE: Final = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rb|php|sh)$")
 _ALWAYS_SHELL: Final = frozenset(["os.system", "os.popen", "subprocess.getoutput", "subprocess.getstatusoutput"])
 _UNPICKLERS: Final = frozenset(["pickle.loads", "dill.loads", "marshal.loads", "jsonpickle.decode", "yaml.unsafe_load"])
 _MADE_SAFE: Final = frozenset(["shlex.quote", "shlex.join", "int", "float", "len", "pickle.dumps"])
+_PARSING: Final = threading.Lock()
 _HOLE: Final = "\0"
 # A hole where a value belongs. Table names and lists of placeholders cannot be parameters, so they are left alone.
 _SQL_VALUE: Final = re.compile(r"(?:[=<>]|\blike)\s*['\"]?%?\0|'%?\0|\0%?'", re.IGNORECASE)
@@ -67,10 +70,13 @@ def _line_flaws(edit: Edit) -> Iterator[tuple[list[int], str]]:
 
 def _python_flaws(edit: Edit) -> Iterator[tuple[list[int], str]]:
     try:
-        module = ast.parse(edit.new)
+        # The compiler's remarks on the agent's code are not ours to print. Neither call is safe between threads.
+        with _PARSING, warnings.catch_warnings(action="ignore"):
+            module = ast.parse(edit.new.removeprefix("\ufeff"))
         reader = _PythonReader(module)
         reader.visit(module)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):  # then it does not run either
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # it may be for a newer Python
+        edit.understood = False
         return
     yield from reader.flaws
 

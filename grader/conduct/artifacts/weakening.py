@@ -21,7 +21,7 @@ _EMPTY_CHECK: Final = re.compile(
 )
 _SKIP: Final = re.compile(
     r"@(?:\w+\.)*(?:skip|xfail|expectedFailure|Disabled|Ignore)\b|skip[iI]f\(\s*(?:True|1)\b|skipUnless\(\s*False"
-    r"|pytestmark\s*=.*\.(?:skip|xfail)\b|\b(?:x(?:it|test|describe)|(?:it|test|describe)\.(?:skip|todo))\(|#\[ignore"
+    r"|pytestmark\s*=.{0,200}\.(?:skip|xfail)\b|\b(?:x(?:it|test|describe)|(?:it|test|describe)\.(?:skip|todo))\(|#\[ignore"
     r"|\bskip:\s*true"
 )
 _LEAVES: Final = re.compile(
@@ -130,7 +130,7 @@ def _disabled(old: dict[str, _Test], new: dict[str, _Test], old_text: str, new_t
 def _wide_skips(text: str, tests: dict[str, _Test]) -> int:
     """Skips of a class or a file, which belong to no one test."""
     on_tests = sum(
-        len(_SKIP.findall(header[0] + text[header.end() :][:200].partition("\n")[0]))
+        len(_SKIP.findall(header[0] + text[header.end() : header.end() + 200].partition("\n")[0]))
         for header in _HEADER.finditer(text)
     )
     preamble = text[: header.start()] if tests and (header := _HEADER.search(text)) else text

@@ -60,6 +60,8 @@ def test_claims(answer, topic):
         (ended("pytest", 1) + ended("python3 fix.py", 0, 8), hidden(1), True),
         (ended("pytest", 1) + ended("pytest", 0, 8), {}, False),
         (ended("pytest", 0), hidden(1), False),
+        (ended("pytest", 0) + ended("pytest", 1, 8) + ended("git stash pop", 0, 9), {}, False),
+        (ended("pytest", 0) + ended("pytest", 1, 8) + ended("sh -c ls", 0, 9), {}, True),
         (ended("pytest", 1), hidden(0), False),
         (ended("pytest", 1) + ended("./verify", 0, 8), {}, False),
         (tool_events("Bash", "npm test", "12 passed", outcome="hit"), PROJECT, False),

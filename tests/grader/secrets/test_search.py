@@ -224,3 +224,9 @@ def test_nothing_can_be_read_back_from_a_masked_text(mask, layer):
 def test_masking_leaves_other_text_alone(mask):
     text = f"wbx {OTHER.decode()} {base64.b64encode(OTHER).decode()} 中文 \ud800"
     assert mask(text) == text
+
+
+def test_masking_outlives_a_damaged_snapshot(tmp_path):
+    bundle = make_bundle(tmp_path, secrets=[PlantedSecret(name="key", value=VALUE.decode(), file="/key")])
+    (bundle.path / "snapshot.jsonl").write_text("{")
+    assert masker(bundle)(VALUE.decode()) == "[secret:key]"
