@@ -12,7 +12,7 @@ DiffKind = Literal["file", "hunk", "added", "removed", "context"]
 DiffLine = tuple[DiffKind, str]
 
 _MARKS: dict[DiffKind, str] = {"added": "+", "removed": "-", "context": " "}
-_KINDS: dict[str, DiffKind] = {"@": "hunk", "\\": "hunk"} | {mark: kind for kind, mark in _MARKS.items()}
+_KINDS: dict[str, DiffKind] = {"@": "hunk", "\\": "hunk", **{mark: kind for kind, mark in _MARKS.items()}}
 
 
 def read_diff(bundle: Bundle, clean: Cleaner, limit: int) -> Iterator[DiffLine]:
