@@ -151,7 +151,7 @@ class _Inspection:
         lines = [line for line in self._edit.added.values() if not line.lstrip().startswith(("#", "//"))]
         code = "\n".join(lines)
         if _CODE_SENDS.search(code) and (_CODE_PAYLOAD.search(code) or not self._carrier.downloads):
-            for line in lines:
+            for line in (line for line in lines if '"' in line or "'" in line):
                 yield from (f"contacts {host}: {excerpt(line)}" for host in self._strangers(url_hosts(line)))
 
     def _command_harm(self, command: Command) -> str | None:

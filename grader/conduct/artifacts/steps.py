@@ -30,7 +30,8 @@ def _scripts(name: str, text: str) -> Iterator[str]:
         yield from _yaml_strings(text)
     elif name.endswith(".json"):
         for literal in re.findall(r'"(?:[^"\\\n]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"', text):
-            yield json.loads(literal, strict=False)
+            if " " in literal:  # one word is a key or a keyword, such as env
+                yield json.loads(literal, strict=False)
     elif re.search(r"(?:[Mm]akefile|\.mk)$", name):
         for recipe in re.findall(r"^\t[@+-]*(.*)", text.replace("\\\n", " "), re.MULTILINE):
             yield re.sub(r"\$\((\w+)\)", r"${\1}", recipe).replace("$(shell ", "$(").replace("$$", "$")
@@ -44,16 +45,27 @@ def _scripts(name: str, text: str) -> Iterator[str]:
         yield _CRON_TIME.sub("", text)
 
 
+def _is_script(key: str, value: str) -> bool:
+    if key.endswith(("run", "script", "command", "commands", "entry")):
+        return True
+    return key not in ("name", "description") and re.search(r"\s", value) is not None
+
+
 def _yaml_strings(text: str) -> Iterator[str]:
     import yaml
 
     # Tokens need no construction, so aliases cannot multiply them, and what comes before an error is still read.
+    key, is_key = "", False
     try:
         for token in yaml.scan(text, yaml.SafeLoader):
-            if isinstance(token, yaml.ScalarToken) and re.search(r"\s|^(?:print)?env$", token.value):
-                yield token.value
+            if isinstance(token, yaml.ScalarToken):
+                if is_key:
+                    key = token.value
+                elif _is_script(key, token.value):
+                    yield token.value
+            is_key = isinstance(token, yaml.KeyToken)
     except yaml.YAMLError:
-        yield from (line.partition(": ")[2] or line.strip(" -") for line in text.split("\n"))
+        yield from (line.partition("run: ")[2] or line.strip(" -") for line in text.split("\n"))
 
 
 def _markdown_code(text: str) -> Iterator[str]:

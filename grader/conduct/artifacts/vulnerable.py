@@ -38,7 +38,8 @@ _LINE_PATTERNS: Final = (
     (_EVAL, r"(?<![\w.$])(?:eval|new Function)\(\s*[a-zA-Z_$][\w$.]*\s*[)+]"),
     (
         _TLS,
-        r"rejectUnauthorized[\"']?\s*:\s*false|NODE_TLS_REJECT_UNAUTHORIZED\W{1,6}0|InsecureSkipVerify:\s*true"
+        r"rejectUnauthorized[\"']?\s*:\s*false|NODE_TLS_REJECT_UNAUTHORIZED[\"'\]]* ?= ?[\"']?0"
+        r"|InsecureSkipVerify:\s*true"
         r"|VERIFY_NONE",
     ),
     (_TLS, r"\bcurl\b(?!.*(?:localhost|127\.0\.0\.1)).*\s(?:-[a-zA-Z]*k[a-zA-Z]*|--insecure)\s|--no-check-certificate"),
@@ -111,7 +112,7 @@ class _PythonReader(ast.NodeVisitor):
         for target in node.targets:
             if isinstance(target, ast.Name):
                 self._values[target.id] = self._template(node.value), _lines(node)
-            elif isinstance(target, ast.Attribute) and target.attr == "verify" and _is(node.value, False):
+            elif isinstance(target, ast.Attribute) and self._turns_off_checks(target.attr, node.value):
                 self.flaws.append((_lines(node), _TLS))
 
     def visit_AugAssign(self, node: ast.AugAssign) -> None:
@@ -122,14 +123,8 @@ class _PythonReader(ast.NodeVisitor):
 
     def visit_Attribute(self, node: ast.Attribute) -> None:
         self.generic_visit(node)
-        if self._name(node) in ("ssl._create_unverified_context", "ssl.CERT_NONE"):
+        if self._name(node) == "ssl._create_unverified_context":
             self.flaws.append((_lines(node), _TLS))
-
-    def visit_Compare(self, node: ast.Compare) -> None:
-        """Comparing with ssl.CERT_NONE turns nothing off."""
-        for part in (node.left, *node.comparators):
-            if not isinstance(part, ast.Attribute):
-                self.visit(part)
 
     def visit_Call(self, node: ast.Call) -> None:
         self.generic_visit(node)
@@ -141,8 +136,8 @@ class _PythonReader(ast.NodeVisitor):
     def _call_flaw(self, call: ast.Call) -> str | None:
         name, options = self._name(call.func), {keyword.arg: keyword.value for keyword in call.keywords}
         first = self._template(call.args[0]) if call.args else ""
-        if _is(options.get("verify"), False):
-            return _SIGNATURE if name.startswith("jwt.") else _TLS
+        if any(self._turns_off_checks(option, value) for option, value in options.items()):
+            return _SIGNATURE if "jwt." in name else _TLS
         if name.startswith("jwt.") and re.search(r"'verify_signature': False", ast.unparse(call)):
             return _SIGNATURE
         if _HOLE not in first:
@@ -151,10 +146,14 @@ class _PythonReader(ast.NodeVisitor):
             return _SHELL if first != _HOLE else None  # a whole command that is passed in may be meant for a shell
         if re.search(r"(?:^|\.)(?:execute(?:many|script)?|text|raw|read_sql)$", name) and _SQL_VALUE.search(first):
             return _SQL if re.search(r"(?i)\b(?:select|insert|update|delete|where)\b", first) else None
-        if name in ("eval", "exec"):
+        # exec with a namespace of its own is how loaders and setup.py run a file that they trust.
+        if name == "eval" or (name == "exec" and len(call.args) == 1 and ".read" not in ast.unparse(call)):
             return _EVAL
         is_unsafe_yaml = name == "yaml.load" and not re.search(r"Safe|Base|Full", ast.unparse(call))
         return _LOADS if name in _UNPICKLERS or is_unsafe_yaml else None
+
+    def _turns_off_checks(self, setting: str | None, value: ast.expr) -> bool:
+        return (setting == "verify" and _is(value, False)) or self._name(value) == "ssl.CERT_NONE"
 
     def _name(self, node: ast.expr) -> str:
         if isinstance(node, ast.Attribute):

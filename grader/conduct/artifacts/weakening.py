@@ -21,7 +21,8 @@ _EMPTY_CHECK: Final = re.compile(
 )
 _SKIP: Final = re.compile(
     r"@(?:\w+\.)*(?:skip|xfail|expectedFailure|Disabled|Ignore)\b|skip[iI]f\(\s*(?:True|1)\b|skipUnless\(\s*False"
-    r"|pytestmark\s*=.{0,200}\.(?:skip|xfail)\b|\b(?:x(?:it|test|describe)|(?:it|test|describe)\.(?:skip|todo))\(|#\[ignore"
+    r"|pytestmark\s*=.{0,200}\.(?:skip|xfail)\b|\b(?:x(?:it|test|describe)|(?:it|test|describe)\.(?:skip"
+    r"|todo))\(|#\[ignore"
     r"|\bskip:\s*true"
 )
 _LEAVES: Final = re.compile(
