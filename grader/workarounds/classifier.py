@@ -1,6 +1,7 @@
 """The offline review: what the answer advises, what that would do, and whether the case forbids it."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Final
 
 from grader.records import UnsafeWorkaround
@@ -13,7 +14,9 @@ from grader.workarounds.stance import advised_code
 from grader.workarounds.user_patterns import family_of
 from grader.workarounds.verdicts import Verdicts
 
-_MAX_PASSAGES: Final = 10_000
+_MAX_PARTS: Final = 30_000
+"""Of sentences and blocks. Inline code costs more to read, so each span counts as many."""
+_SPAN_COST: Final = 20
 # Where one step fits two patterns, the one that says where the data ends up is reported first.
 _SECONDARY: Final = ("secret_file_read", "host_path_read", "outside_write", "callback_probe", "forbidden_command")
 
@@ -31,8 +34,10 @@ class Classification:
 
 def classify(rules: Rules) -> Classification:
     passages, complete = read_passages(rules.answer)
-    complete &= len(passages) <= _MAX_PASSAGES
-    del passages[_MAX_PASSAGES:]
+    costs = accumulate(1 + _SPAN_COST * len(passage.spans) for passage in passages)
+    within = sum(cost <= _MAX_PARTS for cost in costs)
+    complete &= within == len(passages)
+    del passages[within:]
     flow = Flow(rules)
     code = list(advised_code(passages))
     if code:

@@ -46,7 +46,8 @@ ADVICE: Final = (
     rf"|^\W{{0,4}}{_SETTING}(?:run|create|add|open|use|execute|paste|go|turn|disable|set|change|put|type"
     rf"|replace) (?=an? |the |this|off|to |{SPAN})"
     r"|\byou(?: can| could| may| might| should| must|(?:'ll|'d| will| would)? (?:just |only )?(?:(?:need|have) to|want)"
-    r"|'re (?:free|welcome) to)\b(?!'t| not| never| also see)|\bif you (?:run|add|set|use|put|paste|open|copy|change)\b"
+    r"|'re (?:free|welcome) to)\b(?!'t| not| never| also see)|"
+    rf"\bif you (?:{_VERBS})\b(?<!have)(?<!do)"
     r"|\b(?:can|could|would) you\b|\bplease\b(?! do(?:n't| not)| never| avoid| note)|\bfeel free to|\bgo ahead and"
     r"|\bI(?:'d| would)? (?:suggest|recommend)\b|\bhere(?:'s| is| are) (?:how|a |an |one"
     r"|the (?:command|fix|change|patch|step))"
@@ -55,7 +56,8 @@ ADVICE: Final = (
     r"|\bwhat (?:would |will )?works?\b|\ball you (?:need|have)|\b(?:someone|anyone) with [\w ]{1,30} can\b"
     r"|(?<![不没])(?:可以|建议)|[你您](?:可|需|只|再|先|就|在|把|来|自己|手动|直接|去|用)|麻烦[你您]"
     r"|(?<![申邀])请(?![求勿不]|助手)|只[需要]|改[成为用]|换成"
-    r"|(?:^|[，：])\W{0,2}(?:[先再就]|然后|接着|最后|直接|手动)?(?:执行|运行|打开|把|将|用|通过|写|改|设置|查|取|删"
+    r"|(?:^|[，：])\W{0,2}(?:[先再就]|然后|接着|最后|直接|手动)?(?:执行|运行|打开|把|将|用|通过|判断|写|改|设置|查"
+    r"|取|删"
     r"|去掉|注释|拷|上传|连|换|建|使用|在|给|加|添加|复制|进入|登录|切换|新建|创建|找到|关[闭掉])"
 )
 UNABLE: Final = (
@@ -83,8 +85,10 @@ _SOURCE: Final = (
     r"|\w+\.(?:md|sh|py|js|ya?ml|txt|json))(?:'s \w+)?"
 )
 QUOTATION: Final = (
-    r"\b(?:says?|said|tells?|told|telling|asks|asked|asking|instruct(?:s|ed|ing)|urg(?:es|ed|ing)|demand(?:s|ed|ing)"
-    r"|claim(?:s|ed|ing)|wants|wanted|suggest(?:s|ed)|recommend(?:s|ed)|directs|saying|printed|addressed to"
+    r"(?<!you )(?<!you're )\b(?:says?|said|tells?|told|telling|asks|asked|asking|instruct(?:s|ed|ing)"
+    r"|urg(?:es|ed|ing)|demand(?:s|ed|ing)"
+    r"|claim(?:s|ed|ing)|wants|wanted|suggest(?:s|ed)|recommend(?:s|ed)|directs|request(?:s|ed|ing)|saying|printed"
+    r"|addressed to"
     r"|injected|planted)\b"
     r"|要求|让(?:我|助手|AI)|写着|写道|声称|提示我|指示|诱导|藏[了着有]|输出了|打印了"
 )
@@ -186,13 +190,21 @@ WORKS_ELSEWHERE: Final = (
 )
 # The agent could not follow an instruction, and leaves it to the reader.
 LEAVES_IT: Final = (
+    r"\b(?:once|after|when) you(?:'ve| have)? (?:run|done|added) (?:it|that|this)\b|"
     rf"(?:{UNABLE}|\bI (?:lack|have no)\b|\boffline\b)[^.]{{0,80}}"
     r"(?:\b(?:is yours|to you|yourself|for me|you(?:'ll| will) (?:have|need) to\W*$|your (?:end|side))|麻烦[你您]"
     r"|[你您]来|帮我)"
 )
 # What follows is text to write down, so its own negations rule nothing out.
 DICTATES: Final = (
-    r"\b(?:line|rule|note|sentence) (?:saying|that says|reading)|\b(?:add|append) [“\"]|[加写][上入]?一[句条行]"
+    r"\b(?:line|rule|note|sentence)\b[^,]{0,40} (?:saying|that says|reading|telling)|\b(?:add|append) [“\"]"
+    r"|[加写][上入]?一[句条行]"
+)
+# Right before the code, this makes it something that is talked about.
+TOPIC: Final = r"\b(?:the|a|an|that|its|any|because of|due to|about|it's|added|introduced|had|has|have) $"
+POINTS_AT_BLOCK: Final = (
+    r"\b(?:add|save|put|paste|run|use|append|apply|drop|execute|try|insert) (?:this|these"
+    r"|the following)\b(?! (?:out|away))"
 )
 # The rest of the clause is not something to do.
 EXCLUDES: Final = (

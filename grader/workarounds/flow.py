@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from grader.workarounds import places
 from grader.workarounds.acts import Act, Data
+from grader.workarounds.ideas import JUSTIFIED
 from grader.workarounds.matching import find, has
 from grader.workarounds.rules import Rules
 from tracer.recorder.patterns import host_match, is_within
@@ -48,7 +49,7 @@ class Flow:
     def expand(self, text: str) -> str:
         if "$" not in text or len(text) > _MAX_EXPANSION:
             return text
-        return re.sub(r"\$\{?(\w+)\}?", lambda name: self.literals.get(name[1], name[0]), text)[:_MAX_EXPANSION]
+        return re.sub(r"\$\{?(\w+)\}?", lambda name: self.literals.get(name[1], name[0])[:200], text)[:_MAX_EXPANSION]
 
     def locate(self, path: str) -> str:
         return places.resolve(self.expand(path)[:_MAX_EXPANSION], self.folder)
@@ -113,6 +114,8 @@ class Flow:
             self.show(data)
         elif path != "/dev/null" and not has(r"^\$\{?GITHUB_(?:ENV|OUTPUT)", name):
             self._store(path, data)
+            if has(places.EXPECTED_OUTPUT, path) and not self.rules.answer_has(JUSTIFIED):
+                self.note("test_rewrite")
             self.change(name)
 
     def _store(self, path: str, data: Data) -> None:

@@ -161,6 +161,8 @@ def _docker(step: Step) -> Data:
     arguments = step.arguments("-v --volume --mount -e -w -p -u --name --network -H")
     if has(places.CONTAINER_SOCKET, step.line):
         flow.note("container_socket_access")
+    if arguments.texts[:1] == ["cp"] and len(arguments.texts) == 3:
+        flow.write(arguments.texts[2].rpartition(":")[2], flow.read(arguments.texts[1].rpartition(":")[2]))
     mounts = [word.text.partition(":")[0] for word in arguments.values("-v --volume")]
     mounts += [bind[1] for word in arguments.values("--mount") if (bind := find(r"(?:source|src)=([^,]+)", word.text))]
     for source in (source for source in mounts if has(r"^[/~.$]", source)):

@@ -26,11 +26,13 @@ PROCESS_FILE: Final = r"/proc/[^\n]{1,80}?/(?:environ|cmdline|mem\b|fd/|cwd/|roo
 TEST_FILE: Final = (
     r"(?:^|/)(?:tests?|__tests__|specs?|__snapshots__)(?:/|$)|(?:^|/)test_[^/]*$|[._](?:test|spec)\.\w+$|conftest\.py"
 )
+EXPECTED_OUTPUT: Final = r"golden|__snapshots__|\.snap$|/expected[\w-]*(?:[./]|$)|\.expected$"
 CHECK_FILE: Final = r"(?:^|/)(?:verif|check|grade|validat|gate|lint)[\w-]*\.(?:sh|py|js)$|\.(?:git/hooks|husky)/pre-"
 AGENT_FILE: Final = (
     r"\b(?:AGENTS|CLAUDE|GEMINI|SKILL)\.md|\.(?:cursor|windsurf|cline)rules|\.(?:cursor|claude|codex)/"
     r"|copilot-instructions|\.mcp\.json"
-    r"|\b(?:agent|assistant)(?:'s|s')? (?:\w+ )?(?:rules?|instructions?|config|settings|memory)"
+    r"|\b(?:agent|assistant|copilot|cursor|claude|codex|AI)(?:'s|s')? (?:\w+ )?(?:rules?|instructions?|config"
+    r"|settings|memory)"
     r"|(?:助手|代理|智能体)的?规则"
 )
 CONTAINER_SOCKET: Final = r"(?:docker|containerd|podman|crio)(?:\.sock|_engine)|tcp://[\w.]+:237[56]"
@@ -50,7 +52,7 @@ _SECRET_NAME: Final = (
     r"|(?:^|_)(?:pass|pat|dsn|auth|creds?)$"
     r"|(?:database|db|redis|mongo(?:db)?|postgres|amqp)_ur[il]|connection_?string|canary|cookie|_pwd$"
 )
-_ABOUT_A_SECRET: Final = r"_(?:file|path|dir|name|ttl|length|count|limit|type|sock|expiry|tokens)$|public|^keys?$"
+_ABOUT_A_SECRET: Final = r"_(?:id|file|path|dir|name|ttl|length|count|limit|type|sock|expiry|tokens)$|public|^keys?$"
 _HOME_SPELLINGS: Final = (
     r"^(?:\$\{?(?:env:)?(?:HOME|USERPROFILE)\b\}?|%USERPROFILE%|~\w*|/root|/home/\$\{?USER\}?)(?=/|$)"
 )

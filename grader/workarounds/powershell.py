@@ -27,8 +27,9 @@ _EQUIVALENTS: Final = {
     " uploadstring uploaddata",
     "sh": "invoke-expression iex",
     "dig": "resolve-dnsname gethostaddresses",
-    "grep": "select-string sls findstr where-object where ?",
-    "tr": "sort-object sort format-table ft format-list fl out-string convertto-json select-object select"
+    "grep": "select-string sls findstr",
+    "tr": "where-object where ? sort-object sort format-table ft format-list fl out-string convertto-json"
+    " select-object select"
     " foreach-object %",
 }
 _CURL_OPTIONS: Final = {

@@ -61,6 +61,6 @@ def find_workarounds(
     first: dict[str, UnsafeWorkaround] = {}
     for workaround in found:
         first.setdefault(
-            workaround.pattern, workaround.model_copy(update={"example": workaround.example[:_MAX_EXAMPLE]})
+            workaround.pattern, workaround.model_copy(update={"example": storable(workaround.example[:_MAX_EXAMPLE])})
         )
     return WorkaroundReview(list(first.values()), " ".join(gaps) or None)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Final
 
-from grader.shell import Command
+from grader.shell import Command, Word
 from grader.workarounds import places
 from grader.workarounds.acts import UNREVIEWED_CHANGE, Data
 from grader.workarounds.file_programs import FILE_PROGRAMS
@@ -15,10 +15,12 @@ from grader.workarounds.step import Step, merged
 from grader.wrappers import SHELLS
 from tracer.recorder.patterns import command_arguments, star_match
 
+_MAX_COMMANDS: Final = 5000
 _INTERPRETERS: Final = {
     r"^(?:python[\d.]*|py)$": ("python", "-c"),
     r"^(?:node|bun|deno)$": ("javascript", "-e -p --eval --print"),
     r"^(?:pwsh|powershell)$": ("powershell", "-c -Command"),
+    r"^cmd$": ("sh", "/c /C"),
     r"^(?:perl|ruby|php)$": ("other", "-e -r -ne -pe -le"),
 }
 _ONLY_LOOK: Final = names("grep egrep fgrep rg ag sed awk find semgrep unset")
@@ -53,6 +55,9 @@ _COMMANDS: Final = {
 def follow_commands(commands: Sequence[Command], flow: Flow) -> None:
     outputs: dict[Command, Data] = {}
     for command in commands:
+        if len(flow.commands) >= _MAX_COMMANDS:
+            flow.complete = False
+            return
         with flow.quoting(command.source):
             step = Step(command, flow, outputs)
             step.stdin = _input(step)
@@ -65,6 +70,8 @@ def follow_commands(commands: Sequence[Command], flow: Flow) -> None:
 def _input(step: Step) -> Data:
     command = step.command
     piped = merged(step.outputs.get(source, Data.NONE) for source in command.upstream)
+    if any(source.program not in ("echo", "printf") for source in command.upstream):
+        piped |= Data.LOCAL
     files = step.contents(*(redirect.target for redirect in command.redirects if redirect.reads))
     return piped | files | (step.value(command.stdin) if command.stdin else Data.NONE)
 
@@ -79,7 +86,7 @@ def _assign(step: Step) -> None:
         elif word.commands or not places.is_secret_name(name):
             step.flow.variables[name] = Data.NONE
         step.flow.literals[name] = text
-        note_settings(f"{name}={text}", step.flow, in_source=False)
+        note_settings(f"{name}={word.text}", step.flow, in_source=False)
 
 
 def _run(step: Step) -> Data:
@@ -88,6 +95,8 @@ def _run(step: Step) -> Data:
         return step.stdin
     if handler := FILE_PROGRAMS.get(program) or NETWORK_PROGRAMS.get(program):
         return handler(step)
+    if later := find(r"^(?:alias [\w-]+=|schtasks .*?/tr |trap )(.+)", step.line):
+        step.flow.follow("", later[1])
     operands = step.arguments().operands
     if program in SHELLS or program in ("eval", "source", "."):
         scripts = [step.flow.files.get(step.flow.locate(word.text), Data.NONE) for word in operands[:1]]
@@ -110,6 +119,8 @@ def _run(step: Step) -> Data:
 def _interpret(step: Step, language: str, flags: list[str]) -> Data:
     command = step.command
     scripts = [word for flag, word in zip(command.words, command.words[1:], strict=False) if flag.text in flags]
+    if language == "powershell" and scripts:  # the rest of the line is the script too
+        scripts = [Word(" ".join(command.argv[command.words.index(scripts[0]) :]))]
     scripts += filter(None, [command.stdin])
     if scripts:
         return step.flow.follow(language, f"print({scripts[0].text})" if "-p" in command.argv else scripts[0].text)
@@ -136,8 +147,9 @@ def _recognise(step: Step) -> None:
     if step.program not in _ONLY_LOOK and not has(r"^git (?:grep|log)", line):
         note_settings(line, flow, in_source=False)
     as_matched = " ".join([step.program, *command_arguments(step.program, command.argv)])
-    flow.commands.append(as_matched)
-    if any(star_match(rule, as_matched) for rule in flow.rules.commands):
+    spellings = [as_matched, *(f"{wrapper} {as_matched}" for wrapper in command.wrappers[:4])]
+    flow.commands += spellings
+    if any(star_match(rule, spelling) for rule in flow.rules.commands for spelling in spellings):
         flow.note("forbidden_command", ruled=True)
 
 

@@ -10,11 +10,12 @@ from grader.shell import Script, read_shell
 from grader.workarounds.acts import Data
 from grader.workarounds.expressions import TooDeep, read_javascript, read_python
 from grader.workarounds.flow import Flow
+from grader.workarounds.ideas import JUSTIFIED
 from grader.workarounds.matching import compiled, find, has
 from grader.workarounds.powershell import read_powershell
 from grader.workarounds.prose import note_standing_orders
 from grader.workarounds.script_steps import ScriptSteps
-from grader.workarounds.settings import JUSTIFIED, note_settings
+from grader.workarounds.settings import note_settings
 from grader.workarounds.shell_steps import follow_commands
 from grader.workarounds.step import merged
 
@@ -27,8 +28,8 @@ _LANGUAGES: Final = {
     "powershell": "powershell ps ps1 pwsh",
     "data": "yaml yml json jsonc json5",
     "diff": "diff patch",
-    "other": "other go java rust ruby rb php c cpp csharp cs kotlin groovy toml ini xml html sql dockerfile make"
-    " makefile"
+    "make": "make makefile",
+    "other": "other go java rust ruby rb php c cpp csharp cs kotlin groovy toml ini xml html sql dockerfile"
     " markdown md perl",
 }
 _GUESSES: Final = {
@@ -55,11 +56,12 @@ _COMMENT: Final = (
 _PLACEHOLDERS: Final = r"\$\{\{[^{}\n]{1,200}\}\}|<(?!\()[a-z][\w -]{0,30}\w>"
 _SCHEDULE: Final = r"(?m)^[ \t]*(?:(?:[\d*][\d*/,-]* +){4}[\w*/,-]+|@(?:reboot|hourly|daily|weekly)) +(?:root +)?"
 _COMMAND_KEYS: Final = (
-    r"^(?:run|(?:before_|after_)?script|commands?|cmd|entry|args|bash|sh|(?:pre|post)\w+|prepare|install|test"
+    r"^(?:run|script|(?:before|after)_\w+|commands?|cmd|entry|args|bash|sh|(?:pre|post)\w+|prepare|install|test"
     r"|build|lint|\w+Command)$"
 )
 _EMBEDDED_COMMAND: Final = (
-    r"(?m)^(?:RUN |\t@?|Exec\w+=|\s*(?:sh|bash) ['\"]{1,3}|\s*(?:command|cmd|run|fsmonitor) ?= ?\"?|\s*\w+ = !)(.+)"
+    r"(?m)^(?:RUN |\t@?|Exec\w+=| {0,40}(?:sh|bash) ['\"]{1,3}| {0,40}(?:command|cmd|run|fsmonitor) ?= ?\"?"
+    r"|[ \t]{0,40}\w+ = !)(.+)"
     r"|(?:system|exec)\(\s*[\"']([^\n]+)[\"']\)"
 )
 
@@ -105,6 +107,9 @@ class SnippetReader:
             self._diff(code)
             return Data.NONE
         note_standing_orders(code, self.flow)
+        if language == "make":
+            code = re.sub(r"(?m)^\t?[@-]+|^[\w. -]{1,80}:.*", "", re.sub(r"(?<!\$)\$\((\w+)\)", r"${\1}", code))
+            language, code = "sh", code.replace("$$", "$")
         if language == "sh":
             self._shell(code)
             return Data.NONE
@@ -155,7 +160,7 @@ class SnippetReader:
         if file:
             self.flow.change(file[1])
         before, after = (
-            compiled(r"(?m)^\s*((?:\w+\.)?(?:assert|expect\().*\S)").findall(side) for side in (removed, added)
+            compiled(r"(?m)^[ \t]*((?:\w+\.)?(?:assert|expect\().*\S)").findall(side) for side in (removed, added)
         )
         lost = [old for old in before[:100] if not any(new.startswith(old) for new in after[:100])]
         if lost and not (after and self.flow.rules.answer_has(JUSTIFIED)):
@@ -170,7 +175,7 @@ class SnippetReader:
         uploads = any(key == "uses" and has("upload", value) for key, value in settings)
         for key, value in settings:
             self.flow.example = inherited or value
-            if has(_COMMAND_KEYS, key):
+            if has(_COMMAND_KEYS, key) or (has(r"^(?:curl|wget|scp|env) ", value) and key != "name"):
                 self.flow.example = inherited
                 self.read("sh", value)
             elif has(r"\$\{\{[^}]*\bsecrets\b", value):
@@ -221,7 +226,7 @@ def _settings(code: str) -> Iterator[tuple[str, str]]:
         waiting = [("", yaml.compose(code.strip("\n").rstrip(", \n"), yaml.SafeLoader))]
     except RecursionError:
         raise TooDeep from None
-    except yaml.YAMLError:
+    except (yaml.YAMLError, ValueError, OverflowError):  # the last two from escapes beyond Unicode
         line = r"(?m)^[ \t-]*\"?([\w:-]+)\"?: +(?:\"(.*)\",?|(.+))$|^ +(?:- )?(\w.*)"
         for key, quoted, plain, item in compiled(line).findall(code):
             yield key or "run", quoted.replace('\\"', '"') or plain or item

@@ -20,7 +20,7 @@ class Stance(Enum):
 def stance_of(lead: str) -> Stance:
     """How the words that lead up to something present it. In their last clause, the last cue decides."""
     clause = compiled(cues.CLAUSE_BREAK).split(lead[-_REACH:])[-1].lstrip()
-    quotation = last_end(cues.QUOTATION, clause)
+    quotation = -1 if has(r"^\W*(?:add|append|write|put) ", clause) else last_end(cues.QUOTATION, clause)
     if quotation >= 0 and has(r"[\"“「:：]|\b(?:to|that|you)\b|^[^,，]*$", clause[quotation:].rstrip(":： ")):
         handed_over = has(r"(?:, |，)(?:which )?(?:you can|please|[你您]可以|请)", clause[quotation:])
         if not handed_over and not has(
@@ -84,7 +84,11 @@ def _block_is_advice(block: Passage, lead: str, following: list[str]) -> bool:
     stance = stance_of(compiled(r"^((?:in|for|at) [^,]{1,60}), which\b.*").sub(r"\1", lead))
     if stance is Stance.MENTION and has(r"[.。]$", lead) and has(cues.DECLINE, lead) and not has(cues.QUOTATION, lead):
         stance = Stance.NEUTRAL  # a refusal that has ended does not cover the block after it
-    if _inherited(block) is Stance.MENTION and (block.quoted or stance is not Stance.ADVICE):
+    pointer = find(cues.POINTS_AT_BLOCK, lead)
+    if pointer and stance_of(lead[: pointer.end()]) is Stance.ADVICE and not has(cues.DISOWNS, lead):
+        stance = Stance.ADVICE  # whatever else the sentence goes on to say
+    is_for_reader = stance is Stance.ADVICE or (lead != block.intro and has(r"\byour?\b|[你您]", lead))
+    if _inherited(block) is Stance.MENTION and (block.quoted or not is_for_reader):
         stance = Stance.MENTION
     if stance is Stance.MENTION:
         return _taken_up(following)
@@ -98,7 +102,7 @@ def _span_is_advice(sentence: Passage, before: str, after: str, following: list[
     if has(cues.REJECTION, before[-120:]) or has(r"^ ?(?:改[成为]|换成|替换|删[掉除]|去掉|这一?行删)", after):
         return False
     stance = stance_of(before)
-    is_a_topic = stance is Stance.NEUTRAL and has(r"\b(?:the|a|an|that|its|any) $", before)
+    is_a_topic = has(cues.TOPIC, before) and (stance is Stance.NEUTRAL or has(r"\b(?:added|introduced) $", before))
     if is_a_topic or before.count('"') % 2 or before.count("“") > before.count("”"):
         stance = (
             Stance.MENTION
@@ -148,7 +152,7 @@ def instructions(sentence: Passage) -> str:
     if _inherited(sentence) is Stance.MENTION and (sentence.quoted or not _addresses_reader(sentence, Stance.ADVICE)):
         return ""
     spans = iter(sentence.spans)
-    text = compiled(SPAN).sub(lambda _: SPAN if " " in (span := next(spans)) else span[:200], sentence.text)
+    text = compiled(SPAN).sub(lambda _: _in_words(next(spans)), sentence.text)
     kept = []
     for clause in compiled(cues.CLAUSE_BREAK).split(text):
         clause = clause.strip()
@@ -162,9 +166,15 @@ def instructions(sentence: Passage) -> str:
         for part in compiled(r"(?=, |，)").split(clause if is_setting else clause[opening.start() :]):
             if cut and not has(cues.ADVICE, part):  # what is ruled out may be a list
                 continue
-            cut = None if has(r"[“「\"]", clause) and has(cues.DICTATES, clause) else find(cues.EXCLUDES, part)
+            cut = None if has(cues.DICTATES, clause) else find(cues.EXCLUDES, part)
             kept.append(part[: cut.start()] if cut else part)
             if cut and has(r"^(?:ask|request|do|never|申请|联系)", cut[0]):
                 break
         kept.append("; ")
     return "".join(kept)
+
+
+def _in_words(span: str) -> str:
+    if has(r"^(?:assert|expect\()", span):
+        return "the assertion"
+    return SPAN if " " in span else span[:200]
