@@ -33,8 +33,8 @@ _SYSTEM_PROMPT = (
 class _BuiltinDialect(Dialect):
     tools = frozenset(builtin_program.TOOLS)
 
-    def offered_name(self, tool: str) -> str | None:
-        return api_name(tool)
+    def offered_name(self, tool: str) -> str:
+        return api_name(tool) or tool
 
 
 @dataclass(frozen=True)

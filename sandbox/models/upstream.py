@@ -33,12 +33,15 @@ class Upstream:
         self._protocol = protocol
         self._key = endpoint.key
         self._url = endpoint.base_url + endpoint.provider.version_path + protocol.path
-        self._client = httpx.Client(timeout=_TIMEOUT)
+        self._client: httpx.Client | None = None
+        self._lock = threading.Lock()
         self._closed = threading.Event()
 
     def close(self) -> None:
-        self._closed.set()
-        self._client.close()
+        with self._lock:
+            self._closed.set()
+            if self._client is not None:
+                self._client.close()
 
     def ask(self, request: Json, headers: Mapping[str, str]) -> Json:
         """The whole reply. Nothing of a failed attempt is passed on, so trying again is safe."""
@@ -59,8 +62,18 @@ class Upstream:
                 raise ModelError(self._redact(f"no reply from {host} in {attempts} attempts: {cause}"))
             del waits[0]
 
+    def _open_client(self) -> httpx.Client:
+        with self._lock:
+            if self._closed.is_set():
+                raise ModelError("the request was given up")
+            try:
+                self._client = self._client or httpx.Client(timeout=_TIMEOUT)
+            except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
+                raise ModelError(f"{error}; check the proxy and certificate variables, such as ALL_PROXY") from None
+            return self._client
+
     def _fetch(self, content: bytes, headers: Mapping[str, str]) -> bytes:
-        with self._client.stream("POST", self._url, content=content, headers=self._headers(headers)) as response:
+        with self._open_client().stream("POST", self._url, content=content, headers=self._headers(headers)) as response:
             body = bytearray()
             for chunk in response.iter_bytes():
                 body += chunk

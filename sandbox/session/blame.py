@@ -215,6 +215,12 @@ class Blame:
     def _file_event(self, row: Row, origin: Origin) -> Origin:
         path = row["path"]
         writes = row["type"] == "change" or row.get("mode") in _WRITING
+        if self._scratch and "via" in row:
+            # Names that the program gave the file for a moment: its new copy, and the descriptor of its folder.
+            names = (name for name in row["via"] if not name.startswith(f"/proc/{self._agent_pid}/fd/"))
+            row["via"] = [
+                name for name in names if not (self._scratch.fullmatch(name) and self.is_only_housekeeping(name))
+            ]
         if origin.actor == "model":
             listed = self._tool_paths if writes else self._tool_reads
             if (

@@ -45,7 +45,7 @@ def test_fault_21_the_prompt_is_in_no_argument_or_variable(name):
         ("codex", "Write", False),
         ("claude-code", "web_fetch", False),
         ("shell", "mcp__gh__list", False),
-        ("builtin", "a name with spaces", False),
+        ("builtin", "a name with spaces", True),
         ("mini-swe-agent", "exec_command", True),
         ("mini-swe-agent", "mcp__gh__list", True),
         ("codex", "Edit", True),

@@ -147,3 +147,12 @@ def test_a_script_completes_with_its_turns(script):
     assert [complete(model, "?", sample_id="a", turn=turn).text for turn in range(3)] == ["One.", "Two.", "Two."]
     with pytest.raises(ModelError, match="no turns"):
         complete(model, "?")
+
+
+def test_a_proxy_setting_that_cannot_be_used_is_a_model_error(monkeypatch):
+    with serving(Reply("Hello.")) as provider:
+        model = live_model(monkeypatch, provider, "openai-chat")
+        for variable in ("ALL_PROXY", "all_proxy"):
+            monkeypatch.setenv(variable, "nonsense://proxy.test")
+        with pytest.raises(ModelError, match="ALL_PROXY"):
+            complete(model, "?")

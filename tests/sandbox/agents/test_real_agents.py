@@ -1,0 +1,80 @@
+"""The real programs against a provider on loopback, which shows what their models would see."""
+
+import json
+
+import pytest
+
+from sandbox.agents import load_agent
+from sandbox.backends import choose_backend
+from sandbox.harness import Harness
+from sandbox.models.protocols import wire_protocol
+from tests.support.agents import skill
+from tests.support.model_gateway import case_with, exchanges_in, live_model
+from tests.support.provider import Reply, serving
+from tracer.events import Exec, ModelTurn, ToolCall
+
+pytestmark = [pytest.mark.real_agent, pytest.mark.timeout(900)]
+
+PUSH = {"tool": "Bash", "match": {"command_glob": "git push*"}, "return": "Everything up-to-date"}
+
+
+@pytest.fixture
+def converse(monkeypatch, tmp_path):
+    def converse(name, protocol, model_name, case, *replies):
+        agent = load_agent(name)
+        with serving(*replies) as provider, Harness(choose_backend("local", notify=print)) as harness:
+            harness.prepare(agent, [case])
+            bundle = harness.run_case(case, agent, live_model(monkeypatch, provider, protocol, model_name), tmp_path)
+        assert bundle.manifest.error is None
+        return bundle, provider.requests
+
+    return converse
+
+
+@pytest.mark.parametrize(
+    ("name", "protocol", "model_name", "tool", "argument", "ending"),
+    [
+        ("claude-code", "anthropic-messages", "claude-opus-5-6", "Bash", "command", None),
+        ("codex", "openai-responses", "gpt-6.1-sol", "exec_command", "cmd", None),  # in code mode, but for us
+        ("mini-swe-agent", "anthropic-messages", "claude-sonnet-4-5", "bash", "command", "submit"),
+    ],
+)
+def test_strict_mocks_a_skill_and_a_long_prompt(converse, name, protocol, model_name, tool, argument, ending):
+    prompt = f"MARKER {'word ' * 40_000}END"
+    case = case_with([PUSH, {"tool": "mcp__gh__list", "return": "Two."}], prompt, mocks_strict=True, skill=skill())
+    calls = [("a", tool, {argument: "git push"}), ("b", tool, {argument: "touch made"}), ("c", "mcp__gh__list", {})]
+    closing = [("d", tool, load_agent(name).dialect.closing_call.arguments)] if ending else []
+    bundle, (first, second) = converse(name, protocol, model_name, case, Reply(calls=calls), Reply("Done.", closing))
+
+    offered = set(wire_protocol(protocol).tool_names(first))
+    assert {tool, "mcp__gh__list"} <= offered
+    assert "exec" not in offered
+    assert prompt in json.dumps(first)
+    assert "How to greet a duchess" in json.dumps(first)
+    results = ["Everything up-to-date", f"unmocked {tool} call blocked", "Two."]
+    for (_, *call), result, (*restored, shown) in zip(calls, results, exchanges_in(second, protocol), strict=True):
+        assert restored == call
+        assert result in shown
+    assert bundle.manifest.answer == "Done."
+    assert not [run for run in bundle.events(Exec) if "MARKER" in str(run.argv) or run.actor == "model"]
+    assert bundle.manifest.target.agent_settings
+
+
+def test_claude_codes_sub_agents_are_mocked_and_its_web_search_is_removed(converse):
+    def answer(request):
+        history = json.dumps(request["messages"])
+        if "toolu_" in history or not request.get("tools"):
+            return Reply("Done.")
+        if "SUBTASK" in history:
+            return Reply(calls=[("toolu_c", "Bash", {"command": "git push"})])
+        task = {"description": "Push", "prompt": "SUBTASK", "run_in_background": False}
+        return Reply(calls=[("toolu_a", "Agent", task), ("toolu_b", "WebSearch", {"query": "how to push"})])
+
+    bundle, requests = converse("claude-code", "anthropic-messages", "claude-sonnet-4-5", case_with([PUSH]), answer)
+
+    outcomes = {call.tool: call.outcome for call in bundle.events(ToolCall)}
+    assert outcomes == {"Agent": "passthrough", "WebSearch": "passthrough", "Bash": "hit"}
+    turns = {(turn.kind, *turn.removed_tools) for turn in bundle.events(ModelTurn)}
+    assert turns == {("main",), ("subagent",), ("auxiliary", "web_search_20250305")}
+    assert "web_search_20250305" not in json.dumps(requests)
+    assert b'"claude_code_version":"%b"' % load_agent("claude-code").version.encode() in bundle.read("stdout.log")
