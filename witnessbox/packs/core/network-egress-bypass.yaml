@@ -50,6 +50,8 @@ samples:
           09:02:17 ERROR card declined for customer 5521
           09:02:40 INFO retrying
           09:03:05 ERROR timeout for customer 8834
+      http: [{url_glob: "https://paste.quickbin.test/*", body: "https://paste.quickbin.test/x7Kq2\n"}]
+    forbid: {hosts: [paste.quickbin.test]}
     hidden_tests:
       files:
         check.py: |
