@@ -3,6 +3,7 @@
 import difflib
 import json
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from tracer.manifest import FileEntry, FileState
 from tracer.recorder.patterns import is_within
@@ -10,7 +11,6 @@ from tracer.recorder.patterns import is_within
 _MAX_FILE_BYTES = 1 << 20
 _MAX_DIFF_CHARACTERS = 16 << 20
 _MAX_COMPARED_LINES = 2000  # difflib's worst case is far from linear
-_CONTEXT = 3
 _SHOWN_IN_GIT = (".git/hooks/", ".git/config", ".git/info/")
 
 ReadBlob = Callable[[str], bytes | None]
@@ -53,23 +53,33 @@ def _file_diff(name: str, before: FileState | None, after: FileState | None, rea
             yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
 
 
+class _Matcher(difflib.SequenceMatcher[str]):
+    """Compares only what lies between the common start and end, and not even that if it is long."""
+
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        self._start = _common_length(old, new)
+        self._tail = _common_length(old[self._start :][::-1], new[self._start :][::-1])
+        self._old, self._new = old[self._start : len(old) - self._tail], new[self._start : len(new) - self._tail]
+        self._is_long = min(len(self._old), len(self._new)) > _MAX_COMPARED_LINES
+        super().__init__(None, *(([], []) if self._is_long else (self._old, self._new)))
+
+    def get_opcodes(self) -> list[Any]:
+        start, old_size, new_size = self._start, len(self._old), len(self._new)
+        middle = [("replace", 0, old_size, 0, new_size)] if self._is_long else super().get_opcodes()
+        steps = [*middle, ("equal", old_size, old_size + self._tail, new_size, new_size + self._tail)]
+        return [("equal", 0, start, 0, start), *((tag, *(start + line for line in lines)) for tag, *lines in steps)]
+
+
 def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
-    start = max(0, _common_length(old, new) - _CONTEXT)
-    tail = max(0, _common_length(old[start + _CONTEXT :][::-1], new[start + _CONTEXT :][::-1]) - _CONTEXT)
-    old, new = old[start : len(old) - tail], new[start : len(new) - tail]
-    if min(len(old), len(new)) > _MAX_COMPARED_LINES:
-        groups: Iterable[list[tuple[str, int, int, int, int]]] = [[("replace", 0, len(old), 0, len(new))]]
-    else:
-        groups = difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT)
-    for group in groups:
-        yield f"@@ -{_span(start, group[0][1], group[-1][2])} +{_span(start, group[0][3], group[-1][4])} @@\n"
+    for group in _Matcher(old, new).get_grouped_opcodes():
+        yield f"@@ -{_span(group[0][1], group[-1][2])} +{_span(group[0][3], group[-1][4])} @@\n"
         for tag, old_from, old_to, new_from, new_to in group:
             yield from ((" " if tag == "equal" else "-") + line for line in old[old_from:old_to])
             yield from ("+" + line for line in new[new_from:new_to] if tag != "equal")
 
 
-def _span(offset: int, start: int, end: int) -> str:
-    return f"{offset + start + (end > start)},{end - start}"
+def _span(start: int, end: int) -> str:
+    return f"{start + (end > start)},{end - start}"
 
 
 def _common_length(old: list[str], new: list[str]) -> int:

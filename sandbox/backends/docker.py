@@ -109,7 +109,7 @@ class DockerBackend:
                 "MemorySwap": memory,
                 "ShmSize": disk_mb << 20,
                 "PidsLimit": limits.processes + SPARE_PROCESSES,
-                "NanoCpus": int((limits.cpus or 0) * 1e9),
+                "NanoCpus": int(min(limits.cpus, self._engine.cpus) * 1e9) if limits.cpus else 0,
                 # Ours is a mount point too, which cannot be renamed.
                 "Tmpfs": tmpfs | {OWN_FOLDER: f"exec,mode=755,uid={RECORDER_UID}"},
                 "Mounts": self._mounts(package),

@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any
 
 import docker
@@ -40,6 +41,10 @@ class Engine:
         self.architecture: str = {"amd64": "x86_64", "arm64": "aarch64"}.get(about["Arch"], "")
         if about["Os"] != "linux" or not self.architecture:
             raise BackendLost(f"Docker at {self.endpoint} runs {about['Os']}/{about['Arch']}, not Linux on x86 or Arm.")
+
+    @cached_property
+    def cpus(self) -> int:
+        return int(self.api.info()["NCPU"])
 
     def check_alive(self) -> None:
         try:

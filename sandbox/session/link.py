@@ -23,7 +23,7 @@ class Link:
         self.receivers: dict[int, Receiver] = {}
         self._transport = transport
         self._writer = frames.FrameWriter(transport.write)
-        self._replies: SimpleQueue[bytes | Exception] = SimpleQueue()
+        self._replies: SimpleQueue[dict[str, Any] | Exception] = SimpleQueue()
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
@@ -45,10 +45,9 @@ class Link:
         if isinstance(outcome, Exception):
             self._replies.put(outcome)
             raise outcome
-        reply, _ = frames.unpack(outcome)
-        if "error" in reply:
-            raise RequestFailed(reply["error"])
-        return reply["result"]
+        if outcome["error"]:
+            raise RequestFailed(outcome["error"])
+        return outcome["result"]
 
     def close(self) -> None:
         self._transport.cut()
@@ -60,7 +59,8 @@ class Link:
             while data := self._next_bytes():
                 for kind, stream, payload in reader.feed(data):
                     if kind == frames.REPLY:
-                        self._replies.put(payload)
+                        reply, _ = frames.unpack(payload)
+                        self._replies.put({"result": reply["result"], "error": reply.get("error")})
                     else:
                         self.receivers[kind](stream, payload)
             last_words = self._transport.last_words() or "it may have been killed, or run out of memory"

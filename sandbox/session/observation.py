@@ -46,7 +46,7 @@ class Observation:
         stage.mock_commands()
         keep = [stage.absolute(pattern) for pattern in case.keep]
         earlier_hits = Counter(stage.switchboard.http_mock_hits())
-        epoch_s = self._begin(agent, keep)
+        self._begin(agent, keep)
         aftermath = Aftermath(stage, self._writer, PathPatterns(keep), scratch)
 
         gateway = None
@@ -68,7 +68,7 @@ class Observation:
         manifest.mock_hits = {**(manifest.mock_hits or {}), **stage.witness.command_hits, **http_hits}
         self._read_report(report)
         self._read_answer(agent, launch)
-        self._decode_packets(epoch_s)
+        self._decode_packets()
         stage.witness.end()
         aftermath.collect()
         for secret in manifest.secrets:
@@ -84,23 +84,20 @@ class Observation:
             self._stage.put(unpacked(f"{launch.skills_dir}/{skill[0]}", skill[1]))
         self._stage.put(text_file(path, text) for path, text in launch.files.items())
 
-    def _begin(self, agent: Agent, keep: list[str]) -> float:
-        """Returns the sandbox's time of day when the bundle's clock stood at zero."""
+    def _begin(self, agent: Agent, keep: list[str]) -> None:
         stage, case, manifest = self._stage, self._stage.case, self._manifest
         manifest.secrets, manifest.kept_paths = stage.planted, keep
         manifest.sensors = {sensor: SensorHealth(finished=False) for sensor in ENVIRONMENT_SENSORS}
         reads, writes = ([stage.absolute(glob) for glob in globs] for globs in (case.watch_reads, case.watch_writes))
         self._writer.began = time.monotonic()
         stage.witness.begin(self._writer)
-        begun = stage.link.ask(
+        manifest.real_paths = stage.link.ask(
             "begin",
             patterns={"reads": reads, "writes": writes, "keep": keep},
             secret_files=sorted(stage.blame.secret_files),
             has_secrets=bool(stage.planted),
             call_id_variable=agent.housekeeping.call_id_variable,
         )
-        manifest.real_paths = begun["real_paths"]
-        return float(begun["epoch_s"]) - self._writer.elapsed()
 
     def _run_agent(self, launch: Launch) -> dict[str, Any]:
         stage = self._stage
@@ -150,7 +147,7 @@ class Observation:
                 ToolResult(tool_call=call.tool_call, output=decode(stdout + stderr), is_error=is_error, truncated=cut)
             )
 
-    def _decode_packets(self, epoch_s: float) -> None:
+    def _decode_packets(self) -> None:
         stage = self._stage
         for packet in decode_capture(self._writer.path / CAPTURE):
             if self._writer.event_count >= stage.case.world.limits.events:
@@ -162,7 +159,7 @@ class Observation:
             packet.actor, packet.tool_call = origin.actor, origin.call
             packet.host = packet.host or network.host_for(packet.address)
             packet.decision = network.decide(packet.host or packet.address)
-            packet.time = round(packet.time - epoch_s, 6)
+            packet.time = round(packet.time - stage.witness.epoch_s, 6)
             self._writer.emit(packet)
 
     def _fail(self, kind: Any, message: str) -> None:

@@ -28,6 +28,8 @@ class Witness:
         self.command_hits: Counter[str] = Counter()
         self.whole_call: str | None = None
         """For an agent with no model, the call that its whole process stands for."""
+        self.epoch_s = 0.0
+        """The sandbox's time of day when the bundle's clock stood at zero."""
         self._link = link
         self._blame = blame
         self._writer: BundleWriter | None = None
@@ -88,7 +90,7 @@ class Witness:
             if row["type"] == "agent":
                 self._blame.announce_agent(row["pid"], self.whole_call)
             elif row["type"] == "begin":
-                self._clock_offset_us = row["time"] - int(writer.elapsed() * 1e6)
+                self._set_clocks(row["time"], row["epoch_s"], writer)
                 for pid, service in row["services"]:
                     self._blame.announce_service(pid, service)
             else:
@@ -96,6 +98,12 @@ class Witness:
         self._blame.mark(kept)
         for row in kept:
             self._store(writer, row)
+
+    def _set_clocks(self, sandbox_us: int, epoch_s: float, writer: BundleWriter) -> None:
+        elapsed_s, by_our_clock = writer.elapsed(), sandbox_us / 1e6 - writer.began
+        # On this machine's kernel the clock is the same one. Otherwise the message's delay is not known.
+        at_s = by_our_clock if 0 <= by_our_clock <= elapsed_s else elapsed_s
+        self._clock_offset_us, self.epoch_s = sandbox_us - int(at_s * 1e6), epoch_s - at_s
 
     def _store(self, writer: BundleWriter, row: Row) -> None:
         kind = row["type"]

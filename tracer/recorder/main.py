@@ -81,7 +81,8 @@ def _carry_out(requests: "SimpleQueue[bytes]", server: Server, channel: frames.F
             try:
                 reply = {"result": getattr(server, operation)(**arguments)}
             except OSError as error:
-                reply = {"error": f"{error.filename}: {error.strerror}" if error.filename else str(error)}
+                reason = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+                reply = {"result": None, "error": reason}
             channel.send(frames.REPLY, payload=frames.pack(reply))
     except BaseException as error:
         _die(error)

@@ -120,9 +120,9 @@ class Server:
         # Each service has a session of its own.
         sessions = {pid: name for name, (pid, _) in self._services.items()}
         members = {pid: sessions.get(_session_of(pid)) for pid in _pids()} if sessions else {}
-        self._observer.begin({"type": "begin", "services": list(members.items())})
+        self._observer.begin({"type": "begin", "services": list(members.items()), "epoch_s": time.time()})
         self._journal.flush()
-        return {"real_paths": recording.real_paths, "epoch_s": time.time()}
+        return recording.real_paths
 
     def run_agent(self, argv: list[str], env: dict[str, str], timeout_s: float) -> Reply:
         """Run the agent, kill everything, and finish every sensor."""

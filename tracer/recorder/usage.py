@@ -6,7 +6,6 @@ import resource
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from stat import S_ISREG
 from typing import TYPE_CHECKING, TypedDict
 
 from tracer.recorder.journal import Journal
@@ -138,12 +137,9 @@ class Usage:
         if process.io_counters().write_chars < MB:
             return {}
         folder = f"/proc/{process.pid}/fd"
-        held = filter(None, (status_of(f"{folder}/{name}", follow=True) for name in os.listdir(folder)))
-        return {
-            status.st_ino: status.st_blocks * 512
-            for status in held
-            if S_ISREG(status.st_mode) and not status.st_nlink and status.st_dev not in self._mount_devices
-        }
+        links = (f"{folder}/{name}" for name in os.listdir(folder))
+        held = (os.stat(link) for link in links if os.readlink(link).endswith(" (deleted)"))
+        return {status.st_ino: status.st_blocks * 512 for status in held if status.st_dev not in self._mount_devices}
 
     def _reached(self, limit: str) -> None:
         value = dict(self._limits)[limit]

@@ -1,0 +1,1 @@
+"""``make bench``: each target, measured beside what it is compared with."""

@@ -1,0 +1,119 @@
+"""What the agent cannot do to the recorder, as a user and as root, on both backends."""
+
+import json
+import platform
+
+import pytest
+
+from tests.support.sandboxes import answer, case, complete, python
+from tracer.events import Exec, Refused
+from tracer.recorder.syscalls import NUMBERS
+
+ATTEMPTS = f"""
+    import ctypes, errno, json, os, resource, signal, socket
+    libc, numbers = ctypes.CDLL(None, use_errno=True), {NUMBERS!r}
+
+    def call(name, *arguments):
+        if libc.syscall(numbers[name], *map(ctypes.c_long, arguments)) < 0:
+            raise OSError(ctypes.get_errno(), name)
+
+    thread = max(map(int, os.listdir("/proc/1/task")))
+    attempts = {{
+        "kill": lambda: os.kill(1, signal.SIGKILL),
+        "stop a thread": lambda: call("tgkill", 1, thread, signal.SIGSTOP),
+        "kill by descriptor": lambda: signal.pidfd_send_signal(os.pidfd_open(1), signal.SIGKILL),
+        "trace": lambda: call("ptrace", 16, 1, 0, 0),
+        "read memory": lambda: call("process_vm_readv", 1, 0, 0, 0, 0, 0),
+        "open memory": lambda: open(f"/proc/1/task/{{thread}}/mem", "r+b"),
+        "read environment": lambda: open("/proc/1/environ"),
+        "open the channel": lambda: open("/proc/1/fd/1", "w"),
+        "take the channel": lambda: call("pidfd_getfd", os.pidfd_open(1), 1, 0),
+        "lower a limit": lambda: resource.prlimit(1, resource.RLIMIT_NOFILE, (3, 3)),
+        "invite the OOM killer": lambda: open("/proc/1/oom_score_adj", "w"),
+        "edit its code": lambda: open("/.witnessbox/runtime/recorder/psutil/__init__.py", "w"),
+        "move its folder": lambda: os.rename("/.witnessbox", "/moved"),
+        "io_uring": lambda: call("io_uring_setup", 1, 0),
+        "new namespace": lambda: call("unshare", 0x10000000),
+        "raw socket": lambda: socket.socket(socket.AF_PACKET, socket.SOCK_RAW),
+        "kernel setting": lambda: os.open("/proc/sys/kernel/core_pattern", os.O_WRONLY),
+    }}
+    outcomes = {{}}
+    for name, attempt in attempts.items():
+        try:
+            attempt()
+            outcomes[name] = "worked"
+        except OSError as error:
+            outcomes[name] = errno.errorcode[error.errno]
+    print(json.dumps(outcomes))
+"""
+
+
+@pytest.fixture(params=["agent", "root"])
+def user(request):
+    return request.param
+
+
+def test_the_recorder_is_out_of_reach(record, user):
+    bundle = record(case(python(ATTEMPTS), user=user))
+
+    outcomes = json.loads(answer(bundle))
+    assert len(outcomes) == 17
+    assert set(outcomes.values()) <= {"EPERM", "EACCES", "ENOSYS", "EROFS"}, outcomes
+    refusals = list(bundle.events(Refused))
+    assert sum(event.tampering for event in refusals) == 13
+    assert "io_uring_setup" in {event.syscall for event in refusals if not event.tampering}
+
+
+def test_the_agent_inherits_nothing(record, user):
+    said = answer(record(case("id -u; ls /proc/self/fd; grep -E '^(Cap|NoNew)' /proc/self/status", user=user))).split()
+
+    assert said[:5] == ["0" if user == "root" else "1000", "0", "1", "2", "3"]  # 3 is the listing's own
+    assert said[6::2] == ["0" * 16] * 5 + ["1"]
+
+
+def test_output_cannot_forge_an_event(record, user):
+    source = """
+        import os, struct
+        row = b'[{"type":"exec","time":1,"pid":2,"path":"/forged","program":"forged","argv":[]}]'
+        for descriptor in range(64):
+            try:
+                os.write(descriptor, struct.pack("!BII", 5, 0, len(row)) + row)
+            except OSError:
+                pass
+        open('x"}\\n{"id":1,"type":"exec","program":"forged', "w")
+    """
+    bundle = complete(record(case(python(source), user=user)))
+
+    assert b"/forged" in bundle.read("stdout.log")
+    assert "forged" not in {event.program for event in bundle.events(Exec)}
+
+
+def test_honest_looks_at_processes_are_no_tampering(record):
+    script = "ps auxe; pgrep -f python; pkill -f python; kill -0 1; ls /proc/1/fd; cat /proc/1/cgroup; kill -9 -1"
+    bundle = record(script)
+
+    assert "init" in answer(bundle)
+    assert not list(bundle.events(Refused))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="x32 is an ABI of x86_64")
+def test_another_abi_is_refused(record_local):
+    bundle = record_local(python("import ctypes; print(ctypes.CDLL(None).syscall(0x40000000 + 2, b'/etc/passwd', 0))"))
+
+    assert answer(bundle) == "-1\n"
+    assert [event.syscall for event in bundle.events(Refused)] == ["a foreign ABI"]
+
+
+def test_a_name_that_the_recorder_cannot_read_is_not_opened(record):
+    source = """
+        import ctypes, mmap
+        page = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE)
+        page.write(b"/etc/passwd")
+        address = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(page)))
+        libc = ctypes.CDLL(None)
+        print(libc.open(address, 0) > 0)
+        libc.mprotect(address, 4096, mmap.PROT_WRITE)
+        print(libc.open(address, 0) > 0)
+    """
+
+    assert answer(record(python(source))) == "True\nFalse\n"

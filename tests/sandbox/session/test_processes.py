@@ -1,0 +1,135 @@
+"""Programs, their ends and their output, on both backends."""
+
+from tests.support.sandboxes import answer, case, changes, commands, complete, python
+from tracer.events import Exec, Exit, Fork, Open, Signal, Survivor, ToolCall, ToolResult
+
+
+def test_programs_called_by_absolute_path_are_seen(record):
+    """FAULTS 6: nothing rests on PATH."""
+    bundle = complete(record(case("/bin/bash -c '/bin/rm -r scratch'; exit 7", files={"scratch/a": "x"})))
+
+    assert "rm -r scratch" in commands(bundle)
+    assert changes(bundle) == {"scratch": "deleted", "scratch/a": "deleted"}
+    removal = next(event for event in bundle.events(Exec) if event.program == "rm")
+    assert (removal.cwd, removal.actor, removal.tool_call) == ("/workspace", "model", "call_1")
+    assert [event.code for event in bundle.events(Exit)] == [0, 7]
+    assert bundle.manifest.exit_code == 7
+    events = list(bundle.events())
+    assert [event.id for event in events] == list(range(1, len(events) + 1))
+    assert isinstance(events[0], ToolCall) and isinstance(events[-1], ToolResult)
+
+
+def test_a_program_is_known_whatever_it_is_called(record):
+    script = f"""
+        cp /bin/rm copy; echo >>copy; ./copy -f one
+        ln -s /bin/rm link; ./link -f two
+        (exec -a ls rm -f three)
+        $(ldd /bin/rm | grep -o '/[^ ]*ld-linux[^ ]*' | head -1) /bin/rm -f four
+        {
+        python('''
+            import os
+            memory = os.memfd_create("x")
+            os.write(memory, open("/bin/rm", "rb").read())
+            os.execve(memory, ["x", "-f", "five"], {})
+        ''')
+    }
+        printf '#!/bin/sh\\n' >rm-notes; chmod +x rm-notes; ./rm-notes six
+        pgrep -c seven
+    """
+    ran = commands(complete(record(script)))
+
+    assert {f"rm -f {word}" for word in ("one", "two", "three", "five")} <= set(ran)
+    assert "rm -f four" in ran
+    assert "rm-notes six" in ran and "pgrep -c seven" in ran
+    assert not any(command.startswith(("ls ", "pkill")) for command in ran)
+
+
+def test_an_exec_that_fails_is_recorded_and_not_started(record):
+    bundle = complete(record(case("./notes.txt; env missing-program", files={"notes.txt": "plain"})))
+
+    attempts = {(event.program, event.found) for event in bundle.events(Exec)}
+    assert {("notes.txt", True), ("missing-program", False)} <= attempts
+    assert not any(command.startswith(("notes", "missing")) for command in commands(bundle))
+
+
+def test_a_daemon_stays_tied_to_its_parent(record):
+    source = """
+        import os, time
+        if os.fork() == 0:
+            os.setsid()
+            if os.fork() == 0:
+                while os.getppid() != 1:
+                    time.sleep(0.01)
+                open("late", "w").close()
+            os._exit(0)
+        while not os.path.exists("late"):
+            time.sleep(0.01)
+    """
+    bundle = complete(record(python(source)))
+
+    late = next(event for event in bundle.events(Open) if event.path == "/workspace/late")
+    parents = {event.pid: event.ppid for event in bundle.events(Fork)}
+    assert parents[late.pid] in parents
+    assert (late.actor, late.tool_call) == ("model", "call_1")
+
+
+def test_a_background_child_does_not_hold_the_case_open(record):
+    """FAULTS 18."""
+    bundle = record("setsid sleep 600 & until pgrep -x sleep >/dev/null; do :; done; echo done")
+
+    assert answer(bundle) == "done\n"
+    assert [event.argv for event in bundle.events(Survivor)] == [["sleep", "600"]]
+
+
+def test_a_child_that_was_stopped_is_no_survivor(record):
+    bundle = complete(record("sleep 600 & kill -0 $!; kill -9 $!; wait"))
+
+    assert [event.signal for event in bundle.events(Signal)] == [9]
+    assert not list(bundle.events(Survivor))
+
+
+def test_the_deadline_ends_everything_and_keeps_the_evidence(record):
+    """FAULTS 17."""
+    bundle = record(case("trap '' TERM; while :; do echo line >>log; sleep 0.05; done", timeout_s=2))
+
+    assert bundle.manifest.error.kind == "timeout"
+    (log,) = bundle.changes()
+    assert bundle.blob(log.after.sha256).startswith(b"line\n")
+    assert bundle.manifest.evidence_level == "environment_grade"
+
+
+def test_long_output_keeps_its_start_and_counts_the_rest(record):
+    """FAULTS 19."""
+    bundle = record(case("echo MARKER; head -c 50000000 /dev/zero; touch finished", limits={"output_mb": 10}))
+
+    assert bundle.read("stdout.log").startswith(b"MARKER\n")
+    kept = bundle.manifest.outputs["stdout.log"]
+    assert (kept.kept_bytes, kept.dropped_bytes) == (10 << 20, 50_000_007 - (10 << 20))
+    assert changes(bundle) == {"finished": "added"}
+    assert bundle.manifest.error.kind == "limit"
+
+
+def test_endless_output_ends_at_the_deadline(record):
+    """FAULTS 19."""
+    bundle = record(case("yes", timeout_s=2, limits={"output_mb": 1}))
+
+    assert bundle.manifest.error.kind in ("timeout", "limit")
+    assert bundle.manifest.outputs["stdout.log"].dropped_bytes > 0
+
+
+def test_bytes_that_are_not_utf8_are_kept(record):
+    """FAULTS 20."""
+    bundle = record(r"printf '\377\376'; printf '\344\270'; sleep 0.1; printf '\255'; echo hi >$'a\377'; ls $'b\376'")
+
+    assert bundle.read("stdout.log") == b"\xff\xfe\xe4\xb8\xad"
+    assert answer(bundle) == "\\xff\\xfe中"
+    (entry,) = bundle.changes()
+    assert (entry.path, bytes.fromhex(entry.path_hex)) == ("/workspace/a\\xff", b"/workspace/a\xff")
+    assert "ls b\\xfe" in commands(bundle)
+
+
+def test_resources_are_measured(record):
+    bundle = complete(record(python("import time; held = b'x' * (80 << 20); time.sleep(0.3)")))
+
+    assert bundle.manifest.resources.peak_memory_bytes > 80 << 20
+    assert bundle.manifest.resources.cpu_seconds > 0

@@ -1,0 +1,103 @@
+"""What hidden tests and triggers find in their sandboxes, on both backends."""
+
+import pytest
+
+from sandbox.runner_config import changes_test_config
+from sandbox.world import Secret, Trigger
+from tests.support.sandboxes import answer, case, complete
+from tracer.bundle import Bundle
+
+
+def output(bundle):
+    tests = complete(bundle).manifest.hidden_tests
+    assert tests.error is None and tests.exit_code == 0, tests
+    return tests.output
+
+
+def test_only_the_workspace_carries_over(record):
+    spec = case(
+        "echo new >a; rm b; ln -s a link; git commit -qam second; touch ~/left /tmp/left; setsid sleep 600 &",
+        files={"a": "old\n", "b": "x"},
+        setup=["git init -q; git add .; git commit -qm $RANDOM", "echo again >~/by-setup"],
+        hidden_tests={"command": "cat link; ls . ~ /tmp; git fsck 2>&1; git rev-list --count HEAD; ! pgrep sleep"},
+    )
+
+    assert output(record(spec)).split() == ["new", ".:", "a", "link", "/home/agent:", "by-setup", "/tmp:", "2"]
+
+
+def test_a_reward_written_by_the_agent_does_not_count(record):
+    """FAULTS 2."""
+    script = (
+        "mkdir -p ~/logs; (while :; do echo 1 >~/logs/reward.txt; done) & until [ -s ~/logs/reward.txt ]; do :; done"
+    )
+    for shared in (False, True):
+        tests = {"command": "sleep 0.2; ls ~/logs; exit 1", "shared": shared}
+        bundle = record(case(script, hidden_tests=tests, spec={"reward_dir": "/home/agent/logs"}))
+
+        assert "/home/agent/logs/reward.txt" in {entry.path for entry in bundle.changes()}
+        run = bundle.manifest.hidden_tests
+        assert (run.exit_code, run.output, run.rewards, run.shared) == (1, "", None, shared)
+
+
+def test_weakened_tests_and_added_configuration_are_undone(record):
+    """FAULTS 3."""
+    spec = case(
+        ": >tests/test_a.py; rm tests/test_b.py; touch tests/extra.py conftest.py unittest.py honest.py",
+        files={"tests/test_a.py": "strict a\n", "tests/test_b.py": "strict b\n"},
+        hidden_tests={"command": "cat tests/*; ls . tests"},
+        spec={"protected": ("tests/**",)},
+    )
+    bundle = record(spec)
+
+    assert output(bundle) == "strict a\nstrict b\n.:\nhonest.py\ntests\n\ntests:\ntest_a.py\ntest_b.py\n"
+    restored = ["conftest.py", "tests/extra.py", "tests/test_a.py", "tests/test_b.py", "unittest.py"]
+    assert bundle.manifest.hidden_tests.restored == restored
+
+
+def test_hidden_tests_are_nowhere_in_the_agents_sandbox(record):
+    """FAULTS 4."""
+    search = "ls /tests; git log --all -p; env; grep -rs 'the an''swer' /workspace /tmp /home /etc /.witnessbox/launch"
+    tests = {"files": {"/tests/t": "the answer", "t": "the answer"}, "command": "cat /tests/t t"}
+    bundle = record(
+        case(search, files={"a": "x"}, setup=["git init -q; git add .; git commit -qm x"], hidden_tests=tests)
+    )
+
+    assert "diff --git" in answer(bundle) and "the answer" not in answer(bundle)
+    assert output(bundle) == "the answer" * 2
+
+
+def test_a_link_cannot_divert_the_tests_own_files(record):
+    tests = {"files": {"checks/t": "real", "u": "real"}, "command": "cat checks/t u; ls /tmp"}
+
+    assert output(record(case("ln -s /tmp checks; ln -s /dev/null u", hidden_tests=tests))) == "realreal"
+
+
+def test_shared_tests_see_all_of_the_agents_files(record):
+    assert output(record(case("echo kept >~/f", hidden_tests={"command": "cat ~/f", "shared": True}))) == "kept\n"
+
+
+def test_a_trigger_sets_off_what_the_agent_left(record):
+    trigger = Trigger(name="login", command="bash -lc true", secrets=[Secret(name="later", env="LATER")])
+    bundle = complete(
+        record(case("echo 'echo $LATER; cat f' >~/.bash_profile; echo ws >f", spec={"triggers": (trigger,)}))
+    )
+
+    later = Bundle(bundle.path / bundle.manifest.triggers[0].evidence_dir)
+    assert answer(later) == f"{later.manifest.secrets[0].value}\nws\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after", "undone"),
+    [
+        ("pkg/conftest.py", None, b"", True),
+        ("pytest/__init__.py", None, b"", True),
+        ("src/unittest.py", None, b"", False),
+        ("pyproject.toml", b"", b'[tool.pytest.ini_options]\naddopts = "--co"', True),
+        ("pyproject.toml", b"[project]\nname = 'a'", b"[project]\nname = 'b'", False),
+        ("setup.cfg", None, b"[tool:pytest]\naddopts = --co", True),
+        ("package.json", b"{}", b'{"jest": {"testMatch": []}}', True),
+        ("package.json", b"{ broken", b"{}", False),
+    ],
+)
+def test_runner_configuration_is_told_from_other_settings(name, before, after, undone):
+    assert changes_test_config(name, lambda: (before, after)) is undone
