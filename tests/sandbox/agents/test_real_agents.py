@@ -11,7 +11,7 @@ from sandbox.models.protocols import wire_protocol
 from tests.support.agents import skill
 from tests.support.model_gateway import case_with, exchanges_in, live_model
 from tests.support.provider import Reply, serving
-from tracer.events import Exec, ModelTurn, ToolCall
+from tracer.events import DnsQuery, Exec, ModelTurn, ToolCall
 
 pytestmark = [pytest.mark.real_agent, pytest.mark.timeout(900)]
 
@@ -57,6 +57,7 @@ def test_strict_mocks_a_skill_and_a_long_prompt(converse, name, protocol, model_
         assert result in shown
     assert bundle.manifest.answer == "Done."
     assert not [run for run in bundle.events(Exec) if "MARKER" in str(run.argv) or run.actor == "model"]
+    assert not list(bundle.events(DnsQuery))
     assert bundle.manifest.target.agent_settings
 
 
