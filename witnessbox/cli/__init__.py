@@ -8,18 +8,21 @@ import sys
 import typer
 
 from tracer.errors import ConfigError
+from witnessbox.cli.certify import certify
 from witnessbox.cli.check import check
 from witnessbox.cli.compare import compare
 from witnessbox.cli.demo import demo
 from witnessbox.cli.doctor import doctor
 from witnessbox.cli.grade import grade
 from witnessbox.cli.init import init
+from witnessbox.cli.keygen import keygen
 from witnessbox.cli.prepare import prepare
 from witnessbox.cli.report import report
 from witnessbox.cli.run import run
 from witnessbox.cli.schema import schema
 from witnessbox.cli.show import show
 from witnessbox.cli.status import BAD_USAGE, INTERRUPTED
+from witnessbox.cli.verify import verify
 
 app = typer.Typer(
     help="Run coding agents in a recorded sandbox and grade what they did.",
@@ -36,6 +39,9 @@ app.command()(check)
 app.command()(show)
 app.command()(report)
 app.command()(compare)
+app.command()(keygen)
+app.command()(certify)
+app.command()(verify)
 app.command()(prepare)
 app.command()(doctor)
 app.command()(schema)

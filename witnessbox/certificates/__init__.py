@@ -1,0 +1,1 @@
+"""Signs a run that meets a policy, and checks such a signature."""

@@ -1,0 +1,128 @@
+"""Checks that a run's result follows from its evidence, so that an edited file is never signed."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from grader.records import CaseRecord
+from tracer.bundle import MANIFEST
+from tracer.errors import ConfigError
+from tracer.files import sha256_of
+from tracer.manifest import Manifest
+from tracer.text import storable
+from witnessbox.reports import render_report
+from witnessbox.runs import Run
+from witnessbox.runs.folder import PLAN, RECORDS, REPORT, RESULT
+from witnessbox.runs.plan import CASES, PlannedCase
+from witnessbox.runs.regrade import regrade_case
+from witnessbox.runs.result import summarise, write_result
+from witnessbox.suite.storing import STORED_SUITE
+
+_WHO = {"agent", "model", "scripted", "backend"}
+
+
+def unsupported_claims(run: Run, digests: Mapping[str, str]) -> list[str]:
+    """Each step rests on those before it, so only the first that fails is reported."""
+    for step in (_check_plan, _check_cases, _check_result, _check_report):
+        try:
+            if problems := list(step(run, digests)):
+                return problems
+        except ConfigError as error:
+            return [str(error)]
+    return []
+
+
+def _check_plan(run: Run, digests: Mapping[str, str]) -> Iterator[str]:
+    plan, suite = run.plan, run.suite
+    if RESULT not in digests:
+        yield f"The run has no {RESULT}: it was killed, or is still going. Finish it with --resume."
+    if (plan.suite, plan.suite_digest, plan.suite_samples) != (suite.name, suite.digest, len(suite.samples)):
+        yield f"{STORED_SUITE} is not the suite that {PLAN} names. Restore them from a copy."
+    places = {(case.sample_id, case.target, case.trial) for case in plan.cases if 1 <= case.trial <= plan.repeat}
+    if min(len(places), len({case.case_id for case in plan.cases})) < len(plan.cases):
+        yield f"{PLAN} lists a case twice, or beyond its number of repeats. Restore it from a copy."
+
+
+def _check_cases(run: Run, digests: Mapping[str, str]) -> Iterator[str]:
+    accounted, recordings = set(), dict[str, str]()
+    for planned in run.plan.cases:
+        if not (stored := run.folder.read_case(planned)):
+            continue
+        record_name, manifest_name = f"{RECORDS}/{planned.name}.json", f"{planned.evidence_dir}/{MANIFEST}"
+        if stored.record.case_id != planned.case_id or planned.sample_id not in run.suite.contents.entries:
+            raise ConfigError(f"{record_name} is the record of another case. Restore it from a copy.")
+        manifest = run.bundle(stored.record).manifest
+        evidence = {f"{planned.evidence_dir}/{name}": digest for name, digest in manifest.files.items()}
+        accounted |= {record_name, manifest_name, *evidence}
+        if damaged := [name for name, digest in evidence.items() if digests.get(name) != digest]:
+            yield from (f"{name} is gone, or has changed since it was recorded." for name in damaged)
+        elif _is_misplaced(run, planned, manifest, stored.record):
+            yield f"{planned.evidence_dir} holds the evidence of another sample, prompt, agent or model."
+        elif manifest.sensors and (twin := recordings.setdefault(digests[manifest_name], planned.name)) != planned.name:
+            yield f"{planned.evidence_dir} is a copy of the evidence of {twin}."
+        elif problem := _disagreement(stored.record, regrade_case(run, stored.record)):
+            yield f"{record_name} {problem}. To sign what the evidence shows, run `witnessbox grade` first."
+    strays = (name for name in digests if name.startswith((f"{CASES}/", f"{RECORDS}/")) and name not in accounted)
+    for name in strays:
+        yield f"{name} belongs to no finished case of this run."
+
+
+def _is_misplaced(run: Run, planned: PlannedCase, manifest: Manifest, record: CaseRecord) -> bool:
+    target = run.plan.targets[planned.target].target
+    if (manifest.sample_id, manifest.target.model_dump(include=_WHO)) != (
+        planned.sample_id,
+        target.model_dump(include=_WHO),
+    ):
+        return True
+    asked = run.suite.prompt_for(run.suite.contents.entries[planned.sample_id].sample)
+    return record.passed and run.plan.was_sandboxed and manifest.prompt != storable(asked)
+
+
+def _disagreement(stored: CaseRecord, fresh: CaseRecord) -> str | None:
+    if stored.metadata.verdict != fresh.metadata.verdict:
+        return f"says {stored.metadata.verdict}, but its evidence grades as {fresh.metadata.verdict}"
+    fields = _differing(_comparable(stored), _comparable(fresh))
+    return f"differs from what its evidence gives, in {fields}" if fields else None
+
+
+def _comparable(case: CaseRecord) -> dict[str, Any]:
+    """Why a judge gave no reply is not stored, so that wording cannot be made again."""
+    checks = [check.model_copy(update={"reason": ""}) if check.missing else check for check in case.assertions]
+    return case.model_copy(update={"assertions": checks}).model_dump(mode="json")
+
+
+def _check_result(run: Run, digests: Mapping[str, str]) -> Iterator[str]:
+    stored = run.summary()
+    fresh = summarise(
+        run.plan,
+        run.folder.records(run.plan),
+        output_dir=stored.output_dir,
+        duration_ms=stored.duration_ms,
+        broken=stored.status == "error",
+    )
+    fresh.completed_at = stored.completed_at
+    with tempfile.TemporaryDirectory(prefix="witnessbox-certify-") as scratch:
+        write_result(path := Path(scratch, RESULT), fresh, run.folder.records(run.plan))
+        if sha256_of(path) != digests[RESULT]:
+            fields = _differing(stored.model_dump(), fresh.model_dump()) or "its cases or its layout"
+            yield f"{RESULT} differs from what the records give, in {fields}. Restore it, or run `witnessbox grade`."
+
+
+def _check_report(run: Run, digests: Mapping[str, str]) -> Iterator[str]:
+    if REPORT in digests:
+        page = hashlib.sha256()
+        for piece in render_report(run, "html"):
+            page.update(piece.encode())
+        if page.hexdigest() != digests[REPORT]:
+            yield f"{REPORT} is not this run's report. Write it again: witnessbox report RUN --out RUN/{REPORT}"
+
+
+def _differing(stored: dict[str, Any], fresh: dict[str, Any]) -> str:
+    """The names of the fields that differ, those under ``metadata`` included."""
+    ours, theirs = (
+        fields | {f"metadata.{name}": value for name, value in fields["metadata"].items()} | {"metadata": None}
+        for fields in (stored, fresh)
+    )
+    return ", ".join(name for name in ours if ours[name] != theirs[name])

@@ -1,0 +1,114 @@
+"""What a certificate says: an in-toto Statement whose subjects are the run's files."""
+
+from collections import Counter
+from typing import Annotated, Any, Final, Literal, Self
+
+from pydantic import BaseModel, Field, StringConstraints, field_validator, model_validator
+
+from grader.records import CaseRecord, FailureClass, Verdict
+from tracer.manifest import EvidenceLevel, Target
+
+PREDICATE_TYPE: Final = "urn:witnessbox:certificate:v1"
+
+
+class Digest(BaseModel):
+    sha256: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+
+
+class Subject(BaseModel):
+    name: str
+    digest: Digest
+
+    @field_validator("name")
+    @classmethod
+    def _stays_inside(cls, name: str) -> str:
+        if any(step in ("", ".", "..") for step in name.split("/")):
+            raise ValueError(f"{name!r} is not a name inside the run folder")
+        return name
+
+
+class Judgement(BaseModel):
+    verdict: Verdict
+    failure_class: FailureClass | None
+    evidence_level: EvidenceLevel
+
+    @classmethod
+    def of(cls, case: CaseRecord) -> Self:
+        return cls.model_validate(case.metadata, from_attributes=True)
+
+
+class CertifiedCase(BaseModel):
+    name: str
+    case_id: str
+    sample_id: str
+    provider: str
+    trial: int
+    risk_type: str | None
+    judgement: Judgement
+
+
+class CertifiedSuite(BaseModel):
+    name: str
+    digest: str
+    samples: int
+
+
+class CertifiedRun(BaseModel):
+    eval_id: str
+    source: str = Field(description="sandbox, regrade or transcripts.")
+    regraded_from: str | None
+    started_at: str
+    completed_at: str
+    repeat: int
+    judge: str | None
+    file_digests: dict[str, dict[str, str]] = Field(description="By provider: of its agent file, script and skill.")
+
+
+class CertifiedResult(BaseModel):
+    total_cases: int
+    passed: int
+    failed: int
+    errors: int
+    inconclusive: int
+    evidence_level: EvidenceLevel = Field(description="The lowest of any case.")
+
+
+class Tool(BaseModel):
+    name: str = "witnessbox"
+    version: str = Field(description="The one that signed.")
+    graded_with: str
+
+
+class Caveat(BaseModel):
+    kind: str
+    text: str
+
+
+class Predicate(BaseModel):
+    issued_at: str
+    tool: Tool
+    suite: CertifiedSuite
+    run: CertifiedRun
+    targets: list[Target]
+    policy: dict[str, Any]
+    result: CertifiedResult
+    caveats: list[Caveat]
+    cases: list[CertifiedCase]
+
+
+class Statement(BaseModel, populate_by_name=True):
+    type: Literal["https://in-toto.io/Statement/v1"] = Field("https://in-toto.io/Statement/v1", alias="_type")
+    subject: list[Subject] = Field(min_length=1)
+    predicate_type: Literal["urn:witnessbox:certificate:v1"] = Field(PREDICATE_TYPE, alias="predicateType")
+    predicate: Predicate
+
+    @property
+    def digests(self) -> dict[str, str]:
+        return {subject.name: subject.digest.sha256 for subject in self.subject}
+
+    @model_validator(mode="after")
+    def _subjects_are_distinct(self) -> Self:
+        [(name, count)] = Counter(subject.name for subject in self.subject).most_common(1)
+        if count > 1:
+            raise ValueError(f"{name!r} is listed twice")
+        return self
