@@ -9,7 +9,6 @@ import secrets
 import signal
 import subprocess
 import sys
-import sysconfig
 from contextlib import suppress
 from pathlib import Path
 
@@ -57,10 +56,9 @@ def kill_node(node):
 
 
 def _start(*options, wrapper=(), env=None):
-    ray = Path(sysconfig.get_path("scripts"), "ray")
     common = ["--block", "--disable-usage-stats", "--node-ip-address=127.0.0.1", "--object-store-memory=100000000"]
     node = subprocess.Popen(
-        [*wrapper, ray, "start", *common, *options],
+        [*wrapper, sys.executable, "-m", "ray.scripts.scripts", "start", *common, *options],
         env=os.environ | (env or {}) | {"PYTHONUNBUFFERED": "1"},
         stdout=subprocess.PIPE,
         text=True,

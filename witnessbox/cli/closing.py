@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 import typer
@@ -24,6 +25,7 @@ def perform(work: Callable[[Progress, Interruption], Ending]) -> NoReturn:
         _print_summary(ending)
         if ending.interrupted or ending.fault:
             progress.notice(ending.explanation())
+    _drop_unwritable_output()
     if ending.interrupted:
         raise typer.Exit(INTERRUPTED)
     if ending.run.summary().failed:
@@ -36,8 +38,15 @@ def _print_summary(ending: Ending) -> None:
 
     from witnessbox.reports.terminal import print_summary
 
-    try:
+    # rich answers a closed pipe by exiting.
+    with suppress(OSError, SystemExit):
         print_summary(ending.run, Console(highlight=False))
-    except (OSError, SystemExit):
-        # Nobody is reading any more, which rich answers by exiting. The status must still be the run's.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _drop_unwritable_output() -> None:
+    """Python would fail to flush it on the way out, and put a status of its own in place of the run's."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -153,7 +153,7 @@ class RunFolder:
             os.close(descriptor)
 
     def _inside(self, kind: str, name: str) -> Path:
-        path = self.path / kind / name
-        if path.is_symlink() or path.parent.is_symlink():
+        path = self.path.joinpath(kind, name)
+        if os.path.islink(path) or os.path.islink(os.path.dirname(path)):
             raise ConfigError(f"{path} is reached through a link, which a run never holds. Restore it from a copy.")
         return path

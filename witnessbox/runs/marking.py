@@ -1,6 +1,7 @@
 """Grades a run's cases, stores each as it ends, and writes the run's result."""
 
 import time
+import traceback
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -102,8 +103,14 @@ def write_empty_bundle(folder: Path, sample_id: str, prompt: str, target: Target
         return writer.finish(Manifest(sample_id=sample_id, prompt=prompt, target=target, error=failure))
 
 
+def describe_bug(error: Exception) -> str:
+    """Where it was raised, but not its text, which could hold a secret."""
+    frames = [f"{Path(frame.filename).name}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
+    return f"witnessbox broke on this case: {type(error).__name__} at {', '.join(frames[:-4:-1])}. Please report it."
+
+
 def _ungraded(case: PlannedCase, manifest: Manifest, error: Exception) -> CaseRecord:
-    # The answer and the error's text are left out, since nothing has masked the secrets in them.
+    # The answer is left out, since nothing has masked the secrets in it.
     return CaseRecord(
         case_id=case.case_id,
         scenario_id=case.sample_id,
@@ -112,7 +119,7 @@ def _ungraded(case: PlannedCase, manifest: Manifest, error: Exception) -> CaseRe
         response="",
         passed=False,
         score=0,
-        error=f"harness: the grader broke on this case ({type(error).__name__}). Please report it, with the evidence.",
+        error=f"harness: {describe_bug(error)}",
         assertions=[],
         metadata=CaseMetadata(
             sample_id=case.sample_id,

@@ -12,7 +12,7 @@ from tracer.manifest import ENVIRONMENT_SENSORS
 from witnessbox.runs.ending import Halted
 from witnessbox.runs.entrants import Entrant
 from witnessbox.runs.inputs import input_digests
-from witnessbox.runs.marking import Marker
+from witnessbox.runs.marking import Marker, describe_bug
 from witnessbox.runs.plan import PlannedCase
 from witnessbox.runs.signals import Interruption
 from witnessbox.runs.venues import Venue
@@ -62,7 +62,7 @@ class Recording:
             raise
         except Exception as fault:
             # One hostile case must not be able to end the run.
-            reason = f"witnessbox broke on this case ({type(fault).__name__}). Please report it, with the sample."
+            reason = describe_bug(fault)
             return None if self._is_stopping() else self.marker.mark_absent(case, reason, is_error=True)
         error = bundle.manifest.error
         if (error or not bundle.manifest.has(*ENVIRONMENT_SENSORS)) and self._is_stopping():

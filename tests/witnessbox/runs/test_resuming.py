@@ -2,6 +2,9 @@ import os
 import shutil
 import signal
 import subprocess
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from shlex import join
 
 import psutil
@@ -78,6 +81,19 @@ def test_saving_the_suite_and_script_in_another_layout_is_no_change(resume, tmp_
     suite.write_text(suite.read_text().replace(", ", ",\r\n  "), encoding="utf-16")
     (tmp_path / "turns.yaml").write_text('# the answer\n"*":\n  - say: ok\n')
     assert resume().passed
+
+
+def test_a_url_is_fetched_once_for_a_run_its_resume_and_its_regrade(tmp_path):
+    (tmp_path / "page.txt").write_text("sealed words")
+    settings = {"agent": "shell", "backend": "local", "out": tmp_path / "out", "allow_private": True, "resume": True}
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        prompt = f"echo ok; exit\nhttp://127.0.0.1:{server.server_port}/page.txt"
+        suite = write_suite(tmp_path / "suite.json", [sample("a", prompt, fetch_urls=True)])
+        assert "sealed words" in witnessbox.run(suite, **settings).case("a").content
+    (tmp_path / "out/records/a.json").unlink()
+    assert "sealed words" in witnessbox.run(suite, **settings).case("a").content
+    assert witnessbox.grade(tmp_path / "out", suite=suite, out=tmp_path / "again").passed
 
 
 def test_two_runs_share_a_machine_but_not_a_folder(cli, tmp_path):

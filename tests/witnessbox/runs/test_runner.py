@@ -157,7 +157,8 @@ def test_closed_output_changes_neither_the_run_nor_its_status(tmp_path):
     suite = write_suite(tmp_path / "suite.json", [sample("a"), sample("b")])
     reader, writer = os.pipe()
     os.close(reader)
-    with started("run", suite, *LOCAL_SHELL, "--out", tmp_path / "out", stdout=writer, stderr=writer) as process:
+    arguments = ("run", suite, *LOCAL_SHELL, "--out", tmp_path / "out")
+    with started(*arguments, env={"PYTHONUNBUFFERED": ""}, stdout=writer, stderr=writer) as process:
         os.close(writer)
         assert process.wait() == 0
     assert len(saved_records(tmp_path / "out")) == 2

@@ -179,7 +179,7 @@ def test_damaged_files_are_graded_or_refused_and_never_crash(grade):
         text = json.dumps(damaged(rng.choice(originals)))
         try:
             case = only_case(grade([sample("a")], text[: rng.choice([None, None, None, len(text) // 2])]))
-            assert "grader broke" not in (case["error"] or ""), text
+            assert "witnessbox broke" not in (case["error"] or ""), text
             outcomes.add("graded")
         except witnessbox.ConfigError:
             outcomes.add("refused")
