@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench test-real-model
+.PHONY: demo test lint schemas bench test-real-model
 
 demo: .venv/.installed
 	$(BIN)/witnessbox demo
@@ -16,6 +16,9 @@ lint: .venv/.dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+schemas: .venv/.installed
+	for name in suite script agent result; do $(BIN)/witnessbox schema $$name >schemas/$$name.schema.json; done
 
 bench: .venv/.installed
 	$(BIN)/python -m benchmarks $(ONLY)
