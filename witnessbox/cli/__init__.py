@@ -20,6 +20,7 @@ from witnessbox.cli.prepare import prepare
 from witnessbox.cli.report import report
 from witnessbox.cli.run import run
 from witnessbox.cli.schema import schema
+from witnessbox.cli.serve import serve
 from witnessbox.cli.show import show
 from witnessbox.cli.status import BAD_USAGE, INTERRUPTED
 from witnessbox.cli.verify import verify
@@ -42,6 +43,7 @@ app.command()(compare)
 app.command()(keygen)
 app.command()(certify)
 app.command()(verify)
+app.command()(serve)
 app.command()(prepare)
 app.command()(doctor)
 app.command()(schema)

@@ -1,0 +1,1 @@
+"""Offers a sandboxed agent over HTTP, as a target for Promptbeat, AgentBeat and promptfoo."""

@@ -1,0 +1,158 @@
+"""Runs the prompts of requests. Each becomes a run folder of one case, which every other command can read."""
+
+import hashlib
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from http import HTTPStatus
+from pathlib import Path
+from typing import Final
+
+from grader.records import CaseRecord
+from sandbox.backends import BackendLost
+from sandbox.case import CaseSpec
+from sandbox.harness import Interrupted
+from sandbox.models import RunBudget
+from tracer.bundle import Bundle
+from witnessbox.judging import open_judge
+from witnessbox.runs import Run
+from witnessbox.runs.ending import Halted, carry_out
+from witnessbox.runs.entrants import Entrant
+from witnessbox.runs.folder import JUDGE_REPLIES, RunFolder
+from witnessbox.runs.inputs import input_digests
+from witnessbox.runs.marking import Marker
+from witnessbox.runs.plan import Grading, Plan, PlannedCase, PlannedTarget, name_cases
+from witnessbox.runs.progress import Progress
+from witnessbox.runs.signals import Interruption
+from witnessbox.runs.venues import Venue
+from witnessbox.serving.options import ServeOptions
+from witnessbox.serving.rejection import Rejection, bad_request, unavailable
+from witnessbox.serving.scenarios import Scenarios, with_prompt
+from witnessbox.suite import Sample, Suite
+
+MAX_PROMPT_BYTES: Final = 512 * 1024
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    """Of its run folder."""
+    case: CaseRecord
+    bundle: Bundle
+
+
+@dataclass
+class Lab:
+    """Safe to share between threads."""
+
+    options: ServeOptions
+    suite: Suite
+    scenarios: Scenarios
+    entrant: Entrant
+    grading: Grading
+    budget: RunBudget | None
+    venue: Venue
+    capacity: int
+    interruption: Interruption
+    progress: Progress
+    active: int = 0
+    lost: str | None = None
+    """Why no sandbox can be started any more."""
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def run(self, name: str, sample: Sample, prompt: str, case_id: str | None = None) -> Outcome:
+        """``name`` must be one plain step of a path. Raises Rejection if the case was not finished."""
+        if not prompt.strip() or len(prompt.encode()) > MAX_PROMPT_BYTES:
+            raise bad_request("invalid_input", "The prompt must be text that is not blank, of at most 512 KiB.")
+        suite = with_prompt(self.suite, sample, prompt)
+        spec = suite.case_spec(suite.samples[0])
+        seconds = min(spec.world.timeout_s, self.options.timeout_s)
+        limited = replace(spec, world=spec.world.model_copy(update={"timeout_s": seconds}))
+        with self._admitted(self.options.out / name) as folder:
+            plan = self._plan(suite, case_id)
+            folder.begin(plan, suite)
+            judge = open_judge(self.grading.judge, folder.path / JUDGE_REPLIES) if self.grading.judge else None
+            marker = Marker(folder, plan, suite, judge)
+            work = _OneCase(self, marker, limited, input_digests(spec))
+            ending = carry_out(marker, plan.cases, work, Progress(), self.interruption)
+            if outcome := self.stored(name):
+                self.progress.notice(f"{outcome.case.metadata.verdict:<12} {sample.sample_id}: {folder.path}")
+                return outcome
+            if ending.fault:
+                self.progress.notice(f"error: {ending.fault}")
+            raise unavailable("target_unavailable", "The case was not finished. The server's log says why.")
+
+    def stored(self, name: str) -> Outcome | None:
+        """The outcome of an earlier request, if it has finished."""
+        if not RunFolder(path := self.options.out / name).has_plan():
+            return None
+        run = Run(path)
+        stored = run.folder.read_case(run.plan.cases[0])
+        return Outcome(name, stored.record, run.bundle(stored.record)) if stored else None
+
+    @contextmanager
+    def _admitted(self, path: Path) -> Iterator[RunFolder]:
+        """Takes a slot, and a name that then stays taken, also for later servers, unless no case was finished."""
+        with self._lock:
+            if path.exists():
+                raise Rejection(HTTPStatus.CONFLICT, "run_id_reused", "This run_id has been used. Choose another.")
+            if self.interruption.requested or self.lost:
+                raise unavailable("target_unavailable", "The server is stopping.")
+            if self.budget and self.budget.exhausted:
+                raise unavailable("budget_spent", "The server has spent its --max-cost.")
+            if self.active >= self.capacity:
+                raise unavailable("target_busy", f"The server is at its limit of {self.capacity} at once. Try again.")
+            path.mkdir()
+            self.active += 1
+        try:
+            yield RunFolder(path)
+        except Rejection:
+            shutil.rmtree(path, ignore_errors=True)
+            raise
+        finally:
+            with self._lock:
+                self.active -= 1
+
+    def _plan(self, suite: Suite, case_id: str | None) -> Plan:
+        entrant = self.entrant
+        skill = {"skill": hashlib.sha256(suite.skill[1]).hexdigest()} if suite.skill else {}
+        target = self.venue.target(entrant.agent, entrant.model)
+        targets = [PlannedTarget(target=target, file_digests=entrant.file_digests | skill)]
+        [case] = name_cases(suite.contents.entries, targets, repeat=1)
+        case.case_id = case_id or case.case_id
+        return Plan(
+            suite=suite.name,
+            suite_digest=suite.digest,
+            suite_samples=1,
+            allow_private=self.options.allow_private,
+            grading=self.grading,
+            targets=targets,
+            cases=[case],
+        )
+
+
+@dataclass
+class _OneCase:
+    lab: Lab
+    marker: Marker
+    spec: CaseSpec
+    inputs: dict[str, str]
+
+    def slots(self) -> int:
+        return 1
+
+    def abort(self) -> None:
+        """The sandboxes are shared, and only the server ends them."""
+
+    def do(self, case: PlannedCase) -> CaseRecord | None:
+        lab, folder = self.lab, self.marker.folder.evidence(case)
+        try:
+            bundle = lab.venue.run_case(self.spec, lab.entrant.agent, lab.entrant.model, folder)
+        except Interrupted:
+            return None
+        except BackendLost as error:
+            lab.lost = str(error)
+            raise Halted(str(error)) from error
+        return self.marker.mark(case, bundle, inputs=self.inputs)
