@@ -13,6 +13,8 @@ COPY_PYTHON = Path(__file__).with_name("copy_python.py")
 _START = "import sys; sys.path.insert(0, sys.argv[1]); from tracer.recorder.main import main; main(sys.argv[2:])"
 # The rest of watchdog takes longer to import than all of the recorder.
 _WATCHDOG_FILES = ("utils/__init__.py", "observers/inotify_c.py")
+# Its bindings import ctypes.util and never use it, which would be a fifth of the recorder's start-up.
+_WITHOUT_CTYPES_UTIL = "import ctypes, sys\nsys.modules['ctypes.util'] = ctypes\n"
 
 
 def recorder_command(runtime: str = RUNTIME_DIR) -> list[str]:
@@ -38,8 +40,9 @@ def copy_recorder(runtime: Path, psutil: Path) -> None:
     for name, source in _sources():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, folder / name)
-    for package in ("tracer", "watchdog", "watchdog/observers"):
+    for package in ("tracer", "watchdog"):
         (folder / package / "__init__.py").touch()
+    (folder / "watchdog/observers/__init__.py").write_text(_WITHOUT_CTYPES_UTIL)
 
 
 def _sources() -> Iterator[tuple[str, Path]]:

@@ -74,7 +74,8 @@ class ProcessCalls:
         row = self._describe(process, process.pid, AT_FDCWD, f"/proc/{process.pid}/exe", argv)
         process.program, process.argv = row["program"], argv
         self._journal.add(row)
-        self._journal.add({"type": "started", "pid": process.pid})
+        if "found" not in row:
+            self._journal.add({"type": "started", "pid": process.pid})
 
     def _exec(self, process: Process, tid: int, arguments: Arguments) -> int:
         name, argv = self._memory.text(tid, arguments[1]), self._memory.texts(tid, arguments[2]) or [""]
