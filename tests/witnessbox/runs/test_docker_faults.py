@@ -3,27 +3,17 @@
 import signal
 import threading
 
-import docker
 import pytest
 
 import witnessbox
+from tests.support.containers import owned_by
 from tests.support.docker_proxy import docker_proxy
 from tests.support.gated_model import GATED_AGENT, gated_model, held_sample
 from tests.support.running import result_of, sample, saved_records, started, verdicts, wait_until, write_suite
 
 pytestmark = pytest.mark.docker
 
-OWNER = "witnessbox.owner"
 SAMPLES = [sample("a"), held_sample("b"), held_sample("c"), sample("d")]
-
-
-def owned_by(process):
-    """Its containers, networks and volumes."""
-    with docker.APIClient(**docker.utils.kwargs_from_env(), version="auto") as client:
-        labelled = {"filters": {"label": OWNER}}
-        volumes = client.volumes(**labelled)["Volumes"] or []
-        found = [*client.containers(all=True, **labelled), *client.networks(**labelled), *volumes]
-    return [one for one in found if one["Labels"][OWNER].split(":")[-2] == str(process.pid)]
 
 
 @pytest.fixture
