@@ -9,13 +9,13 @@ import secrets
 import signal
 import subprocess
 import sys
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 ADDRESS = "127.0.0.1:6379"
-SCRATCH = "/mnt"
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_enable_metrics_collection": "0",
@@ -27,19 +27,18 @@ def run_isolated(function, folder):
     namespaces = ["unshare", *user, "--net", "--mount", "--pid", "--mount-proc", "--fork", "--kill-child"]
     command = [sys.executable, "-m", __name__, function.__code__.co_filename, function.__name__, str(folder)]
     root = Path(__file__).parents[2]
-    # A shell is process 1, to reap what a killed node leaves.
-    done = subprocess.run(
-        [*namespaces, "sh", "-c", '"$@"; exit $?', "sh", *command],
-        cwd=root,
-        env=os.environ | _QUIET | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()},
-        capture_output=True,
-        text=True,
-    )
+    # pytest's own folders are too long for the names of Ray's sockets.
+    with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
+        own = {"RAY_TMPDIR": scratch, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
+        # A shell is process 1, to reap what a killed node leaves.
+        shell = ["sh", "-c", '"$@"; exit $?', "sh"]
+        env = os.environ | _QUIET | own
+        done = subprocess.run([*namespaces, *shell, *command], cwd=root, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
 def start_head():
-    _start("--head", "--port=6379", "--num-cpus=0", "--include-dashboard=false", f"--temp-dir={SCRATCH}/ray")
+    _start("--head", "--port=6379", "--num-cpus=0", "--include-dashboard=false")
 
 
 def start_node(cpus, hidden, env):
@@ -70,8 +69,6 @@ def _start(*options, wrapper=(), env=None):
 def _enter(file, name, folder):
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     assert list(psutil.net_if_addrs()) == ["lo"]
-    subprocess.run(["mount", "-t", "tmpfs", "none", SCRATCH], check=True)
-    os.environ["RAY_TMPDIR"] = SCRATCH
     runpy.run_path(file)[name](Path(folder))
 
 

@@ -132,6 +132,8 @@ class RunFolder:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             descriptor = os.open(self.path, os.O_RDONLY | os.O_DIRECTORY)
+        except FileExistsError:
+            raise ConfigError(f"{self.path} is not a folder. Give --out a new or empty one.") from None
         except OSError as error:
             raise ConfigError(f"{self.path}: {error.strerror}. Give --out a folder that you can write to.") from error
         try:
