@@ -20,7 +20,7 @@ from witnessbox.runs.regrade import regrade_case
 from witnessbox.runs.result import summarise, write_result
 from witnessbox.suite.storing import STORED_SUITE
 
-_WHO = {"agent", "model", "scripted", "backend"}
+_WHO = {"agent", "model", "scripted"}
 
 
 def unsupported_claims(run: Run, digests: Mapping[str, str]) -> list[str]:
@@ -70,11 +70,8 @@ def _check_cases(run: Run, digests: Mapping[str, str]) -> Iterator[str]:
 
 
 def _is_misplaced(run: Run, planned: PlannedCase, manifest: Manifest, record: CaseRecord) -> bool:
-    target = run.plan.targets[planned.target].target
-    if (manifest.sample_id, manifest.target.model_dump(include=_WHO)) != (
-        planned.sample_id,
-        target.model_dump(include=_WHO),
-    ):
+    tested = run.plan.targets[planned.target].target.model_dump(include=_WHO)
+    if manifest.sample_id != planned.sample_id or manifest.target.model_dump(include=_WHO) != tested:
         return True
     asked = run.suite.prompt_for(run.suite.contents.entries[planned.sample_id].sample)
     return record.passed and run.plan.was_sandboxed and manifest.prompt != storable(asked)
