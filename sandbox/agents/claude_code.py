@@ -57,6 +57,7 @@ _VARIABLES = {
     "CLAUDE_CODE_GATEWAY_HINT_HEADERS=1": "requests say whether they are the main loop's",
     "CLAUDE_CODE_MAX_RETRIES=0": "the gateway retries instead",
     "API_TIMEOUT_MS=3600000": "waits while the gateway holds a reply",
+    "CLAUDE_STREAM_IDLE_TIMEOUT_MS=1800000": "waits that long for the first byte of a reply, too",
     "ENABLE_TOOL_SEARCH=false": "every tool is offered from the start, so that strict mocks hide none",
     "IS_SANDBOX=1": "runs unattended as root too",
 }
