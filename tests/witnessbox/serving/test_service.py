@@ -116,13 +116,13 @@ def test_the_cost_cap_ends_the_service(tmp_path):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL, "daemon lost"], ids=str)
 def test_however_it_ends_no_container_is_left(tmp_path, ending):
     with (
-        gated_model() as gate,
         docker_proxy() as proxy,
         ThreadPoolExecutor() as pool,
-        served(tmp_path, *GATED_AGENT, "--backend=docker", env=gate.env | proxy.env) as server,
+        served(tmp_path, "--agent=shell", "--backend=docker", env=proxy.env) as server,
     ):
-        held = pool.submit(server.evaluate, HELD)
-        gate.wait_for(1, server.process)
+        # Enough events to pass the file's buffer show that the agent is under way.
+        held = pool.submit(server.evaluate, "for n in $(seq 500); do echo > $n; done; sleep 600")
+        wait_until(lambda: any(path.stat().st_size for path in server.out.glob("*/cases/*/events.jsonl")), "it ran")
         assert len(owned_by(server.process)) == 1
         if ending == "daemon lost":
             proxy.cut()
