@@ -10,6 +10,7 @@ from pydantic_core import core_schema
 from grader.records import EvaluationResult
 from sandbox.agents.described import AgentFile
 from sandbox.models.script import Script
+from witnessbox.certificates.policy import Policy
 from witnessbox.suite.samples import Sample, SuiteFile
 
 
@@ -34,8 +35,11 @@ class _HandWritten(_Published):
 def schema_text(name: str) -> str:
     if name == "result":
         schema = EvaluationResult.model_json_schema(schema_generator=_Published, mode="serialization")
+    elif name == "suite":
+        schema = _suite_schema()
     else:
-        schema = _suite_schema() if name == "suite" else _hand_written(Script if name == "script" else AgentFile)
+        models: dict[str, type[BaseModel]] = {"script": Script, "agent": AgentFile, "policy": Policy}
+        schema = _hand_written(models[name])
     head = {"$schema": GenerateJsonSchema.schema_dialect, "title": f"witnessbox {name}"}
     return json.dumps(head | schema | head, indent=2) + "\n"
 

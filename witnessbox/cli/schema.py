@@ -10,6 +10,7 @@ class Format(StrEnum):
     suite = "suite"
     script = "script"
     agent = "agent"
+    policy = "policy"
     result = "result"
 
 
