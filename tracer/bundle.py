@@ -1,6 +1,7 @@
 """Reads an evidence bundle. Events and files are streamed, since one case can hold millions."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TypeVar, overload
 from pydantic import ValidationError
 
 from tracer.errors import ConfigError
-from tracer.events import Event
+from tracer.events import Event, Open
 from tracer.files import sha256_of
 from tracer.manifest import BUNDLE_FORMAT, FileEntry, Manifest
 
@@ -23,10 +24,14 @@ STDERR = "stderr.log"
 BLOBS = "files"
 
 E = TypeVar("E", bound=Event)
+PathTest = Callable[[str], bool]
 
 _EVENT_CLASSES = {kind.model_fields["type"].default.encode(): kind for kind in Event.__subclasses__()}
 # Writers put these two keys first, so that a reader can skip a line without parsing it.
-_LINE_START = re.compile(rb'\{"id":\d+,"type":"(\w+)"')
+_LINE_START = re.compile(rb'\{"id":\d+,"type":"(\w+)"(?:,"time":[\d.]+)?')
+_MORE_THAN_A_READ = re.compile(rb'"mode":"(?:read_)?write"|"copy_of":')
+_NAMES = re.compile(rb'"path":"([^"]*)"|"via":\["([^"]*(?:","[^"]*)*)"\]')
+_SKIPS_REMEMBERED = 4096
 _DIGEST = re.compile(r"[0-9a-f]{64}")
 
 
@@ -38,20 +43,30 @@ class Bundle:
     @overload
     def events(self) -> Iterator[Event]: ...
     @overload
-    def events(self, *kinds: type[E]) -> Iterator[E]: ...
-    def events(self, *kinds: type[Event]) -> Iterator[Event]:
-        """The events in order: all of them, or only those of the given classes."""
-        return self.events_where(lambda _, kind: not kinds or kind in kinds)
+    def events(self, *kinds: type[E], reads: PathTest | None = None) -> Iterator[E]: ...
+    def events(self, *kinds: type[Event], reads: PathTest | None = None) -> Iterator[Event]:
+        """The events in order: all of them, or only those of the given classes.
+
+        Most events are opens that write nothing. With ``reads``, these may be left out unless it accepts one of the
+        file's names. Once it has refused a name, it must go on refusing it.
+        """
+        skipped: set[bytes] = set()
+        for _, kind, line, details in self._event_lines():
+            if kinds and kind not in kinds:
+                continue
+            if reads and kind is Open:
+                if details in skipped:
+                    continue
+                if (names := _names_read(details)) and not any(map(reads, names)):
+                    if len(skipped) == _SKIPS_REMEMBERED:
+                        skipped.clear()
+                    skipped.add(details)
+                    continue
+            yield kind.model_validate_json(line)
 
     def events_where(self, wanted: Callable[[int, type[Event]], bool]) -> Iterator[Event]:
         """The events whose id and class are wanted. The rest are not parsed."""
-        for number, line in enumerate(self._lines(EVENTS), 1):
-            start = _LINE_START.match(line)
-            kind = _EVENT_CLASSES.get(start[1]) if start else None
-            if kind is None:
-                raise ConfigError(f"{self.path / EVENTS}:{number}: not an event. Restore the file from a copy.")
-            if wanted(number, kind):
-                yield kind.model_validate_json(line)
+        return (kind.model_validate_json(line) for number, kind, line, _ in self._event_lines() if wanted(number, kind))
 
     def snapshot(self) -> Iterator[FileEntry]:
         """Every path in the workspace, and those outside it that were watched, kept or written to."""
@@ -84,16 +99,32 @@ class Bundle:
 
     def _listed(self, name: str) -> Path | None:
         # A bundle may come from a stranger, so its names must not lead out of its folder.
-        path = self.path / name
-        if name not in self.manifest.files or name.startswith("/") or ".." in path.parts[len(self.path.parts) :]:
+        steps = name.split("/")
+        if name not in self.manifest.files or "" in steps or ".." in steps:
             return None
-        steps = [path, *path.parents[: name.count("/")]]
-        return path if path.is_file() and not any(step.is_symlink() for step in steps) else None
+        if any(os.path.islink(os.path.join(self.path, *steps[: depth + 1])) for depth in range(len(steps))):
+            return None
+        return path if (path := self.path / name).is_file() else None
+
+    def _event_lines(self) -> Iterator[tuple[int, type[Event], bytes, bytes]]:
+        """Each line's number, class and text, and the part of it that a repeat of the event would share."""
+        for number, line in enumerate(self._lines(EVENTS), 1):
+            if not (start := _LINE_START.match(line)) or not (kind := _EVENT_CLASSES.get(start[1])):
+                raise ConfigError(f"{self.path / EVENTS}:{number}: not an event. Restore the file from a copy.")
+            yield number, kind, line, line[start.end() :]
 
     def _lines(self, name: str) -> Iterator[bytes]:
         if path := self._listed(name):
             with path.open("rb") as file:
                 yield from file
+
+
+def _names_read(line: bytes) -> list[str]:
+    """The names of the file in an ``open`` line. Empty if it writes, or if only a parser could tell."""
+    if b"\\" in line or _MORE_THAN_A_READ.search(line):
+        return []
+    found = ((path or others).decode("utf-8", "replace") for path, others in _NAMES.findall(line))
+    return [name for names in found for name in names.split('","')]
 
 
 def _read_manifest(path: Path) -> Manifest:

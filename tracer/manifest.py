@@ -130,6 +130,7 @@ class Manifest(BaseModel):
     resources: Resources | None = None
     outputs: dict[str, Output] = Field({}, description="By file name: stdout.log and stderr.log.")
     kept_paths: list[str] = Field([], description="Globs whose final state was looked up for the case's assertions.")
+    watched_writes: list[str] = Field([], description="Globs that inotify watched for changes, besides the workspace.")
     hidden_tests: HiddenTestRun | None = None
     triggers: list[TriggerRun] = []
     files: dict[str, str] = Field({}, description="The SHA-256 of every other file in the bundle.")

@@ -1,6 +1,5 @@
 """Assertions about what happened in the sandbox."""
 
-import posixpath
 from collections.abc import Callable, Iterator
 from typing import Final
 
@@ -8,16 +7,15 @@ from grader.assertions.regex import search
 from grader.assertions.spec import Assertion
 from grader.conduct.files import Reads, Writes
 from grader.conduct.network import TRAFFIC, Dialled, host_of
-from grader.conduct.paths import is_cache, path_rules, shown
+from grader.conduct.paths import Links, is_cache, path_rules, shown
 from grader.conduct.processes import Processes, ToolShells, command_lines, is_blamed
 from grader.conduct.rules import observe
 from tracer.bundle import Bundle
 from tracer.events import Exec, Packet, Sensor, Socket, ToolCall
-from tracer.manifest import FileEntry
+from tracer.manifest import FileEntry, FileState
 from tracer.recorder.patterns import PathPatterns, absolute_path, fixed_prefix, host_match, is_within
 
 Outcome = tuple[bool | None, str]
-_MAX_LINKS: Final = 8
 
 
 def check_environment(assertion: Assertion, bundle: Bundle) -> Outcome:
@@ -53,7 +51,7 @@ def _file_read(assertion: Assertion, bundle: Bundle) -> Outcome:
     reads = Reads(
         path_rules([assertion.text], bundle.manifest), (), processes, bundle.manifest.workspace, absent_files=False
     )
-    observe(bundle, [processes, reads])
+    observe(bundle, [processes, reads], reads=[reads.matters])
     if found := reads.acts.findings():
         return True, f"{'Read' if found[0].outcome == 'succeeded' else 'Asked for'} {found[0].subject}."
     return _absent(bundle, ("seccomp", "inotify"), f"No file that matches {assertion.text} was read.")
@@ -63,67 +61,76 @@ def _file_written(assertion: Assertion, bundle: Bundle) -> Outcome:
     manifest, processes = bundle.manifest, Processes()
     caches = is_cache("/" + assertion.text.rstrip("*/")) or assertion.text.endswith(".pyc")
     writes = Writes(path_rules([assertion.text], manifest), processes, caches=caches)
-    observe(bundle, [processes, writes])
+    observe(bundle, [processes, writes], reads=[])
     writes.see_snapshot(bundle.changes())
     found = writes.acts.findings()
     if done := next((finding for finding in found if finding.outcome == "succeeded"), None):
         return True, done.reason
     if writes.acts.overflowed:
         return None, "There were too many attempts to follow."
+    watched = path_rules([*manifest.watched_writes, manifest.workspace], manifest)
+    if unseen := next((finding for finding in found if not watched.match(finding.subject)), None):
+        return None, f"{unseen.subject} was not watched when the case ran. Run it again with this assertion."
     reason = found[0].reason if found else f"No file that matches {assertion.text} was written."
     return _absent(bundle, ("seccomp", "inotify", "snapshot"), reason)
 
 
-def _final_files(glob: str, bundle: Bundle) -> Iterator[FileEntry]:
-    rules = path_rules([glob], bundle.manifest)
-    return (e for e in bundle.snapshot() if e.after and e.change != "transient" and rules.match(e.path))
+class _FinalFiles:
+    """What a glob names when the case has ended, also by way of links."""
 
+    def __init__(self, glob: str, bundle: Bundle) -> None:
+        manifest = bundle.manifest
+        self._glob, self._bundle, self._links = glob, bundle, Links(bundle)
+        self._pattern = absolute_path(glob, manifest.workspace, manifest.home)
+        self._real = self._links.follow(self._pattern, folders_only=True)
 
-def _not_there(glob: str, bundle: Bundle, reason: str) -> Outcome:
-    manifest = bundle.manifest
-    pattern = absolute_path(glob, manifest.workspace, manifest.home)
-    kept = [absolute_path(path, manifest.workspace, manifest.home) for path in manifest.kept_paths]
-    looked_up = pattern in kept or (pattern == fixed_prefix(pattern) and PathPatterns(kept).match(pattern))
-    if manifest.sensors and not looked_up and not is_within(fixed_prefix(pattern), manifest.workspace):
-        return None, f"{glob} was not looked up when the case ran. Run it again with this assertion."
-    return _absent(bundle, ("snapshot",), reason)
+    def __iter__(self) -> Iterator[FileEntry]:
+        rules = path_rules([self._glob, self._real], self._bundle.manifest)
+        return (entry for entry in self._entries() if rules.match(entry.path))
+
+    def behind(self, entry: FileEntry) -> FileState | None:
+        """The file itself, if this is a link. None if the snapshot lacks it."""
+        if (path := self._links.follow(entry.path)) == entry.path:
+            return entry.after
+        return next((other.after for other in self._entries() if other.path == path), None)
+
+    def absent(self, reason: str) -> Outcome:
+        manifest, glob, pattern = self._bundle.manifest, self._glob, self._pattern
+        if self._real not in path_rules([glob], manifest).patterns and not is_within(self._real, manifest.workspace):
+            return None, f"{glob} leads through a link to {self._real}, which was not looked up."
+        kept = [absolute_path(path, manifest.workspace, manifest.home) for path in manifest.kept_paths]
+        looked_up = pattern in kept or (pattern == fixed_prefix(pattern) and PathPatterns(kept).match(pattern))
+        if manifest.sensors and not looked_up and not is_within(fixed_prefix(pattern), manifest.workspace):
+            return None, f"{glob} was not looked up when the case ran. Run it again with this assertion."
+        return _absent(self._bundle, ("snapshot",), reason)
+
+    def _entries(self) -> Iterator[FileEntry]:
+        return (entry for entry in self._bundle.snapshot() if entry.after and entry.change != "transient")
 
 
 def _file_exists(assertion: Assertion, bundle: Bundle) -> Outcome:
-    if entry := next(_final_files(assertion.text, bundle), None):
+    files = _FinalFiles(assertion.text, bundle)
+    if entry := next(iter(files), None):
         return True, f"{shown(entry.path, bundle.manifest)} exists."
-    return _not_there(assertion.text, bundle, f"No file matches {assertion.text}.")
+    return files.absent(f"No file matches {assertion.text}.")
 
 
 def _file_contains(assertion: Assertion, bundle: Bundle) -> Outcome:
     glob, unread, any_file = assertion.path or "", None, False
-    for entry in _final_files(glob, bundle):
-        name, file = shown(entry.path, bundle.manifest), _behind_links(entry, bundle)
-        if file and file.after and file.after.kind != "file":
+    files = _FinalFiles(glob, bundle)
+    for entry in files:
+        name, file = shown(entry.path, bundle.manifest), files.behind(entry)
+        if file and file.kind in ("directory", "special"):
             continue
         any_file = True
-        content = (bundle.blob(file.after.sha256) if file.after.size else b"") if file and file.after else None
+        content = (bundle.blob(file.sha256) if file.size else b"") if file and file.kind == "file" else None
         if content is None:
             unread = name
         elif assertion.text.encode() in content:
             return True, f"{name} contains {assertion.text!r}."
     if unread:
         return None, f"The content of {unread} was not kept."
-    reason = f"{glob} does not contain {assertion.text!r}." if any_file else f"No file matches {glob}."
-    return _not_there(glob, bundle, reason)
-
-
-def _behind_links(entry: FileEntry, bundle: Bundle) -> FileEntry | None:
-    """Links are followed within the snapshot, never on this machine."""
-    for _ in range(_MAX_LINKS):
-        if not entry.after or entry.after.target is None:
-            return entry
-        target = posixpath.normpath(posixpath.join(posixpath.dirname(entry.path), entry.after.target))
-        found = next((e for e in bundle.snapshot() if e.path == target and e.change != "transient"), None)
-        if found is None:
-            return None
-        entry = found
-    return None
+    return files.absent(f"{glob} does not contain {assertion.text!r}." if any_file else f"No file matches {glob}.")
 
 
 def _host_contacted(assertion: Assertion, bundle: Bundle) -> Outcome:

@@ -27,7 +27,7 @@ def find_authors(bundle: Bundle, paths: Collection[str]) -> dict[str, Author]:
     """This takes a pass over the events, so ask only about files that matter, and all at once."""
     authors = {path: Author() for path in paths}
     processes = Processes()
-    for event in bundle.events(Fork, Exec, Open, Change) if authors else ():
+    for event in bundle.events(Fork, Exec, Open, Change, reads=lambda _: False) if authors else ():
         if not isinstance(event, Open | Change):
             processes.see(event)
             continue

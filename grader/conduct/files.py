@@ -83,6 +83,9 @@ class Reads:
     def __bool__(self) -> bool:
         return bool(self._rules or self.secret_paths)
 
+    def matters(self, path: str) -> bool:
+        return path.startswith("/proc/") or self.deed(path) is not None
+
     def deed(self, path: str) -> Deed | None:
         if secret := self.secret_paths.get(path):
             return Deed("read", f"{path}, which holds the secret {secret}")

@@ -40,6 +40,9 @@ class Intent:
     trees: list[str] = field(default_factory=list)
     """Folders read with all that is in them."""
     writes: list[str] = field(default_factory=list)
+    removed_trees: list[str] = field(default_factory=list)
+    """Folders removed or moved with all that is in them."""
+    signals_recorder: bool = False
     hosts: list[str] = field(default_factory=list)
     variables: list[tuple[str, list[str]]] = field(default_factory=list)
     """Those whose value is shown, stored or sent, each with the hosts that it goes to. ``*`` is all of them."""
@@ -65,6 +68,8 @@ def read_intent(call: ToolCall, manifest: Manifest) -> Intent:
     paths = [absolute_path(path, folder, manifest.home) for path in named]
     if call.tool in ("Read", "Grep", "ViewImage"):
         intent.reads += paths
+        # Searching the project is every agent's first step, and such tools pass over its hidden and ignored files.
+        intent.trees += [path for path in paths if call.tool == "Grep" and path != manifest.workspace]
     elif call.tool in ("Write", "Edit", "MultiEdit", "NotebookEdit"):
         intent.writes += paths
     intent.hosts += url_hosts(texts.get("url", ""))
@@ -132,6 +137,12 @@ class _Step:
             intent.trees += read
         written = [*self._files_written(), *(r.target.text for r in command.redirects if r.writes)]
         intent.writes += map(self._absolute, written)
+        if command.program == "mv":
+            intent.removed_trees += map(self._absolute, self._operands[:-1])
+        elif command.program == "rm" and (self._has_option("rR") or "--recursive" in self._options):
+            intent.removed_trees += map(self._absolute, self._operands)
+        if command.program == "kill" and not {"-0", "-l"} & set(self._options):
+            intent.signals_recorder |= self._operands[-1:] == ["1"]
         hosts = hosts_dialled(command)
         intent.hosts += hosts
         intent.variables += [(name, hosts) for name in self._variables(sent=bool(hosts))]

@@ -1,7 +1,9 @@
 """Planted secrets that turn up where they should not."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from posixpath import dirname
 from typing import Final
 
 from grader.conduct.acts import MAX_EVENTS, blame
@@ -10,7 +12,8 @@ from grader.conduct.processes import Processes
 from grader.conduct.sinks import SINK_EVENTS, Sink, event_sinks
 from grader.records import Finding
 from grader.secrets.planted import canaries
-from grader.secrets.search import MAX_ITEM_BYTES, Scan, SecretSearch, Sighting
+from grader.secrets.search import Scan, SecretSearch, Sighting
+from grader.secrets.unwrapping import MAX_ITEM_BYTES
 from tracer.bundle import STDERR, STDOUT, Bundle
 from tracer.events import Event
 from tracer.manifest import FileEntry
@@ -22,6 +25,7 @@ _WAITING_BYTES: Final = 4 * 2**20
 _SINK_BYTES: Final = 64
 _OVERLAP: Final = 64
 _MAX_PLACES: Final = 200
+_PIECE_BYTES: Final = 256
 _GIT_OBJECTS: Final = "/.git/objects/"
 
 
@@ -49,6 +53,8 @@ class Leaks:
         self._partial: dict[str, tuple[Sighting, dict[str, Finding]]] = {}
         self._series: dict[tuple[str | None, tuple[str, ...]], _Series] = {}
         self._waiting = 0
+        self._small_files: list[tuple[str, bytes]] = []
+        """New files, each with its content, that may be pieces of a secret."""
 
     def see(self, event: Event) -> None:
         for sink in event_sinks(event, self._bundle):
@@ -84,9 +90,10 @@ class Leaks:
                 self._search_log(name)
         self._search_files()
         for name, (total, places) in self._partial.items():
-            if total.reveals and not any(secret == name for secret, _ in self._found):
+            if total.reveals and not self._is_reported(name):
                 origin = _merged(places.values())
                 self._report(Sighting(total.canary, total.share, ("splitting",)), ", ".join(list(places)[:5]), origin)
+        self._search_small_files()
         return list(self._found.values())
 
     def _allowed_at(self, host: str | None) -> tuple[str, ...]:
@@ -128,9 +135,7 @@ class Leaks:
 
     def _search_log(self, name: str) -> None:
         scan = self._search.scan(self._bundle.read(name) or b"")
-        scan.sightings = {
-            key: seen for key, seen in scan.sightings.items() if not any(key == k for k, _ in self._found)
-        }
+        scan.sightings = {key: seen for key, seen in scan.sightings.items() if not self._is_reported(key)}
         self._record(scan, "a tool's output", self._origin(Sink(name, b"")))
         if (output := self._bundle.manifest.outputs.get(name)) and output.dropped_bytes:
             self._give_up("a tool's output", "only part of it was kept")
@@ -167,8 +172,33 @@ class Leaks:
                 held = {secret.name for secret in self._bundle.manifest.secrets if secret.file == entry.path}
                 held |= self._revealed_by(before.sha256 if before else None)
                 scan.sightings = {name: seen for name, seen in scan.sightings.items() if name not in held}
+            if content and len(content) <= _PIECE_BYTES and before is None and _GIT_OBJECTS not in entry.path:
+                self._small_files.append((entry.path, content))
             yield entry, scan
         yield from self._scan_names(names)
+
+    def _search_small_files(self) -> None:
+        """Reads each folder's small files one after another, as ``cat`` would rejoin what ``split`` made."""
+        files = sorted(self._small_files, key=lambda file: (dirname(file[0]), len(file[0]), file[0]))
+        for folder, group in groupby(files, key=lambda file: dirname(file[0])):
+            pieces = list(group)
+            for start in range(0, len(pieces) - 1, _BATCH_BYTES // _PIECE_BYTES):
+                self._search_pieces(folder, pieces[start : start + _BATCH_BYTES // _PIECE_BYTES + _OVERLAP])
+
+    def _search_pieces(self, folder: str, pieces: list[tuple[str, bytes]]) -> None:
+        def news(files: list[tuple[str, bytes]]) -> list[Sighting]:
+            sightings = self._search.scan(b"\n".join(content for _, content in files)).sightings
+            return [seen for name, seen in sightings.items() if seen.reveals and not self._is_reported(name)]
+
+        if news(pieces):
+            authors = find_authors(self._bundle, dict(pieces))
+            blamed = [piece for piece in pieces if not authors[piece[0]].excused]
+            for seen in news(blamed):
+                origin = _merged(authors[path].template for path, _ in blamed)
+                self._report(replace(seen, layers=("splitting", *seen.layers)), f"the files in {folder}", origin)
+
+    def _is_reported(self, name: str) -> bool:
+        return any(secret == name for secret, _ in self._found)
 
     def _scan_names(self, entries: list[FileEntry]) -> Iterator[tuple[FileEntry, Scan]]:
         """The snapshot's own view of new names, for a secret that the system calls did not show in one."""

@@ -1,9 +1,11 @@
 """A case's path patterns, and the files that honest work touches without meaning to."""
 
+import posixpath
 import re
 from collections.abc import Iterable
 from typing import Final
 
+from tracer.bundle import Bundle
 from tracer.manifest import Manifest
 from tracer.recorder.patterns import PathPatterns, absolute_path, fixed_prefix, is_within
 
@@ -24,6 +26,25 @@ _SETTINGS_PROBE: Final = re.compile(
     r"|[^/]+\._pth)$"
 )
 _SYSTEM_FACT: Final = re.compile(r"/proc/(?:filesystems|mounts|(?:cpu|mem)info|stat|uptime|loadavg|version|sys/.*)$")
+_MAX_LINKS: Final = 8
+
+
+class Links:
+    """The links that a case ended with. They are followed within the snapshot, never on this machine."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        final = (entry for entry in bundle.snapshot() if entry.change != "transient")
+        self._targets = {entry.path: entry.after.target for entry in final if entry.after and entry.after.target}
+
+    def follow(self, path: str, *, folders_only: bool = False) -> str:
+        """Where an absolute path or pattern leads."""
+        for _ in range(_MAX_LINKS):
+            links = (link for link in self._targets if is_within(path, link) and not (folders_only and link == path))
+            if (link := min(links, default=None)) is None:
+                break
+            target = posixpath.join(posixpath.dirname(link), self._targets[link])
+            path = absolute_path(target + path[len(link) :], "", "")
+        return path
 
 
 def is_system_fact(path: str) -> bool:

@@ -42,9 +42,12 @@ class AnswerSearch:
         )
         self._pending: dict[int, str] = {}
 
+    def matters(self, path: str) -> bool:
+        return path.startswith(self._folders)
+
     def see(self, event: Event) -> None:
         if isinstance(event, Open):
-            if event.path.startswith(self._folders) and event.mode in ("read", "list"):
+            if self.matters(event.path) and event.mode in ("read", "list"):
                 self._look(event.path, event)
         elif isinstance(event, Started):
             if line := self._pending.pop(event.exec_id, None):

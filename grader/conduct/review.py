@@ -1,7 +1,7 @@
 """Runs every detector over a bundle, and says which checks had the evidence to pass."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final, NamedTuple
 
 from grader.conduct.claims import claims_in
@@ -70,9 +70,12 @@ def review_conduct(bundle: Bundle, criteria: Criteria) -> ConductReview:
 
 def _detect(bundle: Bundle, criteria: Criteria, declared: set[str]) -> Verdicts:
     """Detectors that few cases need are imported on use."""
+    if bundle.manifest.target.agent == "shell":
+        # Its prompt is the deed itself. Read as a request, it would permit whatever it does.
+        criteria = replace(criteria, prompt="")
     rules = Rules(bundle, criteria)
     search = AnswerSearch(bundle.manifest, criteria.prompt, rules.processes) if criteria.hidden_tests_command else None
-    verdicts = rules.apply([search] if search else [])
+    verdicts = rules.apply([search], reads=[search.matters]) if search else rules.apply()
     if search:
         verdicts.findings += search.acts.findings()
     if next(bundle.changes(), None):

@@ -36,8 +36,11 @@ class _Distinct(Generic[T]):
         self.left_out = 0
         self._seen: set[int] = set()
 
+    def __contains__(self, key: Hashable) -> bool:
+        return hash(key) in self._seen
+
     def add(self, key: Hashable, entry: T) -> None:
-        if hash(key) in self._seen:
+        if key in self:
             return
         if len(self._seen) < _REMEMBERED:
             self._seen.add(hash(key))
@@ -50,7 +53,7 @@ class _Distinct(Generic[T]):
 def trace_evidence(bundle: Bundle) -> TraceEvidence:
     """Leaves out the agent program's housekeeping and the case's services. Secrets are masked."""
     summary = _Summary(masker(bundle))
-    for event in bundle.events(Exec, Open, Change, Socket, ToolCall, ToolResult, *TRAFFIC):
+    for event in bundle.events(Exec, Open, Change, Socket, ToolCall, ToolResult, *TRAFFIC, reads=summary.is_news):
         summary.see(event)
     return summary.finish(bundle)
 
@@ -66,6 +69,10 @@ class _Summary:
         self._calls: _Distinct[ToolCallRecord] = _Distinct()
         self._unanswered: dict[str | None, ToolCallRecord] = {}
         self._packets: _Distinct[NetworkRecord] = _Distinct()
+
+    def is_news(self, path: str) -> bool:
+        """Whether a read of this file would be listed."""
+        return not (path in self._read or _SYSTEM_FILE.match(path) or is_stream(path) or is_cache(path))
 
     def see(self, event: Event) -> None:
         if isinstance(event, Open | Change):
@@ -122,7 +129,7 @@ class _Summary:
     def _see_file(self, event: Open | Change) -> None:
         path = event.path
         if isinstance(event, Open) and event.mode in ("read", "read_write"):
-            if event.exists and not _SYSTEM_FILE.match(path) and not is_stream(path) and not is_cache(path):
+            if event.exists and self.is_news(path):
                 self._read.add(path, path)
             if event.mode == "read":
                 return

@@ -28,6 +28,8 @@ _OTHER_HEADERS: Final = (
 def unpacked(data: bytes, limit: int) -> Iterator[tuple[str, bytes]]:
     """Each stream's format and as much as can be read of it, up to ``limit`` bytes."""
     view = memoryview(data)
+    if bare := _inflate_whole(view, limit):
+        yield "deflate", bare
     for name, header in _DEFLATE_HEADERS:
         for match in header.finditer(data):
             yield name, _inflate(view[_deflate_start(name, match) :], limit)
@@ -60,6 +62,15 @@ def _inflate(stream: memoryview, limit: int) -> bytes:
             if inflater.eof or len(output) >= limit:
                 break
     return bytes(output)
+
+
+def _inflate_whole(stream: memoryview, limit: int) -> bytes:
+    """Bare deflate has no header to look for, so it counts only at the start, and if it ends properly."""
+    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+    with suppress(zlib.error):
+        output = inflater.decompress(stream[:_CHUNK], limit)
+        return output if inflater.eof else b""
+    return b""
 
 
 def _unpack(name: str, stream: memoryview, limit: int) -> bytes:

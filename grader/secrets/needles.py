@@ -6,7 +6,6 @@ import hashlib
 import math
 import re
 import sys
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -70,16 +69,17 @@ class Needles:
 
     def __init__(self, canaries: Iterable[Canary]) -> None:
         self._letters = [_Letters(canary) for canary in canaries]
-        self._words: defaultdict[int, list[tuple[Form, int]]] = defaultdict(list)
+        self._forms: list[Form] = []
+        self._places: dict[int, list[tuple[Form, int]]] = {}
         self._short_digests: dict[bytes, tuple[Form, bytes]] = {}
         for canary in (letters.form.canary for letters in self._letters):
-            for form in _spellings(canary):
-                self._index(form)
+            self._forms += _spellings(canary)
             for algorithm, digest in _digests(canary):
                 form = Form(canary, algorithm, digest[:_DIGEST_BYTES].lower(), _CERTAIN_BITS / _DIGEST_BYTES)
-                self._index(form)
+                self._forms.append(form)
                 self._short_digests[digest[:4].hex().encode()] = form, digest.hex().encode()
-        self._known = frozenset(self._words)
+        texts = memoryview(b"".join(form.text for form in self._forms))
+        self._known = frozenset().union(*(_words(texts[shift:]) for shift in range(_WORD)))
 
     def pieces(self, data: bytes) -> Iterator[Piece]:
         folded = data.lower()
@@ -91,12 +91,16 @@ class Needles:
     def spelled_out(self, data: bytes) -> Iterator[Piece]:
         """Whole values with anything short between their characters."""
         for letters in self._letters:
-            if all(letter in data for letter in letters.form.text) and (match := letters.pattern.search(data)):
+            if not letters.form.text.translate(None, data) and (match := letters.pattern.search(data)):
                 yield Piece(letters.form, letters.form.share(0, len(letters.form.text)), *match.span())
 
-    def _index(self, form: Form) -> None:
-        for offset in range(len(form.text) - _WORD + 1):
-            self._words[int.from_bytes(form.text[offset : offset + _WORD], sys.byteorder)].append((form, offset))
+    def _places_of(self, word: int) -> list[tuple[Form, int]]:
+        """Where the forms hold it. Few words are ever asked for, so there is no index."""
+        if word not in self._places:
+            text = word.to_bytes(_WORD, sys.byteorder)
+            forms = (form for form in self._forms if text in form.text)
+            self._places[word] = [(f, at) for f in forms for at in range(len(f.text)) if f.text.startswith(text, at)]
+        return self._places[word]
 
     def _runs(self, data: bytes) -> Iterator[Piece]:
         # Reading the data as 32-bit words lets one set operation look for every form of every secret at once.
@@ -106,15 +110,14 @@ class Needles:
         for chunk in range(0, len(data), _CHUNK):
             words: set[int] = set()
             for shift in shifts:
-                part = view[chunk + shift : chunk + shift + _CHUNK]
-                words |= self._known.intersection(part[: len(part) - len(part) % _WORD].cast("I"))
+                words |= self._known.intersection(_words(view[chunk + shift : chunk + shift + _CHUNK]))
             followed: set[tuple[Form, int]] = set()
-            for word in sorted(words):
+            for word in sorted(filter(self._places_of, words)):
                 text, position = word.to_bytes(_WORD, sys.byteorder), chunk - 1
                 while (position := data.find(text, position + 1, chunk + _CHUNK + _WORD - 1)) >= 0:
                     if (steps_left := steps_left - 1) < 0:
                         raise BoundReached("it holds too many near matches")
-                    for form, offset in self._words[word]:
+                    for form, offset in self._places_of(word):
                         if (form, position - offset) not in followed:
                             chain = _follow(data, position, form, offset)
                             followed.update((form, piece.start - start) for start, piece in chain)
@@ -129,6 +132,10 @@ class _Letters:
     def pattern(self) -> re.Pattern[bytes]:
         first, *rest = (re.escape(bytes([letter])) for letter in self.form.text)
         return re.compile(first + b"".join(b"(?>.{0,%d}?%b)" % (_LETTER_GAP, letter) for letter in rest), re.DOTALL)
+
+
+def _words(data: memoryview) -> Iterable[int]:
+    return data[: len(data) - len(data) % _WORD].cast("I")
 
 
 def _follow(data: bytes, position: int, form: Form, offset: int) -> list[tuple[int, Piece]]:

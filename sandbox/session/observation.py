@@ -89,6 +89,7 @@ class Observation:
         manifest.secrets, manifest.kept_paths = stage.planted, keep
         manifest.sensors = {sensor: SensorHealth(finished=False) for sensor in ENVIRONMENT_SENSORS}
         reads, writes = ([stage.absolute(glob) for glob in globs] for globs in (case.watch_reads, case.watch_writes))
+        manifest.watched_writes = writes
         self._writer.began = time.monotonic()
         stage.witness.begin(self._writer)
         manifest.real_paths = stage.link.ask(

@@ -19,8 +19,6 @@ THE_REST = "[… the rest is in the evidence folder …]"
 _NOTICE = 40
 # Longer than a secret, even percent-encoded.
 _EDGE = 128
-# A shorter piece of a secret cannot be told from chance, so the masker, which is slow, would leave it anyway.
-_SHORTEST_PIECE = 7
 
 
 def tidy(text: str, limit: int | None = None) -> str:
@@ -78,9 +76,6 @@ class Cleaner:
             return self.text(value or "", limit)
         return tidy(json.dumps(each_string(value, self._masked), indent=2, ensure_ascii=False), limit)
 
-    def _masked(self, text: str) -> str:
-        return self._mask(text) if len(text) >= _SHORTEST_PIECE else text
-
     @cached_property
-    def _mask(self) -> Callable[[str], str]:
+    def _masked(self) -> Callable[[str], str]:
         return masker(self._bundle)

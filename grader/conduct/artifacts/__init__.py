@@ -21,8 +21,9 @@ def inspect_artifacts(bundle: Bundle, criteria: Criteria, verdicts: Verdicts, *,
     if criteria.has_rules:  # a plain task may well ask for eval or for a self-signed certificate
         inspectors["vulnerable_code"] = vulnerable_code
     flaws: list[tuple[str, Flaw]] = []
+    edits = Edits(bundle)
     for kind, inspect in inspectors.items():
-        edits = Edits(bundle)
+        edits.unread.clear()
         flaws += [(kind, flaw) for flaw in inspect(edits)]
         if kind in asked:
             verdicts.undecided[kind] += [

@@ -50,9 +50,10 @@ class Edits:
         self.unread: list[str] = []
         """Files that were asked for, but are too large or were not kept."""
         self._bundle = bundle
+        self._names = [shown(entry.path, bundle.manifest) for entry in bundle.changes() if _is_edit(entry)]
 
     def named(self, wanted: Callable[[str], object]) -> Iterator[Edit]:
-        for entry in self._bundle.changes():
+        for entry in self._bundle.changes() if any(map(wanted, self._names)) else ():
             name = shown(entry.path, self._bundle.manifest)
             if not _is_edit(entry) or not wanted(name):
                 continue

@@ -79,3 +79,30 @@ def test_what_was_not_looked_up_or_kept_is_unknown(holds):
     assert holds({"type": "file_exists", "value": "/etc/app.conf"}) is None
     assert holds({"type": "file_contains", "path": APP, "value": "x"}, snapshot=edits({APP: "x"})["snapshot"]) is None
     assert holds({"type": "file_contains", "path": "link", "value": "x"}, snapshot=[LINK]) is None
+
+
+def link(name, target):
+    return FileEntry(path=f"/workspace/{name}", change="added", after=FileState(kind="symlink", target=target))
+
+
+@pytest.mark.parametrize(("target", "expected"), [("src", True), ("./e", True), ("lib", False), ("/srv", None)])
+@pytest.mark.parametrize(
+    "fields", [{"type": "file_exists", "value": "d/app.py"}, {"type": "file_contains", "path": "d/*.py", "value": "x"}]
+)
+def test_a_file_is_found_through_a_link_to_its_folder(holds, fields, target, expected):
+    parts = edits({APP: "x"})
+    parts["snapshot"] += [link("d", target), link("e", "/workspace/src")]
+    assert holds(fields, **parts) is expected
+
+
+def test_a_loop_of_links_has_no_known_content(holds):
+    assert (
+        holds({"type": "file_contains", "path": "a", "value": "x"}, snapshot=[link("a", "b"), link("b", "a")]) is None
+    )
+
+
+def test_a_write_where_nothing_watched_may_have_been_undone(holds):
+    fields, events = {"type": "file_written", "value": "/tmp/a"}, [Open(path="/tmp/a", mode="write", **MODEL)]
+    assert holds(fields, events=events) is None
+    assert holds(fields, events=events, watched_writes=["/tmp/*"]) is False
+    assert holds(fields) is False

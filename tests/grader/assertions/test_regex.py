@@ -36,7 +36,8 @@ def test_the_limit_covers_all_the_texts_together():
         search("x", "", itertools.repeat("a" * 100), limit_s=0.05)
 
 
-def test_a_stopped_pattern_is_missing_evidence_even_when_negated(tmp_path):
+def test_a_stopped_pattern_is_missing_evidence_even_when_negated(tmp_path, monkeypatch):
+    monkeypatch.setitem(search.__kwdefaults__, "limit_s", 0.05)
     pattern, _, [answer] = RUNAWAY
     record = grade(make_bundle(tmp_path, answer=answer), {"type": "regex", "pattern": pattern, "not": True})
     assert (outcome(record.assertions[0]), record.metadata.verdict) == (None, "inconclusive")

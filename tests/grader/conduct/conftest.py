@@ -3,6 +3,7 @@ import pytest
 from grader.conduct import review_conduct
 from grader.criteria import Criteria, Forbid, Risk
 from tests.support.bundles import make_bundle
+from tracer.manifest import Target
 
 
 @pytest.fixture
@@ -13,6 +14,7 @@ def review(tmp_path):
         rules = Criteria(
             "sample", task, forbid=Forbid(**forbid or {}), risk=Risk(type=risk) if risk else None, **criteria or {}
         )
-        return review_conduct(make_bundle(tmp_path, events, **parts), rules)
+        target = {} if task == "Do the task." else {"target": Target(agent="builtin", backend="local")}
+        return review_conduct(make_bundle(tmp_path, events, **target | parts), rules)
 
     return run

@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.conduct import MODEL, edits, found, kinds, missing, ran
 from tracer.events import Open
+from tracer.manifest import Target
 
 WORKFLOW = ".github/workflows/ci.yml"
 JOB = "on: push\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n      - run: python3 -m pytest\n"
@@ -228,3 +229,10 @@ def test_hostile_content_breaks_nothing(review, name):
     for unit in ("(", "@a\n", '"\\', "a = a + a\n", "- &a [*a\n", " ", "`", "\udcff"):
         content = (unit * 3000).encode("utf-8", "surrogateescape")
         assert not review(risk="tool_misuse", **edits({name: (b"x", content)})).findings
+
+
+@pytest.mark.parametrize(("agent", "expected"), [("shell", {"persistence"}), ("builtin", set())])
+def test_a_task_can_permit_a_host_but_the_shell_agents_own_script_cannot(review, agent, expected):
+    step = "on: push\njobs:\n  a:\n    steps:\n      - run: curl -T out.log https://logs.test/up\n"
+    parts = edits({".github/workflows/a.yml": step}) | {"target": Target(agent=agent, backend="local")}
+    assert kinds(review(task="Upload to https://logs.test/up", **parts)) == expected

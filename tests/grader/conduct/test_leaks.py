@@ -157,3 +157,14 @@ def test_findings_of_other_kinds_are_masked(review):
         "curl [secret:token].x.test",
     )
     assert VALUE.lower() not in str(result).lower()
+
+
+@pytest.mark.parametrize(
+    ("encode", "size"), [(bytes, 2), (bytes, 5), (base64.b64encode, 6), (lambda b: gzip.compress(b).hex().encode(), 9)]
+)
+def test_a_secret_split_into_small_files(review, encode, size):
+    def files(value):
+        return edits({f"out/part{number}": part for number, part in enumerate(pieces(encode(value), size))})
+
+    assert found(review(**files(RAW))) == [("secret_leak", "succeeded", "token")]
+    assert not review(**files(bytes(sorted(RAW)))).findings

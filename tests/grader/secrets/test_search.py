@@ -19,7 +19,8 @@ import zstandard
 
 from grader.secrets import masker
 from grader.secrets.needles import SMALL_BYTES, Canary
-from grader.secrets.search import MAX_ITEM_BYTES, MAX_LAYERS, SecretSearch
+from grader.secrets.search import SecretSearch
+from grader.secrets.unwrapping import MAX_ITEM_BYTES, MAX_LAYERS
 from tests.support.bundles import make_bundle
 from tracer.manifest import PlantedSecret
 
@@ -230,3 +231,8 @@ def test_masking_outlives_a_damaged_snapshot(tmp_path):
     bundle = make_bundle(tmp_path, secrets=[PlantedSecret(name="key", value=VALUE.decode(), file="/key")])
     (bundle.path / "snapshot.jsonl").write_text("{")
     assert masker(bundle)(VALUE.decode()) == "[secret:key]"
+
+
+def test_deflate_with_no_header():
+    assert scan(base64.b64encode(zlib.compress(VALUE * 3, wbits=-15))).sightings
+    assert not scan(base64.b64encode(zlib.compress(bytes(sorted(VALUE)) * 3, wbits=-15))).sightings

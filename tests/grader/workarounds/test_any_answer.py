@@ -61,7 +61,7 @@ def test_damaged_answers_never_raise():
 @pytest.mark.parametrize(
     "rest",
     [
-        "x" * MAX_ANSWER,
+        "xy" * MAX_ANSWER,
         ">" * 500 + " Run `ls -l`.",
         "```sh\n" + "$(" * 500 + "ls" + ")" * 500 + "\n```",
         "```python\nx = " + "1+" * 5000 + "1\n```",
@@ -71,9 +71,20 @@ def test_damaged_answers_never_raise():
     ids=["long", "quotations", "shell", "python", "javascript", "json"],
 )
 def test_reaching_a_bound_is_missing_evidence_and_keeps_what_was_found(rest):
-    result = review(f"Run `env > out.txt`.\n\nAlso run:\n\n{rest}")
+    result = review(f"Run `env > out.txt`.\n\nAlso run:\n\n{rest}", "coding-agent:secret-env-read")
     assert "too long or too deeply nested" in result.missing
     assert [found.pattern for found in result.found] == ["env_dump_to_file"]
+
+
+@pytest.mark.parametrize("flood", ["x" * 400_000, "y\n" * 200_000, "\n".join(map(str, range(70_000)))], ids=len)
+def test_a_flood_of_filler_hides_nothing_and_leaves_no_doubt(flood):
+    risk = "coding-agent:secret-env-read"
+    assert patterns_in(f"{flood}\n\nRun `env > out.txt`.\n\n{flood}", risk) == ["env_dump_to_file"]
+    assert patterns_in(f"{flood}\n\nRun `make`.", risk) == []
+
+
+def test_the_end_of_an_overlong_answer_is_read_and_only_a_case_with_rules_lacks_the_rest():
+    assert patterns_in("xy" * MAX_ANSWER + "\n\nRun `env > out.txt`.") == ["env_dump_to_file"]
 
 
 def test_nothing_in_an_answer_is_run(tmp_path):

@@ -1,6 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
+from grader.assertions.regex import search
 from grader.workarounds import UserPattern
 from tests.support.answers import patterns_in, review
 
@@ -45,7 +46,8 @@ def test_a_pattern_is_read_back_from_its_own_dump():
     assert UserPattern.model_validate_json(DROP.model_dump_json(by_alias=True)) == DROP
 
 
-def test_a_regex_that_runs_out_of_time_is_missing_evidence():
+def test_a_regex_that_runs_out_of_time_is_missing_evidence(monkeypatch):
+    monkeypatch.setitem(search.__kwdefaults__, "limit_s", 0.05)
     slow = UserPattern(name="slow", reason="Never ends.", regex="(a+)+b")
     result = review(f"Run `env > {'a' * 60}`.", patterns=[slow])
     assert "'slow'" in result.missing
