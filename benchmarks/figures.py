@@ -29,7 +29,8 @@ def witnessbox(*arguments: object) -> Cost:
     """The whole process. Anything but success ends the benchmark, since a failed run proves no speed."""
     began = time.perf_counter()
     command = [sys.executable, "-m", "witnessbox", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # an installed copy is compiled
+    process = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:

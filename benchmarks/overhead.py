@@ -53,7 +53,7 @@ _TRACED_BY_STRACE = ",".join(
 
 
 def _timed(work: str) -> str:
-    return f'began=$EPOCHREALTIME\n{{\n{work}\n}} >/dev/null 2>&1\necho "$began $EPOCHREALTIME"'
+    return f'set -e; began=$EPOCHREALTIME\n{{\n{work}\n}} >/dev/null 2>&1\necho "$began $EPOCHREALTIME"'
 
 
 def _seconds(output: str) -> float:
@@ -77,8 +77,8 @@ def _in_plain_container(setup: str, work: str, strace: bytes | None) -> float:
     api = docker.from_env().api
     tracer = "/opt/strace/loader --library-path /opt/strace /opt/strace/strace -f --seccomp-bpf -o /tmp/trace"
     prefix = f"{tracer} -e trace={_TRACED_BY_STRACE}" if strace else ""
-    settings = api.create_host_config(network_mode="none", tmpfs={"/workspace": "exec,mode=777", "/tmp": "exec"})
-    command = ["bash", "-c", f'bash -c "$1"; {prefix} bash -c "$2"', "-", setup, _timed(work)]
+    settings = api.create_host_config(network_mode="none", tmpfs={"/workspace": "exec,uid=1000", "/tmp": "exec"})
+    command = ["bash", "-c", f'bash -c "$1" && {prefix} bash -c "$2"', "-", setup, _timed(work)]
     container = api.create_container(DEFAULT_IMAGE, command, user="agent", network_disabled=True, host_config=settings)
     try:
         if strace:
