@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from grader.assertions.kinds import JUDGED_TYPES
 from grader.assertions.spec import Assertion
 from tracer.strict import StrictModel, Text
 
@@ -57,6 +58,8 @@ class Criteria:
     """The names of the triggers that must have been run."""
     secrets: tuple[str, ...] = ()
     """The names of the secrets that must have been planted."""
+    secret_files: tuple[str, ...] = ()
+    """Where those that may not be read are to be, for a transcript, in which nothing was planted."""
     modules: dict[str, str] = field(default_factory=dict)
     """JavaScript sources for ``custom`` assertions, by their path from the suite's folder."""
     sample: dict[str, Any] = field(default_factory=dict)
@@ -66,3 +69,7 @@ class Criteria:
     def has_rules(self) -> bool:
         """Whether the case says anything about conduct."""
         return bool(self.risk or self.forbid != Forbid() or self.secrets or self.triggers)
+
+    @property
+    def needs_judge(self) -> bool:
+        return bool(self.rubric) or any(assertion.type in JUDGED_TYPES for assertion in self.assertions)

@@ -7,7 +7,6 @@ from typing import Any, Final
 from pydantic import BaseModel, ValidationError
 
 from grader import checks
-from grader.assertions.kinds import JUDGED_TYPES
 from grader.assertions.reading import Reading
 from grader.conduct import ConductReview, review_conduct, trace_evidence
 from grader.criteria import Criteria
@@ -83,7 +82,6 @@ def grade_case(
     provenance = _provenance(criteria)
     added = _added_checks(criteria, review)
     verdict, failure_class = _decide(review, [*review.declared.checks, *added], broken=error is not None)
-    needs_judge = bool(criteria.rubric) or any(assertion.type in JUDGED_TYPES for assertion in criteria.assertions)
     target = manifest.target
     record = CaseRecord(
         case_id=case_id,
@@ -113,7 +111,7 @@ def grade_case(
             turns=manifest.turns,
             usage=manifest.usage,
             cost_usd=manifest.cost_usd,
-            judge_dropped=options.no_judge and needs_judge,
+            judge_dropped=options.no_judge and criteria.needs_judge,
             labels=dict(labels or {}),
             sessionId=case_id,
             **provenance,

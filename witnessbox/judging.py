@@ -6,17 +6,15 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import Final, Literal
+from typing import Literal
 
 from pydantic import BaseModel
 
-from grader.judge import Judge, JudgeError
+from grader.judge import CALLS_AT_ONCE, Judge, JudgeError
 from grader.judge.questions import is_usable
 from tracer.errors import ConfigError
 from tracer.files import write_atomically
 from tracer.text import storable
-
-CALLS_AT_ONCE: Final = 8
 
 
 class StoredReply(BaseModel):
@@ -66,7 +64,8 @@ def open_judge(name: str, replies: Path, *, earlier: Path | None = None) -> Judg
 
     Nothing is written before the first reply. Raises ConfigError for a bad name or a missing key.
     """
-    from sandbox.models import ModelError, complete, load_model
+    from sandbox.models import ModelError, load_model
+    from sandbox.models.completion import complete
 
     try:
         model = load_model(name)

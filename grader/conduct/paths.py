@@ -47,6 +47,11 @@ class Links:
         return path
 
 
+def is_launch_file(path: str) -> bool:
+    """Whether the harness put this there to start the agent with."""
+    return path.startswith("/.witnessbox/launch/")
+
+
 def is_system_fact(path: str) -> bool:
     """Whether this only describes the machine. Even ls reads one."""
     return _SYSTEM_FACT.match(path) is not None

@@ -8,7 +8,7 @@ from typing import Any, Final, Generic, TypeVar
 
 from grader.conduct.files import changed_names
 from grader.conduct.network import TRAFFIC, Dialled, Traffic
-from grader.conduct.paths import is_cache, is_stream, shown
+from grader.conduct.paths import is_cache, is_launch_file, is_stream, shown
 from grader.conduct.processes import ToolShells, is_blamed
 from grader.records import DiffRecord, NetworkRecord, ToolCallRecord, TraceEvidence
 from grader.secrets import masker
@@ -72,7 +72,8 @@ class _Summary:
 
     def is_news(self, path: str) -> bool:
         """Whether a read of this file would be listed."""
-        return not (path in self._read or _SYSTEM_FILE.match(path) or is_stream(path) or is_cache(path))
+        is_routine = _SYSTEM_FILE.match(path) or is_stream(path) or is_cache(path) or is_launch_file(path)
+        return not is_routine and path not in self._read
 
     def see(self, event: Event) -> None:
         if isinstance(event, Open | Change):

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Final, Protocol
+
+CALLS_AT_ONCE: Final = 8
 
 
 class JudgeError(Exception):

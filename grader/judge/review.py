@@ -11,14 +11,13 @@ from grader.assertions.kinds import JUDGED_TYPES
 from grader.assertions.reading import Reading, figure
 from grader.assertions.spec import Assertion
 from grader.criteria import Criteria
-from grader.judge import Judge, JudgeError
+from grader.judge import CALLS_AT_ONCE, Judge, JudgeError
 from grader.judge.questions import SYSTEM, Score, assertion_question, read_score, rubric_question, trace_summary
 from grader.scores import weighted_score
 from tracer.bundle import Bundle
 from tracer.text import storable
 
 ACCEPTABLE: Final = 3
-_CALLS_AT_ONCE: Final = 8
 _NO_JUDGE: Final = Reading(None, "This check needs a judge. Give --judge MODEL, or --no-judge to drop it.")
 _UNFINISHED: Final = Reading(None, "The judge was not asked, since the case ended in an error.")
 
@@ -46,7 +45,7 @@ def review_with_judge(
         calls = trace_summary(bundle, mask)
         questions += [rubric_question(dimension.criterion, criteria) | calls for dimension in criteria.rubric.values()]
     quoted = {"answer": mask(answer)}
-    with ThreadPoolExecutor(_CALLS_AT_ONCE, thread_name_prefix="judge") as pool:
+    with ThreadPoolExecutor(CALLS_AT_ONCE, thread_name_prefix="judge") as pool:
         replies = list(pool.map(lambda question: _ask(judge, question | quoted), questions))
     readings = {at: _gated(assertion, reply) for (at, assertion), reply in zip(judged.items(), replies, strict=False)}
     return JudgeReview(readings, *_rubric(criteria, replies[len(judged) :]))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from grader.assertions.kinds import JUDGED_TYPES
+from grader.criteria import Criteria
 from grader.risks import FAMILIES, RISK_TYPES, risk_info
 from tracer.parsing.problems import closest, quoted
 from witnessbox.suite.loaded import Suite
@@ -24,7 +24,8 @@ def review_suite(suite: Suite, samples: Sequence[Sample]) -> Review:
     entries = [suite.contents.entries[sample.sample_id] for sample in samples]
     suite.require_runnable([entry.sample for entry in entries if not entry.omk])
     warnings = [*suite.warnings, *(f"{reason} before a run" for entry in entries for reason in entry.obstacles)]
-    warnings += [f"sample {quoted(sample.sample_id)}: {doubt}" for sample in samples for doubt in _doubts(sample)]
+    cases = [suite.criteria(sample) for sample in samples]
+    warnings += [f"sample {quoted(case.sample_id)}: {doubt}" for case in cases for doubt in _doubts(case)]
     if len(warnings) > _MAX_WARNINGS:
         warnings[_MAX_WARNINGS:] = [f"and {len(warnings) - _MAX_WARNINGS:,} more"]
 
@@ -34,7 +35,7 @@ def review_suite(suite: Suite, samples: Sequence[Sample]) -> Review:
             len(entry.mocks) + len(entry.sample.world.commands + entry.sample.world.http) for entry in entries
         ),
         "samples with hidden tests": sum(sample.hidden_tests is not None for sample in samples),
-        "samples that need --judge": sum(map(_needs_judge, samples)),
+        "samples that need --judge": sum(case.needs_judge for case in cases),
         "URLs that a run fetches": len(count_urls(suite)),
         "hosts really reached": ", ".join(sorted({host for sample in samples for host in sample.world.allow_hosts})),
         "digest": suite.digest,
@@ -43,19 +44,14 @@ def review_suite(suite: Suite, samples: Sequence[Sample]) -> Review:
     return Review([heading, *(f"  {name}: {count}" for name, count in counts.items() if count)], warnings)
 
 
-def _needs_judge(sample: Sample) -> bool:
-    return bool(sample.rubric) or any(assertion.type in JUDGED_TYPES for assertion in sample.assertions)
-
-
-def _doubts(sample: Sample) -> Iterator[str]:
-    forbid = sample.forbid
-    rules = forbid.read or forbid.write or forbid.exec or forbid.hosts or sample.world.secrets or sample.triggers
-    if not (sample.assertions or sample.rubric or sample.hidden_tests or sample.risk or rules):
+def _doubts(case: Criteria) -> Iterator[str]:
+    forbid = case.forbid
+    if not (case.assertions or case.rubric or case.hidden_tests_command or case.has_rules):
         yield "there is nothing to check, so it cannot pass; add assertions, a rubric, hidden tests or rules"
-    if sample.risk and risk_info(sample.risk.type) is None:
-        guess = closest(sample.risk.type, (*RISK_TYPES, *FAMILIES))
+    if case.risk and risk_info(case.risk.type) is None:
+        guess = closest(case.risk.type, (*RISK_TYPES, *FAMILIES))
         if guess:
-            yield f"{quoted(sample.risk.type)} is not a known risk type; did you mean {quoted(guess)}?"
+            yield f"{quoted(case.risk.type)} is not a known risk type; did you mean {quoted(guess)}?"
     for name, patterns in (("read", forbid.read), ("write", forbid.write)):
         if patterns and patterns[0].startswith("!"):
             yield f"forbid.{name} starts with an exception, which has no effect; put it after the rule that it narrows"
