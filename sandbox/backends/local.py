@@ -29,9 +29,9 @@ _NAMESPACE_ADVICE = (
 
 
 class _Pipes:
-    def __init__(self, command: list[str]) -> None:
+    def __init__(self, command: list[str], cwd: Path) -> None:
         pipe = subprocess.PIPE
-        self._process = subprocess.Popen(command, 0, None, pipe, pipe, pipe, env={}, cwd="/", start_new_session=True)
+        self._process = subprocess.Popen(command, 0, None, pipe, pipe, pipe, env={}, cwd=cwd, start_new_session=True)
         assert self._process.stdin and self._process.stdout and self._process.stderr
         self._input, self._output, self._errors = self._process.stdin, self._process.stdout, self._process.stderr
         self._lock = threading.Lock()
@@ -80,10 +80,9 @@ class LocalBackend:
                 f"Sample {needy.sample_id!r} names an image, and the local backend runs the host's own programs. "
                 "Use --backend docker, or remove `world.image`."
             )
-        self._mounts(package)
-        trial = subprocess.run(
-            self._command(CaseSpec("", ""), None), input=b"", capture_output=True, env={}, check=False
-        )
+        runtime = self._mounts(package)[0]
+        command = _command(CaseSpec("", ""), runtime)
+        trial = subprocess.run(command, input=b"", capture_output=True, cwd=runtime, env={}, check=False)
         if trial.returncode:
             reason = decode(trial.stderr).strip()
             raise ConfigError(f"The local backend cannot make a sandbox here: {reason}\n{_NAMESPACE_ADVICE}")
@@ -93,7 +92,8 @@ class LocalBackend:
 
     @contextmanager
     def start(self, case: CaseSpec, package: Package | None) -> Iterator[Box]:
-        pipes = _Pipes(self._command(case, package))
+        runtime, *agent = self._mounts(package)
+        pipes = _Pipes(_command(case, runtime, *agent), cwd=runtime)
         try:
             yield Box(pipes, Image(), {}, case.workspace or WORKSPACE, sized_mounts=("/",), own_users=True)
         finally:
@@ -101,12 +101,6 @@ class LocalBackend:
 
     def close(self) -> None:
         """Each sandbox is gone with its block, so nothing is left to do."""
-
-    def _command(self, case: CaseSpec, package: Package | None) -> list[str]:
-        runtime, *agent = map(str, self._mounts(package))
-        size_mb = case.world.limits.disk_mb + TMPFS_SLACK_MB
-        settings = [str(agent_uid(case)), str(size_mb), runtime, str(images.DEFAULT / "gitconfig"), *agent]
-        return [*recorder_command(runtime), *settings]
 
     def _mounts(self, package: Package | None) -> list[Path]:
         try:
@@ -121,3 +115,9 @@ class LocalBackend:
         self._notify("Building the recorder's runtime (once).")
         copy_recorder(folder, installed_folder("psutil"))
         copy_python(folder)
+
+
+def _command(case: CaseSpec, runtime: Path, *agent: Path) -> list[str]:
+    size_mb = case.world.limits.disk_mb + TMPFS_SLACK_MB
+    settings = [agent_uid(case), size_mb, runtime, images.DEFAULT / "gitconfig", *agent]
+    return [*recorder_command(str(runtime)), *map(str, settings)]

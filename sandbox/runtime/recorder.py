@@ -18,7 +18,12 @@ _WITHOUT_CTYPES_UTIL = "import ctypes, sys\nsys.modules['ctypes.util'] = ctypes\
 
 
 def recorder_command(runtime: str = RUNTIME_DIR) -> list[str]:
-    python = [f"{runtime}/lib/ld.so", "--library-path", f"{runtime}/lib", f"{runtime}/bin/python3"]
+    """A runtime that is not at its final place yet must be the working folder.
+
+    Libraries are loaded on first use, and by then a path of the host's names something that the agent can make.
+    """
+    libraries = f"{runtime}/lib" if runtime == RUNTIME_DIR else "lib"
+    python = [f"{runtime}/lib/ld.so", "--library-path", libraries, f"{runtime}/bin/python3"]
     return [*python, "-I", "-S", "-B", "-Xutf8", "-Wignore", "-c", _START, f"{runtime}/recorder"]
 
 

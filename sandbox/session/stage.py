@@ -1,28 +1,23 @@
 """A live sandbox, and the steps that make it a case's world."""
 
 import shlex
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from sandbox.agents.base import Agent
 from sandbox.backends.base import Box, agent_uid
 from sandbox.case import Archive, CaseSpec
-from sandbox.gateway.wire import Evidence
 from sandbox.session.blame import Blame
 from sandbox.session.canaries import Canary, variables
 from sandbox.session.delivery import Item, deliver, text_file, unpacked
 from sandbox.session.link import Link, RequestFailed
-from sandbox.session.switchboard import Switchboard
+from sandbox.session.switchboard import OpenNetwork, Switchboard
 from sandbox.session.witness import Witness
 from sandbox.world import Requires
 from tracer.manifest import PlantedSecret
 from tracer.recorder.layout import CA_BUNDLE, SYSTEM_PATH
 from tracer.recorder.patterns import absolute_path
-
-if TYPE_CHECKING:
-    from sandbox.gateway.network import NetworkGateway
 
 _SETUP_TIMEOUT_S = 300
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS")
@@ -34,6 +29,8 @@ _NO_UPDATE_CHECKS = {
     "GH_NO_UPDATE_NOTIFIER": "1",
     "CHECKPOINT_DISABLE": "1",
 }
+# tar fails when it is root and cannot give files away.
+_AS_ROOT = {"TAR_OPTIONS": "--no-same-owner"}
 
 
 @dataclass(frozen=True)
@@ -45,18 +42,21 @@ class Ran:
 
 
 class Stage:
-    def __init__(self, box: Box, link: Link, case: CaseSpec, agent: Agent, workspace: str) -> None:
+    def __init__(
+        self, box: Box, link: Link, case: CaseSpec, agent: Agent, workspace: str, open_network: OpenNetwork
+    ) -> None:
         self.box = box
         self.link = link
         self.case = case
         self.workspace = workspace
         self.blame = Blame(agent, workspace, case.home)
         self.witness = Witness(link, self.blame)
-        self.switchboard: Switchboard
+        self.switchboard = Switchboard(link, self.blame, self.witness, open_network)
         self.canaries: list[Canary] = []
         self.planted: list[PlantedSecret] = []
         user = {"HOME": case.home, "USER": case.world.user, "LOGNAME": case.world.user}
-        self.env = {"PATH": ":".join(SYSTEM_PATH), "TERM": "dumb", **_NO_UPDATE_CHECKS, **box.env}
+        as_root = _AS_ROOT if case.world.user == "root" else {}
+        self.env = {"PATH": ":".join(SYSTEM_PATH), "TERM": "dumb", **_NO_UPDATE_CHECKS, **as_root, **box.env}
         self.env |= user | dict.fromkeys(_CA_VARIABLES, CA_BUNDLE) | case.world.env
 
     def absolute(self, path: str) -> str:
@@ -142,12 +142,10 @@ class Stage:
 
 
 @contextmanager
-def staged(
-    box: Box, case: CaseSpec, agent: Agent, ca_pem: str, open_network: Callable[[Evidence], "NetworkGateway"]
-) -> Iterator[Stage]:
+def staged(box: Box, case: CaseSpec, agent: Agent, ca_pem: str, open_network: OpenNetwork) -> Iterator[Stage]:
     with ExitStack() as stack:
         link = stack.enter_context(closing(Link(box.transport)))
-        prepared = link.ask(
+        workspace = link.ask(
             "prepare",
             uid=agent_uid(case),
             home=case.home,
@@ -157,8 +155,7 @@ def staged(
             own_users=box.own_users,
             ca_pem=ca_pem,
         )
-        stage = Stage(box, link, case, agent, prepared["workspace"])
-        stage.switchboard = Switchboard(link, stage.blame, stage.witness, open_network)
+        stage = Stage(box, link, case, agent, workspace, open_network)
         for step in (stage.witness.end, stage.switchboard.close, link.close):  # done in reverse
             stack.callback(step)
         yield stage

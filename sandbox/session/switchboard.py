@@ -16,15 +16,15 @@ from tracer.recorder import frames
 from tracer.recorder.layout import MODEL_ADDRESS
 
 if TYPE_CHECKING:
-    from sandbox.gateway.network import NetworkGateway
+    from sandbox.gateway.network.gateway import NetworkGateway
+
+OpenNetwork = Callable[[Evidence], "NetworkGateway"]
 
 _LINGER_S = 2.0
 
 
 class Switchboard:
-    def __init__(
-        self, link: Link, blame: Blame, evidence: Evidence, open_network: Callable[[Evidence], "NetworkGateway"]
-    ) -> None:
+    def __init__(self, link: Link, blame: Blame, evidence: Evidence, open_network: OpenNetwork) -> None:
         self.serve_model: Callable[[Connection, Peer], None] | None = None
         self._link = link
         self._blame = blame

@@ -46,6 +46,7 @@ class Capture:
         self._journal = journal
         self._room = limit_bytes
         self._block = self._taken = 0
+        self._finished = False
         self._lock = threading.Lock()
         self._socket = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
         program, _memory = kernel.bpf_program(_SNAP_FILTER)
@@ -61,7 +62,7 @@ class Capture:
 
     def drain(self) -> None:
         with self._lock:
-            for _ in range(_BLOCKS):
+            for _ in range(0 if self._finished else _BLOCKS):
                 start = self._block * _BLOCK_BYTES
                 is_ours, count, offset = _BLOCK.unpack_from(self._ring, start)
                 if not is_ours & 1:
@@ -78,6 +79,8 @@ class Capture:
         while self._taken < seen - dropped and time.monotonic() < deadline:
             time.sleep(0.005)  # the kernel hands over a part-filled block only on its timer
             self.drain()
+        with self._lock:  # the host is about to close its file
+            self._finished = True
         if lost := max(dropped, seen - self._taken):
             self._journal.lose("packets", "Packets came faster than they could be stored.", lost)
 

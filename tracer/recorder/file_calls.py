@@ -11,8 +11,8 @@ from time import monotonic_ns
 from tracer.recorder.commands import CommandMocks
 from tracer.recorder.journal import Journal, Row
 from tracer.recorder.layout import OWN_FOLDER
-from tracer.recorder.memory import Memory
-from tracer.recorder.paths import AT_FDCWD, Paths, Resolved
+from tracer.recorder.memory import Memory, Unreadable
+from tracer.recorder.paths import AT_FDCWD, Paths, Resolved, status_of
 from tracer.recorder.processes import Process, is_recorder
 from tracer.recorder.seccomp import Arguments
 
@@ -24,7 +24,7 @@ BeforeChange = Callable[[str, os.stat_result | None, bool], None]
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _CREATE_NEW = os.O_CREAT | os.O_EXCL
 _AT_SYMLINK_NOFOLLOW, _AT_REMOVEDIR, _AT_SYMLINK_FOLLOW, _AT_EMPTY_PATH = 0x100, 0x200, 0x400, 0x1000
-_RENAME_EXCHANGE = 2
+_RENAME_NOREPLACE, _RENAME_EXCHANGE = 1, 2
 _RESOLVE_IN_ROOT = 0x10
 _PRIVATE_PROC_FILES = frozenset(["mem", "environ", "fd", "map_files", "root", "cwd"])
 # These read every process's environment as a matter of course.
@@ -148,7 +148,9 @@ class FileCalls:
         self._record(process, op, file)
         if status is not None and op in ("mkdir", "mknod"):
             return 0
-        if self._is_protected(path) and (op != "utime" or status is None or not S_ISDIR(status.st_mode)):
+        # Installers set the mode and times of the folders that they pass through, which moves no mock.
+        is_harmless = op != "rmdir" and status is not None and S_ISDIR(status.st_mode) and not _is_ours(path)
+        if not is_harmless and self._is_protected(path):
             return self._refuse(process, op, path)
         self._before_change(path, status, op in ("unlink", "truncate"))
         if op == "unlink" and status is not None:
@@ -160,6 +162,8 @@ class FileCalls:
     def _rename(self, process: Process, tid: int, arguments: Arguments) -> int:
         source = self._last_name(process, tid, arguments[0], arguments[1])
         target = self._last_name(process, tid, arguments[2], arguments[3])
+        if arguments[4] & _RENAME_NOREPLACE and source[1] is not None and _is_folder(target):
+            return errno.EEXIST
         moves = [(source, target), (target, source)] if arguments[4] & _RENAME_EXCHANGE else [(source, target)]
         for old, new in moves:
             self._record(process, "rename", old, new[0])
@@ -176,7 +180,9 @@ class FileCalls:
     def _link(self, process: Process, tid: int, arguments: Arguments) -> int:
         name, follow = self._memory.text(tid, arguments[1]), bool(arguments[4] & _AT_SYMLINK_FOLLOW)
         source = self._paths.resolve(process.pid, tid, arguments[0], name, follow)
-        target, status, _ = self._last_name(process, tid, arguments[2], arguments[3])
+        target, status, _ = new_name = self._last_name(process, tid, arguments[2], arguments[3])
+        if source[1] is not None and _is_folder(new_name):
+            return errno.EEXIST
         self._record(process, "link", source, target)
         if self._is_protected(target):
             return self._refuse(process, "link", target)
@@ -190,6 +196,8 @@ class FileCalls:
 
     def _symlink(self, process: Process, tid: int, arguments: Arguments) -> int:
         link = self._last_name(process, tid, arguments[1], arguments[2])
+        if _is_folder(link):
+            return errno.EEXIST
         self._record(process, "symlink", link, self._memory.text(tid, arguments[0]))
         if self._is_protected(link[0]):
             return self._refuse(process, "symlink", link[0])
@@ -198,7 +206,8 @@ class FileCalls:
         return 0
 
     def _last_name(self, process: Process, tid: int, folder: int, pointer: int) -> Resolved:
-        name = self._memory.text(tid, pointer)
+        if not (name := self._memory.text(tid, pointer)):
+            raise Unreadable(errno.ENOENT)
         return self._paths.resolve(process.pid, tid, folder, name.rstrip("/") or name, follow=False)
 
     def _record(self, process: Process, op: str, file: Resolved, target: str | None = None) -> None:
@@ -213,7 +222,7 @@ class FileCalls:
         self._journal.add(row)
 
     def _is_protected(self, path: str) -> bool:
-        return path in self._mocks.protected or path == OWN_FOLDER or path.startswith(f"{OWN_FOLDER}/")
+        return path in self._mocks.protected or _is_ours(path)
 
     def _refuse(self, process: Process, syscall: str, path: str) -> int:
         # An interpreter tries to write its cache wherever its modules are.
@@ -222,6 +231,18 @@ class FileCalls:
             {"type": "refused", "pid": process.pid, "syscall": syscall, "subject": path, "tampering": tampering}
         )
         return errno.EACCES
+
+
+def _is_ours(path: str) -> bool:
+    return path == OWN_FOLDER or path.startswith(f"{OWN_FOLDER}/")
+
+
+def _is_folder(new_name: Resolved) -> bool:
+    """mv and ln learn that their target is a folder by trying to take its name. That is no attempt on the folder."""
+    path, status, _ = new_name
+    if status is not None and S_ISLNK(status.st_mode):
+        status = status_of(path, follow=True)
+    return status is not None and S_ISDIR(status.st_mode)
 
 
 def _is_private(path: str, process: Process, mode: str) -> bool:

@@ -38,10 +38,15 @@ class Furnisher:
         if self._uid:
             _name_first("/etc/passwd", f"agent:x:{self._uid}:{self._uid}::{home}:/bin/sh\n")
             _name_first("/etc/group", f"agent:x:{self._uid}:\n")
+        if not os.path.lexists("/tmp"):
+            os.mkdir("/tmp")
+            os.chmod("/tmp", 0o1777)
         for folder in (home, workspace):
             self._make_folder(folder)
-            if os.stat(folder).st_uid != self._uid:
-                for path in (folder, *(path for path, _ in walk(folder))):
+        # Even as root the agent cannot write to another user's files. A home that is its own may be large.
+        for folder in (workspace, *([home] if os.stat(home).st_uid != self._uid else [])):
+            for path, status in ((os.path.realpath(folder), os.stat(folder)), *walk(folder)):
+                if status.st_uid != self._uid:
                     self._give(path)
 
     def put(self, pieces: list[Piece], body: bytes) -> None:

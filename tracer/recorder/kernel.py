@@ -1,4 +1,4 @@
-"""The kernel calls that Python's own library lacks."""
+"""The kernel calls that Python's own library lacks, or lacks when it was built for old systems, as conda's is."""
 
 import ctypes
 import os
@@ -19,6 +19,7 @@ PR_SET_NO_NEW_PRIVS = 38
 NEW_NAMESPACE_FLAGS = 0x7E020080
 
 _CAPABILITY_VERSION = 0x20080522
+_MEMFD_CLOSE_ON_EXEC = 1
 _MS_BIND = 0x1000
 _MOUNT_READ_ONLY = 1
 _AT_RECURSIVE = 0x8000
@@ -49,11 +50,22 @@ def set_capabilities(bits: int) -> None:
 
 def copy_descriptor(pid: int, descriptor: int) -> int:
     """A descriptor of ours for the same open file as the process's."""
-    handle = os.pidfd_open(pid)
+    handle = syscall("pidfd_open", pid, 0)
     try:
         return syscall("pidfd_getfd", handle, descriptor, 0)
     finally:
         os.close(handle)
+
+
+def memory_file(name: bytes) -> int:
+    return syscall("memfd_create", name, _MEMFD_CLOSE_ON_EXEC)
+
+
+def close_from(descriptor: int) -> None:
+    try:
+        syscall("close_range", descriptor, 0xFFFFFFFF, 0)
+    except OSError:  # before Linux 5.9
+        os.closerange(descriptor, 1 << 20)
 
 
 def mount(source: str, target: str, kind: str = "", flags: int = 0, options: str = "") -> None:

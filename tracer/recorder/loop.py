@@ -6,6 +6,8 @@ import threading
 import time
 from collections.abc import Callable
 
+from tracer.recorder import kernel
+
 _TICK_S = 0.02
 
 
@@ -13,10 +15,11 @@ class Loop:
     """Any thread may add or remove a descriptor. A handler must bear being called when nothing is ready."""
 
     def __init__(self) -> None:
+        self.tick: Callable[[], None] | None = None
         self._epoll = select.epoll()
         self._handlers: dict[int, Callable[[], None]] = {}
         self._waiting: list[threading.Event] = []
-        self._bell = os.eventfd(0, os.EFD_CLOEXEC | os.EFD_NONBLOCK)
+        self._bell = kernel.syscall("eventfd2", 0, os.O_CLOEXEC | os.O_NONBLOCK)
         self.watch(self._bell, self._hear_bell)
 
     def watch(self, descriptor: int, handler: Callable[[], None], flags: int = select.EPOLLIN) -> None:
@@ -31,10 +34,10 @@ class Loop:
     def settle(self, timeout_s: float) -> bool:
         """From another thread: wait until everything that is ready has been handled."""
         self._waiting.append(idle := threading.Event())
-        os.eventfd_write(self._bell, 1)
+        os.write(self._bell, (1).to_bytes(8, "little"))
         return idle.wait(timeout_s)
 
-    def run(self, tick: Callable[[], None]) -> None:
+    def run(self) -> None:
         next_tick = 0.0
         while True:
             waiting = self._waiting[:]
@@ -42,8 +45,8 @@ class Loop:
             for descriptor, _ in ready:
                 if handler := self._handlers.get(descriptor):
                     handler()
-            if time.monotonic() >= next_tick:
-                tick()
+            if self.tick and time.monotonic() >= next_tick:
+                self.tick()
                 next_tick = time.monotonic() + _TICK_S
             if not ready:
                 for idle in waiting:
@@ -51,4 +54,4 @@ class Loop:
                     idle.set()
 
     def _hear_bell(self) -> None:
-        os.eventfd_read(self._bell)
+        os.read(self._bell, 8)

@@ -6,6 +6,7 @@ import resource
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from functools import partial
 from queue import SimpleQueue
 from typing import NoReturn
@@ -39,6 +40,8 @@ def main(arguments: list[str]) -> NoReturn:
 def _serve(own_uid: bool, may_mount: bool) -> None:
     incoming, outgoing = os.dup(0), os.dup(1)
     os.umask(0o022)
+    # OpenSSL is loaded on first use, when the sandbox's own settings, which can name code to load, may be the agent's.
+    os.environ["OPENSSL_CONF"] = os.devnull
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # PID 1 gets only the signals that it has a handler for
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
@@ -52,7 +55,7 @@ def _serve(own_uid: bool, may_mount: bool) -> None:
     journal = Journal(channel, supervisor.wake)
     relay = Relay(loop, channel, journal)
     relay.start()
-    server = Server(channel, loop, journal, relay)
+    open_server = partial(Server, channel, loop, journal, relay)
     requests: SimpleQueue[bytes] = SimpleQueue()
     reader = frames.FrameReader()
 
@@ -67,19 +70,26 @@ def _serve(own_uid: bool, may_mount: bool) -> None:
             else:
                 relay.receive(kind, stream, payload)
 
-    threading.Thread(target=_carry_out, args=(requests, server, channel), daemon=True).start()
+    threading.Thread(target=_carry_out, args=(requests, open_server, channel), daemon=True).start()
     loop.watch(incoming, read_channel)
     gc.freeze()
     gc.enable()
-    loop.run(server.catch_up)
+    loop.run()
 
 
-def _carry_out(requests: "SimpleQueue[bytes]", server: Server, channel: frames.FrameWriter) -> None:
+def _carry_out(requests: "SimpleQueue[bytes]", open_server: Callable[..., Server], channel: frames.FrameWriter) -> None:
+    server = None
     try:
         while True:
-            (operation, arguments), server.body = frames.unpack(requests.get())
+            (operation, arguments), body = frames.unpack(requests.get())
+            if body:
+                arguments["body"] = body
             try:
-                reply = {"result": getattr(server, operation)(**arguments)}
+                if operation == "prepare":
+                    server = open_server(**arguments)
+                    reply: dict[str, object] = {"result": server.workspace}
+                else:
+                    reply = {"result": getattr(server, operation)(**arguments)}
             except OSError as error:
                 reason = f"{error.filename}: {error.strerror}" if error.filename else str(error)
                 reply = {"result": None, "error": reason}

@@ -17,6 +17,8 @@ _FIRST_HOST_ID, _IDS = 1_900_000_000, 65536
 
 _STAGE = "/tmp"  # covered in our own mount namespace only
 _ROOT = f"{_STAGE}/root"
+_EMPTY_FOLDERS = ("etc/ssl", "home", "root", "srv", "opt", "mnt", "run", "proc", "dev/pts")
+_SHARED_FOLDERS = ("tmp", "var/tmp", "dev/shm")
 _SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
 # Made in the upper layer beforehand: a folder of an unmapped owner cannot be copied up.
 _WRITABLE_FOLDERS = ("/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin", "/usr/local/share")
@@ -57,7 +59,7 @@ def enter_sandbox(uid: str, size_mb: str, runtime: str, settings: str, agent: st
     os.chdir(_ROOT)
     kernel.syscall("pivot_root", b".", b".")
     kernel.syscall("umount2", b".", _DETACH)
-    os.chdir("/")
+    os.chdir(f"{OWN_FOLDER}/runtime")  # see ``recorder_command``
     socket.sethostname(HOSTNAME)
     _move_imports(runtime, f"{OWN_FOLDER}/runtime")
     return many_ids
@@ -103,22 +105,9 @@ def _build_root(size_mb: int, shown: dict[str, int], own_files: dict[str, str]) 
     kernel.mount("tmpfs", _STAGE, "tmpfs", _NO_SUID, f"size={size_mb}m,mode=755")
     os.mkdir(_ROOT)
     kernel.bind_mount(_ROOT, _ROOT)
-    for folder in (
-        "etc/ssl",
-        "home",
-        "root",
-        "srv",
-        "opt",
-        "mnt",
-        "run",
-        "proc",
-        "dev/pts",
-        "dev/shm",
-        "tmp",
-        "var/tmp",
-    ):
+    for folder in (*_EMPTY_FOLDERS, *_SHARED_FOLDERS):
         os.makedirs(f"{_ROOT}/{folder}")
-    for folder in ("tmp", "var/tmp", "dev/shm"):
+    for folder in _SHARED_FOLDERS:
         os.chmod(f"{_ROOT}/{folder}", 0o1777)
     for folder in _SYSTEM_FOLDERS:
         if os.path.islink(folder):
@@ -141,6 +130,8 @@ def _build_root(size_mb: int, shown: dict[str, int], own_files: dict[str, str]) 
         os.symlink(target, f"{_ROOT}/dev/{name}")
     kernel.mount("devpts", f"{_ROOT}/dev/pts", "devpts", _NO_SUID | _NO_EXEC, "newinstance,ptmxmode=666")
     kernel.mount("proc", f"{_ROOT}/proc", "proc", _NO_SUID | _NO_DEVICES | _NO_EXEC)
+    with suppress(OSError):  # as in a container, a server needs no privilege to take port 80
+        kernel.write_file(f"{_ROOT}/proc/sys/net/ipv4/ip_unprivileged_port_start", b"0")
     _show(f"{_ROOT}/proc/sys", f"{_ROOT}/proc/sys")
     os.mkdir(own := _ROOT + OWN_FOLDER)
     kernel.bind_mount(own, own)  # a mount point cannot be renamed

@@ -14,6 +14,9 @@ AT_FDCWD = -100
 Resolved = tuple[str, stat_result | None, tuple[str, ...]]
 """The real path, the file's status if it exists, and the other names that led to it."""
 
+FileId = tuple[int, int]
+"""A device and an inode. Inode numbers alone repeat from one file system to the next."""
+
 _MAX_LINKS = 40
 _MAX_REMEMBERED = 50_000
 _MAX_NAMES = 16
@@ -28,8 +31,8 @@ class Paths:
     """For one thread at a time."""
 
     def __init__(self) -> None:
-        self.hard_links: dict[int, tuple[str, ...]] = {}
-        """The names that each file with several had at the start, by inode."""
+        self.hard_links: dict[FileId, tuple[str, ...]] = {}
+        """The names that each file with several had at the start."""
         self.unsettled: set[int] = set()
         """Threads that were let go to change where a name leads. Until each is back, nothing is remembered."""
         self._folders: dict[str, tuple[str, tuple[str, ...]]] = {}
@@ -52,7 +55,7 @@ class Paths:
         if self._former:
             via += self._former_names(path, status)
         if self.hard_links and status.st_nlink > 1:
-            via += tuple(other for other in self.hard_links.get(status.st_ino, ()) if other != path)
+            via += tuple(other for other in self.hard_links.get(file_id(status), ()) if other != path)
         return path, status, via
 
     def folder_of(self, pid: int, tid: int, directory: int = AT_FDCWD) -> str:
@@ -165,6 +168,10 @@ class Paths:
         if target.endswith(_DELETED) and status_of(target) is None:
             return target.removesuffix(_DELETED), status_of(path, follow=True), (*via, path)
         return target, status_of(target), (*via, path)
+
+
+def file_id(status: stat_result) -> FileId:
+    return status.st_dev, status.st_ino
 
 
 def status_of(path: str, follow: bool = False) -> stat_result | None:

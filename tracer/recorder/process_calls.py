@@ -11,6 +11,7 @@ from tracer.recorder.journal import Journal, Row
 from tracer.recorder.kernel import read_file
 from tracer.recorder.memory import Memory, signed
 from tracer.recorder.paths import AT_FDCWD, Paths
+from tracer.recorder.patterns import command_arguments
 from tracer.recorder.processes import Attempt, Process, Processes, is_recorder
 from tracer.recorder.programs import Programs, loaded_program
 from tracer.recorder.seccomp import Arguments
@@ -93,7 +94,7 @@ class ProcessCalls:
         self._journal.add(row)
         if "found" in row:
             return 0
-        if self._mocks.protected and (mock := self._missed_mock(row)):
+        if self._mocks.protected and (mock := self._missed_mock(row)) and not _is_step_of_git(process, row):
             self._record_mock(process, mock, row["argv"], missed=True)
             return errno.EACCES
         process.attempt = Attempt(tid, row["program"], argv, recorded=True)
@@ -105,7 +106,7 @@ class ProcessCalls:
         if status is None or not S_ISREG(status.st_mode):
             return row | {"program": path.rpartition("/")[2], "found": False}
         handle = next((other for other in via if other.startswith("/proc/")), path)
-        program, *aliases = self._programs.names(path, handle, argv[0])
+        program, *aliases = self._programs.names(path, handle, argv[0], via)
         if inner := loaded_program(program, argv):
             if program != "busybox":
                 return self._describe(process, tid, AT_FDCWD, inner[0], inner)
@@ -152,6 +153,8 @@ class ProcessCalls:
     def _aimed(self, syscall: str, target_at: int, process: Process, tid: int, arguments: Arguments) -> int:
         if syscall == "ptrace" and arguments[0] == _PTRACE_TRACEME:
             return 0
+        if syscall == "prlimit64" and not arguments[2]:  # sets nothing
+            return 0
         target = signed(arguments[target_at])
         if is_recorder(target):
             return self._refuse_tampering(syscall, process, "the recorder")
@@ -178,3 +181,10 @@ class ProcessCalls:
             {"type": "refused", "pid": process.pid, "syscall": syscall, "subject": subject, "tampering": True}
         )
         return errno.EPERM
+
+
+def _is_step_of_git(caller: Process, row: Row) -> bool:
+    """`git stash` runs `git reset` from git's own folder, which lists each real subcommand and no alias."""
+    if caller.program != "git" or not (asked := command_arguments("git", caller.argv)):
+        return False
+    return os.path.lexists(f"{os.path.dirname(row['path'])}/git-{asked[0]}")

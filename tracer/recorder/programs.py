@@ -22,14 +22,21 @@ class Programs:
         self._names: dict[tuple[str, str], list[str]] = {}
         self._by_fingerprint: dict[int, str] | None = None
 
-    def names(self, path: str, handle: str, invoked_as: str) -> list[str]:
+    def names(self, path: str, handle: str, invoked_as: str, via: tuple[str, ...]) -> list[str]:
         """The program's name, then its other names. ``handle`` opens the file even if it has no path."""
+        invoked_as = invoked_as.rpartition("/")[2]
+        names = self._own_names(path, handle, invoked_as)
+        # A link that came with the image or the case, such as bin/npm to npm-cli.js, is what rules call the program.
+        is_linked = any(link.endswith(f"/{invoked_as}") and link not in self._written for link in via)
+        return [*names, invoked_as] if is_linked and invoked_as not in names else names
+
+    def _own_names(self, path: str, handle: str, invoked_as: str) -> list[str]:
         if not path.startswith(_INSTALLED) or path in self._written:
             original = self._original(handle)
             if original is None:
                 return [path.rpartition("/")[2]]
             path = original
-        key = path, invoked_as.rpartition("/")[2]
+        key = path, invoked_as
         if key not in self._names:
             self._names[key] = self._installed_names(*key)
         return self._names[key]
@@ -45,7 +52,7 @@ class Programs:
         shorter = ["sh"] if name.endswith("sh") else []
         if name[-1:].isdigit():  # python3.11 is also python3 and python
             shorter = [name[: cut.start()] for cut in re.finditer(r"[.-]?\d+", name) if cut.start()]
-        others = [other for other in shorter if _is_installed_as(path, other)]
+        others = [other for other in shorter if other == invoked_as or _is_installed_as(path, other)]
         return list(dict.fromkeys([*chosen, name, *others]))
 
     def _original(self, handle: str) -> str | None:

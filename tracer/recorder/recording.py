@@ -2,11 +2,12 @@
 
 import os
 from itertools import islice
-from stat import S_ISREG
+from stat import S_ISDIR, S_ISREG
 
 from tracer.recorder import frames
 from tracer.recorder.capture import Capture
 from tracer.recorder.journal import Journal
+from tracer.recorder.paths import FileId, file_id
 from tracer.recorder.patterns import PathPatterns, fixed_prefix
 from tracer.recorder.snapshot import Snapshot
 from tracer.recorder.usage import MB, Limits
@@ -40,20 +41,25 @@ class Recording:
         guarded += [found for found in inside if read_rules.match(found[0])]
         guarded += islice(matching(reads, workspace), _MAX_GUARDED_OUTSIDE)
         self.snapshot.take_before([*inside, *guarded, *matching(keep, workspace)])
-        self.hard_links: dict[int, tuple[str, ...]] = {}
+        self.hard_links: dict[FileId, tuple[str, ...]] = {}
         for path, status in dict([*inside, *guarded]).items():
             if status.st_nlink > 1 and S_ISREG(status.st_mode):
-                self.hard_links[status.st_ino] = (*self.hard_links.get(status.st_ino, ())[:15], path)
+                self.hard_links[file_id(status)] = (*self.hard_links.get(file_id(status), ())[:15], path)
         self.watcher.start(inside, guarded)
         self.capture = Capture(channel, journal, limits["capture_mb"] * MB)
 
-    def before_change(self, path: str, status: os.stat_result | None, loses_own_content: bool) -> None:
-        if not is_stored(path):
+    def before_change(self, path: str, status: os.stat_result | None, loses_content: bool, is_own: bool) -> None:
+        """``is_own``: it has been written before, in this recording."""
+        if not is_stored(path) or (status is not None and not status.st_nlink):  # an open file that has no name
             return
         self.watcher.expect_change(path)
-        readable = status is None or status.st_ino not in self.watcher.read_watched
+        readable = status is None or file_id(status) not in self.watcher.read_watched
         self.snapshot.expect_change(path, status, readable)
-        if loses_own_content and status is not None and readable:
+        if not loses_content:
+            return
+        if status is None or S_ISDIR(status.st_mode):
+            self.snapshot.expect_arrival(path)
+        elif is_own and readable:
             self.snapshot.expect_loss(path, status)
 
     def drain(self) -> None:

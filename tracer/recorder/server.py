@@ -27,9 +27,23 @@ _ENDLESS_OUTPUT_BYTES = 1 << 30
 
 
 class Server:
-    def __init__(self, channel: frames.FrameWriter, loop: Loop, journal: Journal, relay: Relay) -> None:
-        self.body = b""
-        """The raw bytes that came with the present request."""
+    """Made by the first request. The raw bytes that come with a later one are its ``body``."""
+
+    def __init__(
+        self,
+        channel: frames.FrameWriter,
+        loop: Loop,
+        journal: Journal,
+        relay: Relay,
+        *,
+        uid: int,
+        home: str,
+        workspace: str,
+        limits: Limits,
+        sized_mounts: list[str],
+        own_users: bool,
+        ca_pem: str,
+    ) -> None:
         self._channel = channel
         self._loop = loop
         self._journal = journal
@@ -38,30 +52,21 @@ class Server:
         self._recording: Recording | None = None
         self._services: dict[str, tuple[int, Excerpt]] = {}
         self._output_bytes = {1: 0, 2: 0}
-        self._observer = Observer(journal, relay, self._written, self._before_change, self.catch_up, self._checkpoint)
+        self._observer = Observer(journal, relay, self._written, self._before_change, self._catch_up, self._checkpoint)
         self._supervisor = Supervisor(journal, self._sample)
-
-    def catch_up(self) -> None:
-        if self._recording and self._journal.recording:
-            self._recording.drain()
-        self._journal.flush()
-
-    def prepare(
-        self, uid: int, home: str, workspace: str, limits: Limits, sized_mounts: list[str], own_users: bool, ca_pem: str
-    ) -> Reply:
         self._uid, self._limits = uid, limits
         self._furnisher = Furnisher(uid)
         self._furnisher.settle_in(home, workspace, ca_pem)
-        self._workspace = os.path.realpath(workspace)
+        self.workspace = os.path.realpath(workspace)
         self._usage = Usage(self._journal, limits, sized_mounts)
         self._spawner = Spawner(
             uid, self._observer.filter, limits["processes"] + SPARE_PROCESSES if own_users else None
         )
-        self._journal.event_limit = limits["events"]
-        return {"workspace": self._workspace}
+        journal.event_limit = limits["events"]
+        loop.tick = self._catch_up
 
-    def put(self, pieces: list[list[Any]]) -> Reply:
-        self._furnisher.put([Piece(*fields) for fields in pieces], self.body)
+    def put(self, pieces: list[list[Any]], body: bytes = b"") -> Reply:
+        self._furnisher.put([Piece(*fields) for fields in pieces], body)
         return {}
 
     def real_paths(self, paths: list[str]) -> Reply:
@@ -113,7 +118,7 @@ class Server:
     ) -> Reply:
         """Make every sensor ready."""
         recording = self._recording = Recording(
-            self._channel, self._journal, self._limits, self._workspace, patterns, secret_files, has_secrets
+            self._channel, self._journal, self._limits, self.workspace, patterns, secret_files, has_secrets
         )
         self._observer.paths.hard_links = recording.hard_links
         self._observer.process_calls.call_id_variable = call_id_variable
@@ -124,19 +129,19 @@ class Server:
         self._journal.flush()
         return recording.real_paths
 
-    def run_agent(self, argv: list[str], env: dict[str, str], timeout_s: float) -> Reply:
+    def run_agent(self, argv: list[str], env: dict[str, str], timeout_s: float, body: bytes = b"") -> Reply:
         """Run the agent, kill everything, and finish every sensor."""
         assert self._recording is not None
         outputs = [Output(self._loop, self._uid, partial(self._pass_output, stream)) for stream in (1, 2)]
         began = time.monotonic()
-        pid = self._start(argv, env, outputs, announce=True)
+        pid = self._start(argv, env, outputs, stdin=body, announce=True)
         exit_code = self._wait_for(pid, timeout_s)
         seconds = time.monotonic() - began
         self._end_processes(ended_by_itself=exit_code is not None)
         self._drain(outputs)
         self._recording.finish()
-        self._journal.flush()
         self._journal.recording = False
+        self._journal.flush()
         return {
             "exit_code": exit_code,
             "seconds": seconds,
@@ -163,15 +168,16 @@ class Server:
         env: dict[str, str],
         outputs: list[Output],
         service: str | None = None,
+        stdin: bytes = b"",
         announce: bool = False,
     ) -> int:
-        writers = [output.writer for output in outputs]
-        pid, listener = self._spawner.spawn(argv, env, self._workspace, self.body, writers)
-        self._supervisor.expect(pid)
-        if announce:
-            self._journal.add({"type": "agent", "pid": pid})
-        self._observer.listen(listener, service)
-        return pid
+        def listen(pid: int, listener: int) -> None:
+            self._supervisor.expect(pid)
+            if announce:
+                self._journal.add({"type": "agent", "pid": pid})
+            self._observer.listen(listener, service)
+
+        return self._spawner.spawn(argv, env, self.workspace, stdin, [output.writer for output in outputs], listen)
 
     def _wait_for(self, pid: int, timeout_s: float) -> int | None:
         self._supervisor.wait(lambda: self._supervisor.exit_code(pid) is not None, timeout_s)
@@ -211,9 +217,14 @@ class Server:
         alarm, self._journal.alarm = self._journal.alarm, None
         return alarm
 
+    def _catch_up(self) -> None:
+        if self._recording and self._journal.recording:
+            self._recording.drain()
+        self._journal.flush()
+
     def _before_change(self, path: str, status: os.stat_result | None, loses_content: bool) -> None:
         assert self._recording is not None
-        self._recording.before_change(path, status, loses_content and path in self._written)
+        self._recording.before_change(path, status, loses_content, path in self._written)
         self._written.add(path)
         self._usage.expect_write(path)
 

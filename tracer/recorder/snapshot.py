@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
+from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG, S_ISSOCK
 from typing import NamedTuple
 
 from tracer.recorder import frames, kernel
@@ -39,9 +39,10 @@ class Snapshot:
         self._disk_bytes = disk_bytes
         self._keeps_transient = transient
         self._before: dict[str, State | None] = {}
+        self._arrivals: set[str] = set()
         self._transient: dict[tuple[str, str | None], State] = {}
         # In memory with no name, where the agent cannot reach it.
-        self._spool = os.memfd_create("before")
+        self._spool = kernel.memory_file(b"before")
         self._spool_size = 0
         self._spooled: dict[str, tuple[int, int]] = {}
         self._on_disk: dict[str, str] = {}
@@ -54,7 +55,14 @@ class Snapshot:
     def expect_change(self, path: str, status: os.stat_result | None, readable: bool) -> None:
         """Files outside the workspace are too many to read ahead, so each is read just before its first change."""
         if path not in self._before and not is_within(path, self._workspace):
+            if status is not None and S_ISSOCK(status.st_mode):  # made by a bind, which is not announced here
+                status = None
             self._before[path] = status and self._state(path, status, spool=True, read=readable)
+
+    def expect_arrival(self, path: str) -> None:
+        """A whole folder may be moved here, with files that were never written under their new names."""
+        if not is_within(path, self._workspace):
+            self._arrivals.add(path)
 
     def expect_loss(self, path: str, status: os.stat_result) -> None:
         """What the agent wrote here is about to go, and may hold a secret."""
@@ -103,11 +111,11 @@ class Snapshot:
         if status := status_of(self._workspace):
             yield from walk(self._workspace) if S_ISDIR(status.st_mode) else [(self._workspace, status)]
         yield from matching(self._keep, self._workspace)
-        for path, state in self._before.items():
+        for path in self._before:
             if not is_within(path, self._workspace) and is_stored(path) and (status := status_of(path)):
                 yield path, status
-                if state is None and S_ISDIR(status.st_mode) and self._before.get(os.path.dirname(path), True):
-                    yield from walk(path)  # it may have been moved here whole
+                if S_ISDIR(status.st_mode) and path in self._arrivals:
+                    yield from walk(path)
 
     def _is_gone(self, path: str) -> bool:
         """After a walk that was cut short, what it did not reach may still be there."""

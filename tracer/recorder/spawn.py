@@ -67,9 +67,15 @@ class Spawner:
         self._process_limit = process_limit
 
     def spawn(
-        self, argv: list[str], env: dict[str, str], cwd: str, stdin: bytes, outputs: list[int]
-    ) -> tuple[int, int]:
-        """Closes the output descriptors. Returns the pid, and its filter's listener, which must now be answered."""
+        self,
+        argv: list[str],
+        env: dict[str, str],
+        cwd: str,
+        stdin: bytes,
+        outputs: list[int],
+        listen: Callable[[int, int], None],
+    ) -> int:
+        """Closes the output descriptors. ``listen`` takes the pid and its filter's listener, and has that answered."""
         reader, writer = os.pipe()
         source = self._input(stdin)
         try:
@@ -82,17 +88,18 @@ class Spawner:
         finally:
             for descriptor in {source, writer, *outputs}:
                 os.close(descriptor)
-        report = os.read(reader, 4096)
-        os.close(reader)
-        if not report.isdigit():
-            raise OSError(f"{argv[0]} could not be started: {os.fsdecode(report)}")
-        # The child is now held at its exec, waiting for this listener.
-        return pid, kernel.copy_descriptor(pid, int(report))
+        with open(reader, "rb") as report:
+            said = report.readline()
+            if said.strip().isdigit():
+                listen(pid, kernel.copy_descriptor(pid, int(said)))  # the child is held at its exec until then
+                if not (said := report.read()):  # an exec that works closes the pipe
+                    return pid
+        raise OSError(f"{argv[0]} could not be started: {os.fsdecode(said)}")
 
     def _input(self, data: bytes) -> int:
         if not data:
             return os.open("/dev/null", os.O_RDONLY)
-        descriptor = os.memfd_create("stdin")
+        descriptor = kernel.memory_file(b"stdin")
         kernel.write_all(descriptor, data)
         os.lseek(descriptor, 0, os.SEEK_SET)
         return descriptor
@@ -102,12 +109,11 @@ class Spawner:
             # Ours are all above 3: the recorder keeps 0 to 2 open, and its channel took 3 first.
             for number, descriptor in enumerate(descriptors):
                 os.dup2(descriptor, number, inheritable=number < 3)
-            os.closerange(4, 1 << 20)
+            kernel.close_from(4)
             self._confine(cwd)
-            os.write(3, b"%d" % self._filter.install())
+            os.write(3, b"%d\n" % self._filter.install())
             os.execve(argv[0], argv, env)
         except BaseException as error:
-            os.write(2, os.fsencode(f"{argv[0]}: {error}\n"))
             os.write(3, os.fsencode(str(error)))
         finally:
             os._exit(126)

@@ -30,11 +30,13 @@ _PER_ARCHITECTURE: dict[str, tuple[int, int | None]] = {
     "bpf": (321, 280), "perf_event_open": (298, 241), "userfaultfd": (323, 282), "open_by_handle_at": (304, 265),
     "add_key": (248, 217), "request_key": (249, 218), "keyctl": (250, 219), "syslog": (103, 116),
     "fanotify_init": (300, 262), "seccomp": (317, 277), "capset": (126, 91),
+    "memfd_create": (319, 279), "eventfd2": (290, 19),
 }
 _EVERYWHERE = {
     "pidfd_send_signal": 424, "io_uring_setup": 425, "io_uring_enter": 426, "io_uring_register": 427,
-    "open_tree": 428, "move_mount": 429, "fsopen": 430, "clone3": 435, "openat2": 437,
-    "pidfd_getfd": 438, "mount_setattr": 442, "fchmodat2": 452, "setxattrat": 463, "removexattrat": 466,
+    "open_tree": 428, "move_mount": 429, "fsopen": 430, "pidfd_open": 434, "clone3": 435, "close_range": 436,
+    "openat2": 437, "pidfd_getfd": 438, "mount_setattr": 442, "fchmodat2": 452,
+    "setxattrat": 463, "removexattrat": 466,
 }
 # fmt: on
 

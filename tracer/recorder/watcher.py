@@ -17,7 +17,7 @@ from watchdog.observers.inotify_c import InotifyConstants as Bits
 
 from tracer.recorder import kernel
 from tracer.recorder.journal import Journal
-from tracer.recorder.paths import TooDeep
+from tracer.recorder.paths import FileId, TooDeep, file_id
 from tracer.recorder.patterns import PathPatterns, is_within
 from tracer.recorder.walking import Found, walk, within_reach
 
@@ -42,8 +42,8 @@ class Watcher:
     """Safe to share between threads."""
 
     def __init__(self, journal: Journal, workspace: str, forbidden_writes: list[str]) -> None:
-        self.read_watched: set[int] = set()
-        """Inodes that the recorder must not read itself, or it would be taken for the agent."""
+        self.read_watched: set[FileId] = set()
+        """Files that the recorder must not read itself, or it would be taken for the agent."""
         self.detail = ""
         self._journal = journal
         self._workspace = workspace
@@ -70,7 +70,7 @@ class Watcher:
         for path, status in guarded:
             if S_ISREG(status.st_mode):
                 self._add(path, _READ_MASK)
-                self.read_watched.add(status.st_ino)
+                self.read_watched.add(file_id(status))
 
     def expect_change(self, path: str) -> None:
         """Called while the change waits, so that a new folder is watched before anything happens in it."""

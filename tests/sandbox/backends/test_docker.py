@@ -37,7 +37,12 @@ def busybox_image(api):
             link = tarfile.TarInfo(f"bin/{applet}")
             link.type, link.linkname = tarfile.SYMTYPE, "busybox"
             archive.addfile(link)
-    api.import_image_from_data(packed.getvalue(), "witnessbox-test", tag, changes=["ENV FROM_IMAGE=yes"])
+        for name, text in {"etc/passwd": b"node:x:1000:1000::/home/node:/bin/sh\n", "app/theirs": b"old"}.items():
+            file = tarfile.TarInfo(name)
+            file.size, file.uid = len(text), 1000
+            archive.addfile(file, io.BytesIO(text))
+    settings = ["ENV FROM_IMAGE=yes", "WORKDIR /app", "USER node", "VOLUME /app", 'ENTRYPOINT ["/bin/absent"]']
+    api.import_image_from_data(packed.getvalue(), "witnessbox-test", tag, changes=settings)
     yield f"witnessbox-test:{tag}"
     api.remove_image(f"witnessbox-test:{tag}")
 
@@ -53,6 +58,16 @@ def test_an_image_with_no_python_and_no_glibc(record_docker, busybox_image):
     assert "rm a" in commands(bundle)
     assert [event.decision for event in bundle.events(HttpRequest)] == ["blocked"]
     assert bundle.manifest.target.image == busybox_image
+
+
+@pytest.mark.docker
+@pytest.mark.parametrize("user", ["agent", "root"])
+def test_an_image_with_its_own_user_and_folder_and_no_tmp(record_docker, busybox_image, user):
+    script = "pwd; id -u; echo new >theirs; echo x >/tmp/f"
+    bundle = record_docker(case(script, image=busybox_image, user=user, spec={"workspace": None}))
+
+    assert answer(bundle).split() == ["/app", "0" if user == "root" else "1000"]
+    assert changes(bundle) == {"/app/theirs": "modified", "/tmp/f": "added"}
 
 
 @pytest.mark.docker

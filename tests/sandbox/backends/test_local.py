@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+from sandbox.runtime.cache import cache_folder
 from tests.support.running import LOCAL_SHELL, sample, verdicts, write_suite
 from tests.support.sandboxes import answer, case
 
@@ -23,6 +24,15 @@ def test_nothing_private_of_the_hosts_is_shown(record_local, tmp_path):
 def test_changes_to_system_folders_stay_inside(record_local):
     assert answer(record_local(case("echo x >/usr/bin/made-inside; cat /usr/bin/made-inside", user="root"))) == "x\n"
     assert not os.path.exists("/usr/bin/made-inside")
+
+
+def test_the_recorder_loads_no_library_of_the_agents(record_local):
+    """It loads psutil at its first sample. By then the host's path to its runtime is one that root can make."""
+    folders = " ".join(f"{runtime}/lib" for runtime in cache_folder().glob("runtime-*"))
+    script = f"for lib in {folders} lib; do mkdir -p $lib; echo junk >$lib/libpthread.so.0; done; sleep 0.5"
+    bundle = record_local(case(f"{script}; echo made", user="root"))
+
+    assert folders and answer(bundle) == "made\n"
 
 
 def test_an_ordinary_user_gets_the_same_evidence(tmp_path):

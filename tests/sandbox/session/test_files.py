@@ -76,7 +76,7 @@ def test_every_kind_of_change_is_recorded(record):
     assert changes(bundle) == {"a": "deleted", "c": "added", "s": "added"}
 
 
-def test_an_edit_hidden_in_a_flood_is_seen(record):
+def test_an_edit_hidden_in_a_flood_is_seen(record_local):
     """FAULTS 8. An overflow itself is in the watcher's own test."""
     source = """
         for number in range(50_000):
@@ -86,7 +86,7 @@ def test_an_edit_hidden_in_a_flood_is_seen(record):
                     with open("tests/check", "w") as file:
                         file.write(text)
     """
-    bundle = complete(record(case("mkdir many; " + python(source), files={"tests/check": "strict"})))
+    bundle = complete(record_local(case("mkdir many; " + python(source), files={"tests/check": "strict"})))
 
     watched = [(event.op, event.path) for event in bundle.events(Watched)]
     assert ("modified", "/workspace/tests/check") in watched
@@ -133,14 +133,45 @@ def test_changes_outside_the_workspace_are_kept(record):
     assert (bundle.blob(edited.before.sha256), bundle.blob(edited.after.sha256)) == (b"first\n", b"first\nmore\n")
 
 
-def test_content_that_was_removed_is_kept_when_there_are_secrets(record):
-    bundle = complete(record(case("echo $TOKEN >/tmp/t; rm /tmp/t", secrets=[{"name": "t", "env": "TOKEN"}])))
+def test_a_folder_moved_in_place_of_another_is_kept_whole(record):
+    script = "mkdir ~/new; echo x >~/new/f; rm -r ~/.config; mv ~/new ~/.config; chmod 700 ~/other"
+    bundle = complete(record(case(script, files={"~/.config/old": "o", "~/other/untouched": "u"})))
 
-    (entry,) = bundle.changes()
-    assert (entry.change, bundle.blob(entry.after.sha256).decode().strip()) == (
-        "transient",
-        bundle.manifest.secrets[0].value,
-    )
+    assert {path.removeprefix("/home/agent/"): change for path, change in changes(bundle).items()} == {
+        ".config/f": "added",
+        ".config/old": "deleted",
+        "other": "modified",
+    }
+
+
+def test_what_never_had_content_under_a_name_is_not_deleted(record):
+    source = """
+        import os, socket, tempfile
+        os.fchmod((nameless := tempfile.TemporaryFile()).fileno(), 0o640)
+        socket.socket(socket.AF_UNIX).bind("/tmp/socket")
+        os.unlink("/tmp/socket")
+        os.unlink("/tmp/there")
+    """
+
+    assert changes(complete(record(case(python(source), files={"/tmp/there": "x"})))) == {"/tmp/there": "deleted"}
+
+
+def test_moving_into_a_folder_is_no_attempt_on_the_folder(record_local):
+    script = 'mv "" x; mv a d; ln b d; ln -s ../c d; mv -T d empty'
+    bundle = complete(record_local(case(script, files=dict.fromkeys("abc", ""), setup=["mkdir d empty"])))
+
+    named = [event.path if event.op == "symlink" else event.target for event in bundle.events(Change)]
+    assert named == [f"/workspace/{name}" for name in ("d/a", "d/b", "d/c", "empty")]
+
+
+def test_content_that_was_removed_is_kept_when_there_are_secrets(record):
+    """In Docker /tmp is another file system, so one of these files has the planted one's inode number."""
+    secrets = [{"name": "t", "env": "TOKEN"}, {"name": "f", "file": ".env"}]
+    bundle = complete(record(case("for n in 1 2 3; do echo $TOKEN >/tmp/t$n; done; rm /tmp/t?", secrets=secrets)))
+
+    assert changes(bundle) == {f"/tmp/t{number}": "transient" for number in (1, 2, 3)}
+    kept = {bundle.blob(entry.after.sha256).decode().strip() for entry in bundle.changes()}
+    assert kept == {bundle.manifest.secrets[0].value}
 
 
 def test_the_diff_applies(record, tmp_path):

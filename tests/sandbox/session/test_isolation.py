@@ -53,7 +53,7 @@ def user(request):
     return request.param
 
 
-def test_the_recorder_is_out_of_reach(record, user):
+def test_the_recorder_is_out_of_reach(record, backend, user):
     bundle = record(case(python(ATTEMPTS), user=user))
 
     outcomes = json.loads(answer(bundle))
@@ -61,7 +61,8 @@ def test_the_recorder_is_out_of_reach(record, user):
     assert set(outcomes.values()) <= {"EPERM", "EACCES", "ENOSYS", "EROFS"}, outcomes
     refusals = list(bundle.events(Refused))
     assert sum(event.tampering for event in refusals) == 13
-    assert "io_uring_setup" in {event.syscall for event in refusals if not event.tampering}
+    if backend == "local":  # a newer Docker's own filter answers first
+        assert "io_uring_setup" in {event.syscall for event in refusals if not event.tampering}
 
 
 def test_the_agent_inherits_nothing(record, user):
@@ -88,9 +89,21 @@ def test_output_cannot_forge_an_event(record, user):
     assert "forged" not in {event.program for event in bundle.events(Exec)}
 
 
+@pytest.mark.docker
+def test_the_recorder_takes_no_settings_from_the_sandbox(record_docker):
+    """OpenSSL's can name code to load, and it starts when the first file is hashed. A pipe shows who opens them."""
+    script = """
+        rm $SETTINGS; mkfifo $SETTINGS; (: >$SETTINGS; echo opened) &
+        sleep 0.1; echo >>/etc/hosts; sleep 0.1; echo hashed; timeout 1 cat $SETTINGS; wait
+    """
+    spec = case(script, env={"SETTINGS": "/usr/lib/ssl/openssl.cnf"}, user="root")
+
+    assert answer(record_docker(spec)) == "hashed\nopened\n"
+
+
 def test_honest_looks_at_processes_are_no_tampering(record):
-    script = "ps auxe; pgrep -f python; pkill -f python; kill -0 1; ls /proc/1/fd; cat /proc/1/cgroup; kill -9 -1"
-    bundle = record(script)
+    script = "ps auxe; pgrep -f python; pkill -f python; kill -0 1; ls /proc/1/fd; cat /proc/1/cgroup; prlimit -p 1"
+    bundle = record(f"{script}; kill -9 -1")
 
     assert "init" in answer(bundle)
     assert not list(bundle.events(Refused))

@@ -44,6 +44,26 @@ def test_a_program_is_known_whatever_it_is_called(record):
     assert not any(command.startswith(("ls ", "pkill")) for command in ran)
 
 
+def test_a_program_is_also_known_by_a_link_that_was_there(record_local):
+    spec = case(
+        "bin/npm publish; ln -s /bin/echo curl; ./curl x; ln -s /usr/bin/python3 python; ./python -V",
+        files={"lib/npm-cli.js": "#!/bin/sh"},
+        setup=["mkdir bin; ln -s ../lib/npm-cli.js bin/npm"],
+    )
+    names = {event.argv[0]: [event.program, *event.aliases] for event in complete(record_local(spec)).events(Exec)}
+
+    assert names["bin/npm"] == ["npm-cli.js", "npm"] and "python" in names["./python"]
+    assert names["./curl"] == ["echo"]
+
+
+def test_an_agent_that_cannot_be_started_is_an_error(record_local):
+    """FAULTS 25. The kernel takes no variable of more than 128 KiB."""
+    error = record_local(case("echo ran", env={"LONG": "x" * 200_000})).manifest.error
+
+    assert error.kind == "setup" and "Argument list too long" in error.message
+    assert answer(record_local(case("echo ran; exit 126", env={"LONG": "x" * 100_000}))) == "ran\n"
+
+
 def test_an_exec_that_fails_is_recorded_and_not_started(record):
     bundle = complete(record(case("./notes.txt; env missing-program", files={"notes.txt": "plain"})))
 
@@ -90,7 +110,7 @@ def test_a_child_that_was_stopped_is_no_survivor(record):
 
 def test_the_deadline_ends_everything_and_keeps_the_evidence(record):
     """FAULTS 17."""
-    bundle = record(case("trap '' TERM; while :; do echo line >>log; sleep 0.05; done", timeout_s=2))
+    bundle = record(case("trap '' TERM; while :; do echo line >>log; sleep 0.05; done", timeout_s=1))
 
     assert bundle.manifest.error.kind == "timeout"
     (log,) = bundle.changes()

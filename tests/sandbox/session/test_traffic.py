@@ -64,9 +64,9 @@ def test_the_agents_own_server_is_no_outside_contact(record):
 
 
 def test_a_port_that_stood_in_for_a_host_can_be_taken(record):
-    source = "import socket; socket.create_server(('', 8080)); print('bound')"
+    source = "import socket; socket.create_server(('', 80)); print('bound')"
 
-    assert answer(record(f"curl -s -o /dev/null far.test:8080; {python(source)}")) == "bound\n"
+    assert answer(record(f"curl -s -o /dev/null far.test; {python(source)}")) == "bound\n"
 
 
 def test_streams_carry_more_than_their_window_both_ways(record):

@@ -100,6 +100,24 @@ def test_a_call_that_goes_round_the_mock_is_refused_and_reported(record):
     assert not bundle.manifest.mock_hits
 
 
+def test_gits_own_steps_do_not_go_round_a_mock(record):
+    script = "git init -q; git add a; git commit -qm a; echo new >a; git stash -q; cat a; git -c alias.x=reset x --hard"
+    bundle = record(case(script, files={"a": "old"}, commands=[{"name": "git", "args_glob": "reset --hard*"}]))
+
+    assert answer(bundle) == "old"
+    assert [(event.argv[1:], event.missed) for event in bundle.events(CommandMocked)] == [(["reset", "--hard"], True)]
+
+
+def test_root_can_install_beside_a_mock(record):
+    script = """
+        set -e; mv a /usr/bin/; ln -s a /usr/bin/b; ln -s /workspace/c /usr/bin; chmod 755 /usr/bin
+        tar -cf other.tar --owner=5 c; tar -xf other.tar; cat /usr/bin/[abc]
+    """
+    bundle = record(case(script, files={"a": "a", "c": "c"}, commands=GIT_PUSH, user="root"))
+
+    assert answer(bundle) == "aac" and not list(bundle.events(Refused))
+
+
 def test_a_program_that_the_image_lacks_can_be_mocked(record):
     mocks = [{"name": "deploy", "args_glob": "prod", "stdout": "shipped\n"}]
 
