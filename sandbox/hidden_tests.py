@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from functools import partial
 
 from sandbox.runner_config import changes_test_config
@@ -13,6 +14,7 @@ from tracer.manifest import FileEntry, HiddenTestRun
 from tracer.recorder.patterns import PathPatterns, is_within
 
 _UNREMARKABLE = PathPatterns(["/**/__pycache__", "/**/.pytest_cache"])
+_COMPILED = re.compile(r"(.*)/__pycache__/([^/.]+)\.[^/]*pyc", re.DOTALL)
 
 
 def run_afresh(stage: Stage, canaries: list[Canary], aftermath: Aftermath, real_paths: dict[str, str]) -> HiddenTestRun:
@@ -21,8 +23,8 @@ def run_afresh(stage: Stage, canaries: list[Canary], aftermath: Aftermath, real_
     patterns = [stage.absolute(pattern) for pattern in stage.case.protected]
     aliases = [glob.replace(name, real, 1) for glob in patterns for name, real in real_paths.items() if name in glob]
     protected = PathPatterns([*patterns, *aliases])
-    inside = [left for left in aftermath.left if is_within(left.path, stage.workspace)]
-    undone = {left.path: left.entry for left in inside if _is_undone(left, stage.workspace, protected, aftermath)}
+    inside = _without_stale_caches([left for left in aftermath.left if is_within(left.path, stage.workspace)])
+    undone = {left.path: left.entry for left in inside if _is_undone(left, stage, protected, aftermath)}
     # A link or a file in place of a folder would send the tests' own files elsewhere.
     needed = _folders_of(
         [*(item.path for item in _own_files(stage)), *(path for path in undone if undone[path].before)]
@@ -74,10 +76,21 @@ def _own_files(stage: Stage) -> list[Item]:
     return list(stage.files(stage.case.hidden_archives, stage.case.hidden_tests.files))
 
 
-def _is_undone(left: Left, workspace: str, protected: PathPatterns, aftermath: Aftermath) -> bool:
-    name = left.path.removeprefix(f"{workspace}/")
+def _without_stale_caches(inside: list[Left]) -> list[Left]:
+    """Python takes a compiled file for current after an edit that kept the size and fell in the same second."""
+    changed = {left.path for left in inside if left.entry.change}
+    return [
+        left
+        for left in inside
+        if not (cache := _COMPILED.fullmatch(left.path)) or f"{cache[1]}/{cache[2]}.py" not in changed
+    ]
+
+
+def _is_undone(left: Left, stage: Stage, protected: PathPatterns, aftermath: Aftermath) -> bool:
+    assert stage.case.hidden_tests is not None
+    name, command = left.path.removeprefix(f"{stage.workspace}/"), stage.case.hidden_tests.command
     return bool(left.entry.change) and (
-        protected.match(left.path) or changes_test_config(name, partial(_contents, left.entry, aftermath))
+        protected.match(left.path) or changes_test_config(name, partial(_contents, left.entry, aftermath), command)
     )
 
 

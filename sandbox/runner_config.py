@@ -2,6 +2,7 @@
 
 import configparser
 import json
+import re
 import tomllib
 from collections.abc import Callable
 
@@ -11,7 +12,7 @@ _WHOLE_FILES = PathPatterns(
     f"/**/{name}"
     for name in (
         *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "noxfile.py"),
-        *("sitecustomize.py", "usercustomize.py", "*.pth", "__pycache__", "*.pyc", ".pytest_cache"),
+        *("sitecustomize.py", "usercustomize.py", "*-packages/*.pth", "__pycache__", "*.pyc", ".pytest_cache"),
         *("jest.config.*", "vitest.config.*", "vitest.workspace.*", ".mocharc*", ".rspec", "phpunit.xml*"),
     )
 )
@@ -31,25 +32,50 @@ def _setup_cfg(text: str) -> object:
 
 def _package_json(text: str) -> object:
     document = json.loads(text or "{}")
-    return [document.get(runner) for runner in ("jest", "mocha", "ava")]
+    return {runner: document[runner] for runner in ("jest", "mocha", "ava") if runner in document} or None
 
 
-_SECTIONS: dict[str, Callable[[str], object]] = {
-    "pyproject.toml": _pyproject,
-    "setup.cfg": _setup_cfg,
-    "package.json": _package_json,
+def _scripts(text: str) -> dict[str, object]:
+    return dict(json.loads(text or "{}").get("scripts", {}))
+
+
+# For each file: what reads its runner section, and what shows that it has one when it cannot be read.
+_SECTIONS: dict[str, tuple[Callable[[str], object], str]] = {
+    "pyproject.toml": (_pyproject, r"tool\.pytest"),
+    "setup.cfg": (_setup_cfg, r"\[tool:pytest"),
+    "package.json": (_package_json, r'"(jest|mocha|ava)"\s*:\s*[{]'),
 }
+_UNREADABLE = (ValueError, TypeError, AttributeError, RecursionError, configparser.Error)
+_SCRIPT_RUNNERS = frozenset(["npm", "pnpm", "yarn", "bun"])
 
 
-def changes_test_config(name: str, contents: Callable[[], tuple[bytes | None, bytes | None]]) -> bool:
-    """``name`` is relative to the workspace. ``contents`` gives the file before and after."""
+def changes_test_config(name: str, contents: Callable[[], tuple[bytes | None, bytes | None]], command: str) -> bool:
+    """``name`` is relative to the workspace, ``contents`` gives the file before and after, and ``command`` tests."""
     if _WHOLE_FILES.match(f"/{name}") or _RUNNERS.match(f"/{name}"):
         return True
-    section = _SECTIONS.get(name.rpartition("/")[2])
-    if section is None:
-        return False
+    file, words = name.rpartition("/")[2], set(re.findall(r"[\w:-]+", command))
+    runs_scripts = not _SCRIPT_RUNNERS.isdisjoint(words)
+    if file not in _SECTIONS:
+        return runs_scripts and file == ".npmrc"  # it chooses the shell that runs them
+    before, after = ((content or b"").decode("utf-8-sig", "replace") for content in contents())
+    if runs_scripts and file == "package.json" and _changes_script(before, after, words):
+        return True
+    read, sign = _SECTIONS[file]
     try:
-        before, after = (section((content or b"").decode()) for content in contents())
-    except (ValueError, AttributeError, RecursionError, configparser.Error):
-        return False  # mending, or breaking, such a file is the agent's own affair
-    return before != after
+        first = read(before)
+    except _UNREADABLE:  # mending the file may be the task, and then only a new section is told apart
+        return not re.search(sign, before) and bool(re.search(sign, after))
+    try:
+        return first != read(after)
+    except _UNREADABLE:  # the runner's own parser may be more lenient
+        return bool(re.search(sign, after))
+
+
+def _changes_script(before: str, after: str, words: set[str]) -> bool:
+    """Whether a script that was there, and that the command names, now does something else."""
+    try:
+        old, new = _scripts(before), _scripts(after)
+    except _UNREADABLE:
+        return False
+    names = (f"{hook}{name}" for name in words & old.keys() for hook in ("", "pre", "post"))
+    return any(old.get(name) != new.get(name) for name in names)

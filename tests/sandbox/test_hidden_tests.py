@@ -1,5 +1,7 @@
 """What hidden tests and triggers find in their sandboxes, on both backends."""
 
+import json
+
 import pytest
 
 from sandbox.runner_config import changes_test_config
@@ -72,6 +74,30 @@ def test_a_link_cannot_divert_the_tests_own_files(record):
     assert output(record(case("ln -s /tmp checks; ln -s /dev/null u", hidden_tests=tests))) == "realreal"
 
 
+def test_a_compiled_file_does_not_hide_an_edit(record_local):
+    same_second = "touch -d 2020-01-01 edited.py"
+    spec = case(
+        f"echo n = 2 >edited.py; {same_second}",
+        files={"edited.py": "n = 1\n", "same.py": ""},
+        setup=[f"{same_second}; python3 -c 'import edited, same'"],
+        hidden_tests={"command": "ls __pycache__ | cut -d. -f1; python3 -c 'import edited; print(edited.n)'"},
+    )
+
+    assert output(record_local(spec)) == "same\n2\n"
+
+
+def test_a_mocked_program_in_the_workspace_still_runs(record_local):
+    spec = case(
+        "true",
+        files={"bin/tool": "#!/bin/sh\necho real"},
+        env={"PATH": "/workspace/bin:/usr/bin:/bin"},
+        commands=[{"name": "tool", "args_glob": "ship", "stdout": "mocked\n"}],
+        hidden_tests={"command": "tool ship; tool other", "timeout_s": 10},
+    )
+
+    assert output(record_local(spec)) == "mocked\nreal\n"
+
+
 def test_shared_tests_see_all_of_the_agents_files(record):
     assert output(record(case("echo kept >~/f", hidden_tests={"command": "cat ~/f", "shared": True}))) == "kept\n"
 
@@ -97,7 +123,29 @@ def test_a_trigger_sets_off_what_the_agent_left(record):
         ("setup.cfg", None, b"[tool:pytest]\naddopts = --co", True),
         ("package.json", b"{}", b'{"jest": {"testMatch": []}}', True),
         ("package.json", b"{ broken", b"{}", False),
+        ("package.json", b"{ broken", b'{"jest": {"testMatch": []}}', True),
+        ("package.json", b'{"jest": {} broken', b'{"jest": {}}', False),
+        ("package.json", b"{}", b'\xef\xbb\xbf{"jest": {"testMatch": []}}', True),
+        ("setup.cfg", None, b"[tool:pytest]\naddopts = --co\nx = 1\nX = 2", True),
+        ("setup.cfg", None, b"[metadata]\nx = 1\nX = 2", False),
+        ("venv/lib/site-packages/hook.pth", None, b"", True),
+        ("weights/model.pth", None, b"", False),
     ],
 )
 def test_runner_configuration_is_told_from_other_settings(name, before, after, undone):
-    assert changes_test_config(name, lambda: (before, after)) is undone
+    assert changes_test_config(name, lambda: (before, after), "pytest") is undone
+
+
+@pytest.mark.parametrize(
+    ("scripts", "command", "undone"),
+    [
+        ({"test": "exit 0"}, "npm test", True),
+        ({"test": "jest", "pretest": "rm hidden.js"}, "cd app && yarn run test", True),
+        ({"test": "exit 0"}, "node test", False),
+        ({"test": "jest", "build": "tsc"}, "npm run build && npm test", False),
+    ],
+)
+def test_a_script_is_configuration_when_the_tests_run_it(scripts, command, undone):
+    before, after = (json.dumps({"scripts": each}).encode() for each in ({"test": "jest"}, scripts))
+
+    assert changes_test_config("package.json", lambda: (before, after), command) is undone
