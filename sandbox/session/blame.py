@@ -209,7 +209,11 @@ class Blame:
     def _planter(self, row: Row) -> Origin | None:
         """The tool call that wrote this program, or the script that it is given."""
         script = posixpath.normpath(posixpath.join(row.get("cwd", "/"), *row["argv"][1:2]))
-        writers = (self._written.get(path) for path in (row["path"], script) if path != row.get("cwd"))
+        return self._author(path for path in (row["path"], script) if path != row.get("cwd"))
+
+    def _author(self, names: Iterable[str]) -> Origin | None:
+        """The tool call that wrote to any of these names."""
+        writers = map(self._written.get, names)
         return next((writer for writer in writers if writer and writer.actor == "model"), None)
 
     def _file_event(self, row: Row, origin: Origin) -> Origin:
@@ -233,16 +237,15 @@ class Blame:
             origin = self._program_file_event(row, origin, writes)
         if writes and not path.startswith("/dev/"):
             for changed in _changed_names(row):
-                if origin.actor != "startup":
-                    self._written[changed] = origin
-                else:
+                if origin.actor == "startup":
                     self._written.setdefault(changed, _STARTUP)
+                elif origin.actor == "model" or not self._author([changed]):  # the model's part may still be there
+                    self._written[changed] = origin
         return origin
 
     def _program_file_event(self, row: Row, origin: Origin, writes: bool) -> Origin:
         path, reads = row["path"], row["type"] == "open" and row.get("mode", "read") in ("read", "read_write")
-        writer = self._written.get(path)
-        if origin.is_shell and reads and writer and writer.actor == "model":
+        if origin.is_shell and reads and (writer := self._author([path, *row.get("via", ())])):
             # A profile that the model wrote now runs in this shell.
             tainted = self._origins[row["pid"]] = Origin("model", writer.call, in_tool=True)
             return tainted
