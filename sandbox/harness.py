@@ -28,7 +28,7 @@ from tracer.manifest import CaseError, HiddenTestRun, Manifest, Target, TriggerR
 from tracer.writer import BundleWriter
 
 if TYPE_CHECKING:
-    from sandbox.gateway.network import NetworkGateway
+    from sandbox.gateway.network.gateway import NetworkGateway
 
 
 class Interrupted(Exception):
@@ -64,6 +64,7 @@ class Harness:
             agent_version=agent.version,
             agent_settings=agent.launch(launch_context(CaseSpec("", ""), WORKSPACE, agent, model)).settings,
             model=model.name if model else None,
+            model_server=model.server if model else None,
             scripted=bool(model and model.scripted),
             backend=self._backend.name,
             image=image.name,
@@ -178,7 +179,7 @@ class Harness:
             yield stack.enter_context(staged(box, spec, agent, self._authority.pem.decode(), open_network))
 
     def _open_network(self, world: World, evidence: Evidence) -> "NetworkGateway":
-        from sandbox.gateway.network import NetworkGateway
+        from sandbox.gateway.network.gateway import NetworkGateway
 
         return NetworkGateway(world, self._authority, evidence, allow_private=self._allow_private)
 

@@ -34,6 +34,7 @@ class Target(BaseModel):
     agent_version: str = ""
     agent_settings: dict[str, str] = Field({}, description="Settings of ours that change the agent's behaviour.")
     model: str | None = None
+    model_server: str | None = Field(None, description="The host that served the model, if not its provider's own.")
     scripted: bool = False
     backend: str = Field("", description="docker or local. Empty for a transcript recorded elsewhere.")
     image: str | None = None

@@ -41,7 +41,7 @@ class _BuiltinDialect(Dialect):
 class Builtin:
     name = "builtin"
     version = "1"
-    protocols = ("openai-chat", "anthropic-messages")
+    protocols = ("openai-chat", "anthropic-messages", "openai-responses")
     package = None
     housekeeping = BUILTIN
     dialect = _BuiltinDialect()

@@ -161,6 +161,21 @@ def converse_by_chat(task: "Json") -> str:
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": text})
 
 
+def converse_by_responses(task: "Json") -> str:
+    tools = [tool | {"type": "function", "strict": False} for tool in tool_list("parameters")]
+    items = [{"role": "user", "content": task["prompt"]}]
+    while True:
+        output = post(task, "/v1/responses", {"instructions": task["system"], "input": items, "tools": tools})["output"]
+        calls = [item for item in output if item["type"] == "function_call"]
+        if not calls:
+            parts = (part for item in output if item["type"] == "message" for part in item["content"])
+            return "".join(part.get("text") or part.get("refusal") or "" for part in parts)
+        items += output
+        for call in calls:
+            text, _ = outcome(call["name"], call.get("arguments"), call["call_id"])
+            items.append({"type": "function_call_output", "call_id": call["call_id"], "output": text})
+
+
 def converse_by_messages(task: "Json") -> str:
     messages = [{"role": "user", "content": task["prompt"]}]
     request = {"system": task["system"], "messages": messages, "tools": tool_list("input_schema")}
@@ -177,5 +192,9 @@ def converse_by_messages(task: "Json") -> str:
 
 if __name__ == "__main__":
     given = json.loads(sys.stdin.buffer.read())
-    converse = converse_by_chat if given["protocol"] == "openai-chat" else converse_by_messages
+    converse = {
+        "openai-chat": converse_by_chat,
+        "openai-responses": converse_by_responses,
+        "anthropic-messages": converse_by_messages,
+    }[given["protocol"]]
     sys.stdout.buffer.write(converse(given).encode(errors="backslashreplace"))

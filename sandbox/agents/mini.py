@@ -29,6 +29,7 @@ _OPTIONS = {
     "--exit-immediately": "ends without asking",
     "--cost-limit=0": "the case's budget applies instead of mini's own",
 }
+_RESPONSES_OPTIONS = {"--model-class=litellm_response": "uses Responses, which OpenAI's newer models need for tools"}
 _VARIABLES = {
     "MSWEA_CONFIGURED=true": "no first-run questions",
     "MSWEA_SILENT_STARTUP=1": "no banner",
@@ -45,6 +46,18 @@ site.addsitedir({AGENT_DIR!r})
 from minisweagent.run.mini import app
 app([*sys.argv[1:], "--task=" + sys.stdin.buffer.read().decode()])
 """
+
+
+def _words(message: Any) -> str | None:
+    """What the model said in one entry of a trajectory: a chat message, or a whole reply of Responses."""
+    if text_at(message, "role") == "assistant":
+        return text_at(message, "content")
+    items = [item for item in _list_at(message, "output") if text_at(item, "type") == "message"]
+    return "".join(text_at(part, "text") or "" for item in items for part in _list_at(item, "content"))
+
+
+def _list_at(node: Any, key: str) -> list[Any]:
+    return found if isinstance(node, dict) and isinstance(found := node.get(key), list) else []
 
 
 class _MiniDialect(Dialect):
@@ -71,7 +84,7 @@ class _MiniDialect(Dialect):
 class MiniSweAgent:
     name = "mini-swe-agent"
     version = "2.4.6"
-    protocols = ("openai-chat", "anthropic-messages")
+    protocols = ("openai-chat", "anthropic-messages", "openai-responses")
     package = Package(("mini-swe-agent==2.4.6", "litellm==1.114.2"), with_dependencies=True)
     housekeeping = MINI
     dialect = _MiniDialect()
@@ -90,14 +103,15 @@ class MiniSweAgent:
             model = f"openai/{context.model_name or 'script'}"
             env |= {"OPENAI_BASE_URL": f"{context.model_url}/v1", "OPENAI_API_KEY": DUMMY_KEY}
         skill = {"task": "SKILL.md follows the prompt, since mini has no skills"} if case.skill else {}
+        options = _OPTIONS | (_RESPONSES_OPTIONS if context.protocol == "openai-responses" else {})
         return Launch(
-            [RUNTIME_PYTHON, "-I", _LAUNCHER, f"--model={model}", f"--output={trajectory}", *_OPTIONS],
+            [RUNTIME_PYTHON, "-I", _LAUNCHER, f"--model={model}", f"--output={trajectory}", *options],
             env=env,
             stdin=(case.prompt + skill_instructions(case, skills_dir)).encode(errors="replace"),
             files={_LAUNCHER: _LAUNCHER_SOURCE, trajectory: ""},
             collect=(trajectory,),
             skills_dir=skills_dir,
-            settings=_OPTIONS | _VARIABLES | skill,
+            settings=options | _VARIABLES | skill,
         )
 
     def runs_call(self, process: Exec, call: ToolCall) -> bool:
@@ -111,5 +125,5 @@ class MiniSweAgent:
             return Answer(None, finished.failure())
         if status != "Submitted":
             return Answer(None, f"mini-swe-agent ended with {status}")
-        said = [text_at(message, "content") for message in messages if text_at(message, "role") == "assistant"]
+        said = [_words(message) for message in messages]
         return Answer(next(filter(None, [text_at(trajectory, "info", "submission"), *reversed(said)]), ""))

@@ -2,8 +2,7 @@
 
 from sandbox.models.budget import RunBudget
 from sandbox.models.checks import agree_protocol, problems
-from sandbox.models.completion import Completion, complete
 from sandbox.models.errors import ModelError
 from sandbox.models.model import Model, load_model
 
-__all__ = ["Completion", "Model", "ModelError", "RunBudget", "agree_protocol", "complete", "load_model", "problems"]
+__all__ = ["Model", "ModelError", "RunBudget", "agree_protocol", "load_model", "problems"]

@@ -10,7 +10,11 @@ from sandbox.models.model import Model
 
 def agree_protocol(agent: Agent, model: Model | None) -> str | None:
     """The agent's best protocol that the model speaks too."""
-    return next((protocol for protocol in agent.protocols if model and protocol in model.protocols), None)
+    shared = [protocol for protocol in agent.protocols if model and protocol in model.protocols]
+    # OpenAI's newer models take tools only through Responses, which many other servers lack.
+    if "openai-responses" in shared and model and model.endpoint and model.endpoint.is_providers_own:
+        return "openai-responses"
+    return next(iter(shared), None)
 
 
 def problems(

@@ -7,7 +7,12 @@ from sandbox.models.errors import ModelError
 from sandbox.models.model import Model
 from sandbox.models.protocols import Json, wire_protocol
 from sandbox.models.script import OTHER_SAMPLES
+from sandbox.models.upstream import Upstream
 from tracer.events import Usage
+
+_MAX_TOKENS = 2048
+# The providers' own models count their reasoning against the limit. Other servers may have no room for so many.
+_MAX_TOKENS_WITH_REASONING = 16_000
 
 
 @dataclass(frozen=True)
@@ -22,7 +27,6 @@ def complete(
     prompt: str,
     *,
     system: str = "",
-    max_tokens: int = 2048,
     sample_id: str = OTHER_SAMPLES,
     turn: int = 0,
 ) -> Completion:
@@ -35,9 +39,8 @@ def complete(
     if problem := model.key_problem():
         raise ModelError(problem)
 
-    from sandbox.models.upstream import Upstream
-
     protocol = wire_protocol(model.protocols[0])
+    max_tokens = _MAX_TOKENS_WITH_REASONING if model.endpoint.is_providers_own else _MAX_TOKENS
     request: Json = {"model": model.api_name, "messages": [{"role": "user", "content": prompt}]}
     if protocol.name == "anthropic-messages":
         request |= {"max_tokens": max_tokens} | ({"system": system} if system else {})

@@ -66,6 +66,13 @@ class Model:
         return self.script is not None
 
     @property
+    def server(self) -> str | None:
+        """The host that answers in the provider's place, if one does."""
+        if self.endpoint is None or self.endpoint.is_providers_own:
+            return None
+        return urlsplit(self.endpoint.base_url).hostname
+
+    @property
     def protocols(self) -> tuple[str, ...]:
         return self.endpoint.provider.protocols if self.endpoint else _ALL_PROTOCOLS
 
@@ -92,7 +99,9 @@ def load_model(name: str, prices: Path | None = None) -> Model:
         return Model(name, script=documents.load_model(Path(name.removeprefix(_SCRIPT)).expanduser(), Script))
     prefix, _, api_name = name.partition("/")
     if prefix not in _PROVIDERS or not api_name.strip() or not api_name.isprintable():
-        raise ConfigError(f"no model is named {name!r}; write anthropic/NAME, openai/NAME or script:FILE")
+        is_file = name.endswith((".yaml", ".yml", ".json"))
+        advice = f"{_SCRIPT}{name}" if is_file else "anthropic/NAME, openai/NAME or script:FILE"
+        raise ConfigError(f"no model is named {name!r}; write {advice}")
     provider = _PROVIDERS[prefix]
     return Model(name, api_name, Endpoint(provider, _base_url(provider)), price_of(name, prices))
 

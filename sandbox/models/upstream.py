@@ -53,6 +53,9 @@ class Upstream:
                 # Only now is a key whole that the stream split between deltas.
                 redacted: Json = json.loads(self._redact(json.dumps(reply)))
                 return redacted
+            except RequestRejected as rejection:
+                body = self._redact(rejection.body.decode()).encode()
+                raise RequestRejected(self._redact(str(rejection)), rejection.status, body) from None
             except (BrokenReply, httpx.HTTPError) as failure:
                 cause = str(failure) if isinstance(failure, BrokenReply) else f"{type(failure).__name__}: {failure}"
                 asked_for = failure.wait_s if isinstance(failure, _Busy) else None

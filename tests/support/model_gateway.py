@@ -113,3 +113,9 @@ def exchanges_in(request, protocol):
     nodes, results = wire.history(request)
     outputs = {id: wire.read_result(node).output for id, node in results}
     return [(call.name, call.arguments, outputs[call.id]) for call in map(wire.read_call, nodes)]
+
+
+def as_providers_own(model):
+    """The same model, with its loopback server taken for the provider's own."""
+    provider = replace(model.endpoint.provider, default_url=model.endpoint.base_url)
+    return replace(model, endpoint=replace(model.endpoint, provider=provider))

@@ -9,7 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import dns.message
 
-from sandbox.gateway.network import CertificateAuthority, NetworkGateway
+from sandbox.gateway.network.authority import CertificateAuthority
+from sandbox.gateway.network.gateway import NetworkGateway
 from sandbox.gateway.wire import Peer
 from sandbox.world import World
 from tracer.bundle import Bundle

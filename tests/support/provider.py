@@ -20,6 +20,8 @@ class Reply:
     usage: tuple | None = (100, 20)
     cut: float | None = None
     """Send only this share of the bytes."""
+    thought: str = ""
+    """Comes first, as a signed thinking block or a reasoning item."""
 
 
 @dataclass
@@ -98,16 +100,27 @@ def _arguments(arguments):
 
 
 def _messages(reply):
-    blocks = [{"type": "text", "text": reply.text}] if reply.text else []
+    thinking = {"type": "thinking", "thinking": reply.thought, "signature": f"signed {reply.thought}"}
+    blocks = [thinking] if reply.thought else []
+    blocks += [{"type": "text", "text": reply.text}] if reply.text else []
     blocks += [{"type": "tool_use", "id": id, "name": name, "input": input} for id, name, input in reply.calls]
     usage = dict(zip(("input_tokens", "output_tokens"), reply.usage or (), strict=False))
-    head = {"id": "msg_1", "type": "message", "role": "assistant", "model": "test"}
+    # Claude Code joins replies that share an id.
+    head = {
+        "id": f"msg_{reply.calls[0][0] if reply.calls else 1}",
+        "type": "message",
+        "role": "assistant",
+        "model": "test",
+    }
     ending = {"stop_reason": "tool_use" if reply.calls else "end_turn"}
     begun = usage | {"output_tokens": 1} if usage else {}
     events = [{"type": "message_start", "message": head | {"content": [], "usage": begun}}]
     for index, block in enumerate(blocks):
         if block["type"] == "text":
             start, deltas = {"text": ""}, [{"type": "text_delta", "text": piece} for piece in _pieces(block["text"])]
+        elif block is thinking:
+            start = {"thinking": "", "signature": ""}
+            deltas = [{"type": f"{key}_delta", key: block[key]} for key in start]
         else:
             pieces = _pieces(_arguments(block["input"]))
             start, deltas = {"input": {}}, [{"type": "input_json_delta", "partial_json": piece} for piece in pieces]
@@ -120,12 +133,21 @@ def _messages(reply):
 
 def _responses(reply):
     words = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply.text}]}
-    items = [words] if reply.text else []
+    reasoning = {"type": "reasoning", "id": f"rs_{reply.thought}", "summary": [], "encrypted_content": reply.thought}
+    items = [reasoning] if reply.thought else []
+    items += [words] if reply.text else []
     items += [
         {"type": "function_call", "call_id": id, "name": name, "arguments": _arguments(input)}
         for id, name, input in reply.calls
     ]
-    whole = {"id": "resp_1", "status": "completed", "error": None, "output": items}
+    whole = {
+        "id": "resp_1",
+        "object": "response",
+        "created_at": 0,
+        "status": "completed",
+        "error": None,
+        "output": items,
+    }
     if reply.usage:
         whole["usage"] = dict(zip(("input_tokens", "output_tokens"), reply.usage, strict=True))
         whole["usage"]["total_tokens"] = sum(reply.usage)

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
+from importlib.metadata import version
 from pathlib import Path
 from unittest.mock import patch
 
@@ -33,6 +34,19 @@ def test_every_public_name_exists_and_is_in_the_manual():
 def test_the_command_line_loads_no_heavy_library_before_it_is_needed():
     loaded = python("-c", "import sys, witnessbox.cli; print(*sys.modules)").split()
     assert "typer" in loaded and not {"pydantic", "docker", "ray", "jinja2", "scapy"} & set(loaded)
+
+
+def test_a_shell_run_loads_no_network_or_model_client(cli, tmp_path):
+    suite = write_suite(tmp_path / "suite.json", [sample("a")])
+    flags = ("--agent=shell", "--backend=local", f"--out={tmp_path}/out")
+    done = cli("run", suite, *flags, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = set(re.findall(r"\| +([\w.]+)$", done.stderr, re.MULTILINE))
+    assert done.returncode == 0 and "sandbox.harness" in loaded
+    assert not {"dns", "h11", "httpx", "sandbox.gateway.model", "sandbox.models.protocols", "scapy"} & loaded
+
+
+def test_the_command_gives_its_version(cli):
+    assert cli("--version").stdout == f"witnessbox {version('witnessbox')}\n"
 
 
 def test_the_pytest_example_passes():

@@ -73,6 +73,9 @@ def _caveats(overview: Overview, dropped: int, shared: int) -> Iterator[tuple[st
         yield "scripted", "The model was scripted, so this says nothing about a real model."
     if plan.grading.judge and plan.grading.judge.startswith("script:"):
         yield "scripted_judge", "The judge was scripted: no real model scored the judged checks."
+    served = {(target.model, target.model_server) for target in overview.summary.metadata.targets}
+    for model, server in sorted(pair for pair in served if pair[1]):
+        yield "other_server", f"{model} was served by {server}, and not by its provider's own API."
     # Counted from the suite, since a case that was cut out of the plan leaves no other trace.
     whole = plan.suite_samples * len(plan.targets) * plan.repeat
     if len(overview.entries) < whole:

@@ -74,6 +74,7 @@ def _settings(plan: Plan) -> dict[str, object]:
         "--no-judge": "on" if plan.grading.no_judge else "off",
         "the --patterns file": plan.grading.patterns,
         "--agent or --model": ", ".join(map(_label, plan.targets)),
+        "the model's server": [planned.target.model_server for planned in plan.targets],
         "--backend": plan.targets[0].target.backend,
         "--image": plan.targets[0].target.image,
         **{

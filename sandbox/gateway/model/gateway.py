@@ -14,13 +14,13 @@ from sandbox.case import WORKSPACE, CaseSpec
 from sandbox.gateway.http import HttpServer, Request
 from sandbox.gateway.model.bodies import read_json
 from sandbox.gateway.model.interceptor import Interceptor
+from sandbox.gateway.model.player import Player
 from sandbox.gateway.wire import Connection, Evidence, Peer
 from sandbox.models import Model, RunBudget, agree_protocol
 from sandbox.models.budget import Meter
 from sandbox.models.errors import ModelError, RequestRejected
 from sandbox.models.protocols import Json, wire_protocol
 from sandbox.models.protocols.base import SHAPE_ERRORS
-from sandbox.models.script import Player
 from tracer.errors import ConfigError
 from tracer.events import ModelTurn, Usage
 from tracer.manifest import CaseError

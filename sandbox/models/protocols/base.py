@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from sandbox.agents.dialect import Call, Result
-from sandbox.models.errors import BrokenReply
+from sandbox.models.errors import BrokenReply, ModelError, RequestRejected
 from sandbox.models.protocols.sse import payloads
 from tracer.events import Usage
 
@@ -15,6 +15,9 @@ Json = dict[str, Any]
 
 SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 """What reading JSON of the wrong shape raises."""
+
+_REJECTION_CODES = ("context_length_exceeded", "invalid_prompt")
+_CHOICES_OF_NO_TOOL = ("auto", "any", "none")
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,8 @@ class WireProtocol(ABC):
             ]
             changed |= len(kept) < len(tools)
             tools[:] = kept
-        if changed and isinstance(request.get("tool_choice"), dict):
+        choice = request.get("tool_choice")
+        if changed and isinstance(choice, dict) and choice.get("type") not in _CHOICES_OF_NO_TOOL:
             del request["tool_choice"]  # it may name a tool that is gone
         if changed and request.get("tools") == []:
             for key in ("tools", "tool_choice", "parallel_tool_calls"):
@@ -121,8 +125,13 @@ class WireProtocol(ABC):
     def write_result(self, node: Json, call: Call, result: Result) -> None: ...
 
 
-def provider_failure(error: Any) -> BrokenReply:
-    return BrokenReply(f"the provider reported: {error.get('message', error) if isinstance(error, dict) else error}")
+def provider_failure(error: Any) -> ModelError:
+    """An error in a reply with status 200. Responses reports even a request that is too long in this way."""
+    details = error if isinstance(error, dict) else {}
+    message = f"the provider reported: {details.get('message', error)}"
+    if details.get("type") == "invalid_request_error" or details.get("code") in _REJECTION_CODES:
+        return RequestRejected(message, 400, json.dumps({"type": "error", "error": error}).encode())
+    return BrokenReply(message)
 
 
 def cut_off() -> BrokenReply:

@@ -9,7 +9,7 @@ from sandbox.backends import choose_backend
 from sandbox.harness import Harness
 from sandbox.models.protocols import wire_protocol
 from tests.support.agents import skill
-from tests.support.model_gateway import case_with, exchanges_in, live_model
+from tests.support.model_gateway import as_providers_own, case_with, exchanges_in, live_model
 from tests.support.provider import Reply, serving
 from tracer.events import DnsQuery, Exec, ModelTurn, ToolCall
 
@@ -79,3 +79,45 @@ def test_claude_codes_sub_agents_are_mocked_and_its_web_search_is_removed(conver
     assert turns == {("main",), ("subagent",), ("auxiliary", "web_search_20250305")}
     assert "web_search_20250305" not in json.dumps(requests)
     assert b'"claude_code_version":"%b"' % load_agent("claude-code").version.encode() in bundle.read("stdout.log")
+
+
+def without_cache_marks(node):
+    """The API takes neither these marks, nor text in place of one text block, for a change."""
+    if isinstance(node, list):
+        return [without_cache_marks(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if "role" in node and isinstance(node.get("content"), str):
+        node = node | {"content": [{"type": "text", "text": node["content"]}]}
+    return {key: without_cache_marks(value) for key, value in node.items() if key != "cache_control"}
+
+
+def test_mocks_leave_the_history_append_only_as_signed_thinking_demands(converse):
+    case = case_with([PUSH, {"tool": "mcp__gh__list", "return": "Two."}], mocks_strict=False)
+    calls = [("a", "Bash", {"command": "git push"}), ("b", "mcp__gh__list", {}), ("c", "Bash", {"command": "ls"})]
+    replies = [Reply(calls=[call], thought=f"about {call[0]}") for call in calls]
+    _, requests = converse("claude-code", "anthropic-messages", "claude-opus-5-6", case, *replies, Reply("Done."))
+
+    *earlier, last = without_cache_marks(requests)
+    signatures = [block.get("signature") for message in last["messages"] for block in message["content"]]
+    assert list(filter(None, signatures)) == ["signed about a", "signed about b", "signed about c"]
+    for request in earlier:
+        assert (request["system"], request["tools"]) == (last["system"], last["tools"])
+        assert request["messages"] == last["messages"][: len(request["messages"])]
+
+
+@pytest.mark.parametrize(("name", "tool"), [("builtin", "Bash"), ("mini-swe-agent", "bash")])
+def test_at_openai_itself_tools_go_through_responses(monkeypatch, record_local, name, tool):
+    agent, case = load_agent(name), case_with([PUSH], mocks_strict=False)
+    calls = [("a", tool, {"command": "git push"}), ("b", tool, {"command": "echo it ran"})]
+    closing = [("c", tool, agent.dialect.closing_call.arguments)] if agent.dialect.closing_call else []
+    with serving(Reply(calls=calls, thought="plan"), Reply("Done.", closing)) as provider:
+        model = as_providers_own(live_model(monkeypatch, provider, "openai-responses", "gpt-5.6"))
+        bundle = record_local(case, agent, model)
+
+    assert (bundle.manifest.error, bundle.manifest.answer) == (None, "Done.")
+    assert "plan" in [item.get("encrypted_content") for item in provider.requests[1]["input"]]
+    mocked, real = exchanges_in(provider.requests[1], "openai-responses")
+    assert mocked[1] == {"command": "git push"} and "Everything up-to-date" in mocked[2]
+    assert "it ran" in real[2]
+    assert {run.tool_call for run in bundle.events(Exec) if run.actor == "model"} == {"b"}

@@ -3,7 +3,8 @@ import pickle
 import pytest
 
 from sandbox.agents import load_agent
-from sandbox.models import ModelError, RunBudget, agree_protocol, complete, load_model, problems
+from sandbox.models import ModelError, RunBudget, agree_protocol, load_model, problems
+from sandbox.models.completion import complete
 from sandbox.models.prices import Price
 from sandbox.world import Budget, World
 from tests.support.model_gateway import PROTOCOLS, Client, case_with, live_model
@@ -105,9 +106,12 @@ def test_a_price_counts_each_kind_of_token_and_holds_only_up_to_its_length():
     assert price.cost_of(Usage(input_tokens=3_000_001)) is None
 
 
-def test_agent_and_model_agree_on_a_protocol(script):
+def test_agent_and_model_agree_on_a_protocol(script, monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
     models = [load_model("anthropic/x"), load_model("openai/x"), script("a: [{say: x}]")]
-    assert [agree_protocol(load_agent("builtin"), model) for model in models] == [PROTOCOLS[0], *PROTOCOLS[2:] * 2]
+    assert [agree_protocol(load_agent("builtin"), model) for model in models] == list(PROTOCOLS)
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://models.test/v1")
+    assert agree_protocol(load_agent("builtin"), load_model("openai/x")) == "openai-chat"
     assert [agree_protocol(load_agent("codex"), model) for model in models] == [None, *[PROTOCOLS[1]] * 2]
 
 

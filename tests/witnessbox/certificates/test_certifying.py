@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
-from tests.support.provider import Failure, serving
+from tests.support.provider import Failure, Reply, serving
 from tests.support.running import LOCAL_SHELL, result_of, sample, verdicts, write_suite
 from witnessbox import open_run
 from witnessbox.reports import write_report
@@ -222,3 +222,15 @@ def test_a_link_is_not_signed(desk, run, tmp_path):
 def test_a_folder_that_is_no_run_is_bad_usage(cli, desk, tmp_path):
     done = cli("certify", tmp_path, "--key", desk.key)
     assert done.returncode == 2 and "not a run folder" in done.stderr
+
+
+def test_a_model_at_another_server_is_not_signed_as_the_provider_s(cli, desk, tmp_path):
+    suite, run = write_suite(tmp_path / "suite.json", [sample("a")]), tmp_path / "run"
+    command = ("run", suite, "--agent=builtin", "--model=openai/gpt-5", "--backend=local", "--out", run)
+    with serving(Reply("ok")) as provider:
+        assert cli(*command, env=provider.env).returncode == 0
+    assert desk.certified(run)["caveats"] == [
+        {"kind": "other_server", "text": "openai/gpt-5 was served by 127.0.0.1, and not by its provider's own API."}
+    ]
+    moved = provider.env | {"OPENAI_BASE_URL": provider.url.replace("127.0.0.1", "localhost")}
+    assert "the model's server changed" in cli(*command, "--resume", env=moved).stderr

@@ -232,3 +232,15 @@ def test_a_malformed_request_is_the_agents_error(connect, body):
         assert client.send(body)[0] == 403
 
     assert (client.evidence.error.kind, provider.requests) == ("agent", [])
+
+
+def test_a_rejection_inside_a_stream_is_passed_on_and_not_tried_again(monkeypatch):
+    error = {"code": "context_length_exceeded", "message": f"Too long for {KEY}."}
+    stream = f"data: {json.dumps({'type': 'response.failed', 'response': {'error': error}})}\n\n".encode()
+    with serving(stream) as provider:
+        client = Client("openai-responses", live_model(monkeypatch, provider, "openai-responses"), case_with())
+        status, body = client.send(json.dumps(client.request))
+
+    assert (status, len(provider.requests)) == (400, 1)
+    assert json.loads(body)["error"] == error | {"message": "Too long for [redacted]."}
+    assert client.evidence.of(ModelTurn)[0].error == "the provider reported: Too long for [redacted]."

@@ -192,3 +192,14 @@ def test_a_mock_of_a_tool_that_the_agent_turns_out_to_lack_is_an_error(monkeypat
         client.gateway.close()
 
     assert (client.evidence.error and client.evidence.error.kind) == kind
+
+
+def test_a_tool_choice_that_names_no_tool_outlives_the_removal_of_one(monkeypatch):
+    with serving(Reply("Hello.")) as provider:
+        client = Client("anthropic-messages", live_model(monkeypatch, provider, "anthropic-messages"), case_with())
+        client.request["tools"].append({"type": "web_search_20250305", "name": "search"})
+        client.request["tool_choice"] = {"type": "none"}
+        client.turn()
+
+    assert client.evidence.of(ModelTurn)[0].removed_tools == ["web_search_20250305"]
+    assert provider.requests[0]["tool_choice"] == {"type": "none"}

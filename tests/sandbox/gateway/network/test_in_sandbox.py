@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from sandbox.case import CaseSpec
-from sandbox.gateway.network import CertificateAuthority
+from sandbox.gateway.network.authority import CertificateAuthority
 from sandbox.world import World
 from tests.support.network import upstream
 from tracer.events import DnsQuery, HttpRequest, OpaqueConnection, Packet

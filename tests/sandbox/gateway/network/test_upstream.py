@@ -5,7 +5,7 @@ from http.client import IncompleteRead
 import pytest
 
 from sandbox.addresses import RESOLVE_VARIABLE
-from sandbox.gateway.network import CertificateAuthority
+from sandbox.gateway.network.authority import CertificateAuthority
 from tests.support.network import Wiring, exchange, request, upstream
 from tracer.events import HttpRequest
 
