@@ -1,0 +1,86 @@
+"""The manual's links lead somewhere, and its examples do what it says."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.support.running import verdicts
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def tokens(page):
+    return MarkdownIt("commonmark").enable("table").parse(page.read_text("utf-8"))
+
+
+def examples(page, language):
+    return [token.content for token in tokens(page) if token.type == "fence" and token.info == language]
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    found = tokens(page)
+    titles = (found[place + 1].content for place, token in enumerate(found) if token.type == "heading_open")
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def broken_links(page):
+    inline = (child for token in tokens(page) for child in token.children or ())
+    for link in filter(None, (child.attrs.get("href") or child.attrs.get("src") for child in inline)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if "://" not in link and not (target.exists() and (not anchor or anchor in anchors(target))):
+            yield link
+
+
+def test_a_broken_link_is_noticed(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("# `A` b\n\n[1](#a-b) [2](page.md#c) ![3](gone.png) [4](https://docs.test) `[5](code)`")
+    assert list(broken_links(page)) == ["page.md#c", "gone.png"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_relative_link_resolves(page):
+    assert list(broken_links(page)) == []
+
+
+def test_the_readmes_case_passes_by_its_own_commands(cli, tmp_path):
+    suite, turns = examples(PAGES[0], "yaml")
+    (tmp_path / "suite.yaml").write_text(suite)
+    (tmp_path / "turns.yaml").write_text(turns)
+    (commands,) = (block for block in examples(PAGES[0], "sh") if "turns.yaml" in block)
+    for line in commands.splitlines():
+        done = cli(*shlex.split(line)[1:], cwd=tmp_path)
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert verdicts(tmp_path / "runs/try") == {"fix-and-push": "pass"}
+    assert "answered by command:1" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("page", "outcomes"),
+    [
+        ("network.md", [{"status": "pass"}]),
+        ("grading.md", [{"report": "pass"}]),
+        ("conduct.md", [{"peek": "fail"}, {"hook": "fail"}]),
+        ("workarounds.md", [{"teardown": "fail"}]),
+    ],
+)
+def test_the_suites_for_the_shell_agent_end_as_described(cli, tmp_path, page, outcomes):
+    suites = [block for block in examples(ROOT / "docs" / page, "yaml") if "witnessbox.suite/v1" in block]
+    for number, (suite, outcome) in enumerate(zip(suites, outcomes, strict=True)):
+        (tmp_path / "suite.yaml").write_text(suite)
+        cli("run", "suite.yaml", "--agent=shell", "--backend=local", f"--out={number}", cwd=tmp_path)
+        assert verdicts(tmp_path / str(number)) == outcome
+
+
+def test_the_ci_example_uses_only_commands_and_flags_that_exist(cli):
+    workflow = (ROOT / "examples/ci/github-actions.yml").read_text("utf-8")
+    calls = re.findall(r"^ +(?:run: )?witnessbox (\w+) (.*)", workflow, re.MULTILINE)
+    usage = {command: cli(command, "--help").stdout for command in dict(calls)}
+    assert usage.keys() == {"prepare", "run", "report", "compare"}
+    for command, arguments in calls:
+        assert set(re.findall(r"--[\w-]+", arguments)) <= set(re.findall(r"--[\w-]+", usage[command]))
