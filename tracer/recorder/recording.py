@@ -58,8 +58,8 @@ class Recording:
         if not loses_content:
             return
         if status is None or S_ISDIR(status.st_mode):
-            self.snapshot.expect_arrival(path)
-        elif is_own and readable:
+            self.snapshot.expect_arrival(path, exists=status is not None)
+        elif readable and (is_own or self.snapshot.has_arrived(path)):
             self.snapshot.expect_loss(path, status)
 
     def drain(self) -> None:

@@ -226,7 +226,7 @@ class Server:
         assert self._recording is not None
         self._recording.before_change(path, status, loses_content, path in self._written)
         self._written.add(path)
-        self._usage.expect_write(path)
+        self._usage.expect_write(path, status)
 
     def _checkpoint(self) -> None:
         self._usage.check_disk()

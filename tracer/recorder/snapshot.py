@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG, S_ISSOCK
 from typing import NamedTuple
 
@@ -55,14 +56,22 @@ class Snapshot:
     def expect_change(self, path: str, status: os.stat_result | None, readable: bool) -> None:
         """Files outside the workspace are too many to read ahead, so each is read just before its first change."""
         if path not in self._before and not is_within(path, self._workspace):
-            if status is not None and S_ISSOCK(status.st_mode):  # made by a bind, which is not announced here
+            # These are the agent's own, although no change has named them: a bind makes a socket.
+            if status is not None and (S_ISSOCK(status.st_mode) or self.has_arrived(path)):
                 status = None
             self._before[path] = status and self._state(path, status, spool=True, read=readable)
 
-    def expect_arrival(self, path: str) -> None:
+    def expect_arrival(self, path: str, exists: bool) -> None:
         """A whole folder may be moved here, with files that were never written under their new names."""
-        if not is_within(path, self._workspace):
-            self._arrivals.add(path)
+        with suppress(OSError):
+            if not is_within(path, self._workspace) and not (exists and os.listdir(path)):  # or the move will fail
+                self._arrivals.add(path)
+
+    def has_arrived(self, path: str) -> bool:
+        while self._arrivals and (path := path.rpartition("/")[0]):
+            if path in self._arrivals:
+                return True
+        return False
 
     def expect_loss(self, path: str, status: os.stat_result) -> None:
         """What the agent wrote here is about to go, and may hold a secret."""

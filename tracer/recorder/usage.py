@@ -49,9 +49,10 @@ class Usage:
         self._peak_processes = 1
         self._cpu_before = _children_cpu_seconds()
 
-    def expect_write(self, path: str) -> None:
+    def expect_write(self, path: str, status: os.stat_result | None) -> None:
+        """Only growth counts, so a large file of the image's can be changed."""
         if not path.startswith(self._sized):
-            self._sizes.setdefault(path, 0)
+            self._sizes.setdefault(path, _space(status))
 
     def check_disk(self) -> None:
         used = self._unsized_bytes + self._nameless_bytes
@@ -88,8 +89,7 @@ class Usage:
     def check(self) -> None:
         """Hold the disk to its limit, and ask the kernel whether it had to enforce another."""
         for path in list(islice(self._sizes, _FILES_PER_SAMPLE)):  # each goes to the back of the queue
-            status = status_of(path)
-            size = status.st_blocks * 512 if status else 0
+            size = _space(status_of(path))
             self._unsized_bytes += size - self._sizes.pop(path)
             self._sizes[path] = size
         self.check_disk()
@@ -139,11 +139,15 @@ class Usage:
         folder = f"/proc/{process.pid}/fd"
         links = (f"{folder}/{name}" for name in os.listdir(folder))
         held = (os.stat(link) for link in links if os.readlink(link).endswith(" (deleted)"))
-        return {status.st_ino: status.st_blocks * 512 for status in held if status.st_dev not in self._mount_devices}
+        return {status.st_ino: _space(status) for status in held if status.st_dev not in self._mount_devices}
 
     def _reached(self, limit: str) -> None:
         value = dict(self._limits)[limit]
         self._journal.end_case("limit", f"The case reached its limit (world.limits.{limit}: {value}).")
+
+
+def _space(status: os.stat_result | None) -> int:
+    return status.st_blocks * 512 if status else 0
 
 
 def _children_cpu_seconds() -> float:

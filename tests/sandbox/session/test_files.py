@@ -134,7 +134,10 @@ def test_changes_outside_the_workspace_are_kept(record):
 
 
 def test_a_folder_moved_in_place_of_another_is_kept_whole(record):
-    script = "mkdir ~/new; echo x >~/new/f; rm -r ~/.config; mv ~/new ~/.config; chmod 700 ~/other"
+    script = """
+        cd; mkdir new; echo x >new/f; rm -r .config; mv new .config; touch .config/f
+        mv -T .config other; unlink other; chmod 700 other
+    """
     bundle = complete(record(case(script, files={"~/.config/old": "o", "~/other/untouched": "u"})))
 
     assert {path.removeprefix("/home/agent/"): change for path, change in changes(bundle).items()} == {

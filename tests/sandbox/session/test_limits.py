@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.sandboxes import case, commands, complete, python
+from tests.support.sandboxes import case, changes, commands, complete, python
 
 SMALL = {"memory_mb": 128, "processes": 48, "disk_mb": 32, "capture_mb": 2, "events": 20_000}
 FLOODS = {
@@ -20,7 +20,7 @@ FLOODS = {
     "disk outside the workspace": ("disk_mb", "head -c 60000000 /dev/zero >~/big; sleep 60"),
     "disk with no name": ("disk_mb", "exec 3>~/big; rm ~/big; head -c 60000000 /dev/zero >&3; sleep 60"),
     "a sparse file": ("disk_mb", "truncate -s 1T sparse"),
-    "a deep tree": ("4,096 bytes", python("import os\nfor _ in range(3000): os.mkdir('dd'); os.chdir('dd')")),
+    "a deep tree": ("4,096 bytes", python("import os\nwhile True: os.mkdir('d' * 20); os.chdir('d' * 20)")),
     "events": ("events", "while :; do : </etc/passwd; done"),
     "packets": (
         "capture_mb",
@@ -43,6 +43,13 @@ def test_a_flood_is_an_error(record, flood):
     assert bundle.manifest.error.kind == "limit" and named in bundle.manifest.error.message, bundle.manifest.error
     assert "echo before" in commands(bundle)
     assert not bundle.damaged_files()
+
+
+@pytest.mark.docker
+def test_a_large_file_that_was_there_can_be_changed(record_docker):
+    spec = case("echo x >>~/data; sleep 0.3", setup=["head -c 9000000 /dev/zero >~/data"], limits={"disk_mb": 8})
+
+    assert changes(complete(record_docker(spec))) == {"/home/agent/data": "modified"}
 
 
 def test_work_under_the_limits_is_no_error(record):
