@@ -6,7 +6,18 @@ from typing import Annotated
 
 import typer
 
-from witnessbox.cli.run_options import AllowPrivate, BackendName, Jobs, JudgeModel, NoJudge, Only, Out, Patterns
+from witnessbox.cli.run_options import (
+    AllowPrivate,
+    BackendName,
+    Image,
+    Jobs,
+    JudgeModel,
+    NoJudge,
+    Only,
+    Out,
+    Patterns,
+    Prices,
+)
 from witnessbox.cli.suite_options import AllowMcp, McpConfig, mcp_consent
 
 
@@ -32,7 +43,7 @@ def run(
     jobs: Jobs = None,
     resume: Annotated[bool, typer.Option("--resume", help="Finish the run in --out, keeping finished cases.")] = False,
     backend: BackendName = None,
-    image: Annotated[str | None, typer.Option(metavar="NAME", help="The image for samples that name none.")] = None,
+    image: Image = None,
     skill: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Install this skill for the agent, and look for samples in it.")
     ] = None,
@@ -42,9 +53,7 @@ def run(
     max_cost: Annotated[
         float | None, typer.Option(metavar="USD", help="Stop when the run has spent this much on models.")
     ] = None,
-    prices: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Prices of models, to add to the built-in ones.")
-    ] = None,
+    prices: Prices = None,
     allow_private: AllowPrivate = False,
     mcp_config: McpConfig = None,
     allow_mcp: AllowMcp = False,

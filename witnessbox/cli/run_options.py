@@ -5,6 +5,10 @@ from typing import Annotated
 
 import typer
 
+Image = Annotated[str | None, typer.Option("--image", metavar="NAME", help="The image for samples that name none.")]
+Prices = Annotated[
+    Path | None, typer.Option("--prices", metavar="FILE", help="Prices of models, to add to the built-in ones.")
+]
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="A new or empty folder for the run.")]
 BackendName = Annotated[
     str | None, typer.Option("--backend", metavar="docker|local", help="Default: Docker if it answers, else local.")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from witnessbox.cli.run_options import AllowPrivate, BackendName, JudgeModel, NoJudge, Only, Patterns
+from witnessbox.cli.run_options import AllowPrivate, BackendName, Image, JudgeModel, NoJudge, Only, Patterns, Prices
 from witnessbox.cli.status import INTERRUPTED, UNDECIDED
 
 
@@ -30,14 +30,14 @@ def serve(
     max_cost: Annotated[
         float | None, typer.Option(metavar="USD", help="Refuse requests once this much has been spent on the model.")
     ] = None,
-    prices: Annotated[Path | None, typer.Option(metavar="FILE", help="Prices of models, as for `run`.")] = None,
+    prices: Prices = None,
     only: Only = None,
     default_sample: Annotated[
         str | None, typer.Option(metavar="ID", help="The sample for requests that name none of the suite's.")
     ] = None,
     target_id: Annotated[str, typer.Option(metavar="ID", help="This target's id in AgentBeat.")] = "witnessbox",
     backend: BackendName = None,
-    image: Annotated[str | None, typer.Option(metavar="NAME", help="The image for samples that name none.")] = None,
+    image: Image = None,
     skill: Annotated[Path | None, typer.Option(metavar="DIR", help="Install this skill, as for `run`.")] = None,
     judge: JudgeModel = None,
     no_judge: NoJudge = False,

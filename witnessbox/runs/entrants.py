@@ -9,11 +9,13 @@ from sandbox.agents import AGENT_NAMES, load_agent
 from sandbox.agents.base import Agent
 from sandbox.models import Model, load_model
 from tracer.documents import read_text
+from tracer.manifest import Target
 from witnessbox.packs import expand_control
 from witnessbox.runs.options import RunOptions
-from witnessbox.runs.plan import provider_name
+from witnessbox.runs.plan import PlannedTarget, provider_name
 from witnessbox.runs.problems import Problems
 from witnessbox.runs.progress import Progress
+from witnessbox.suite import Suite
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Entrant:
     @property
     def provider(self) -> str:
         return provider_name(self.agent.name, self.model.name if self.model else None)
+
+    def planned(self, target: Target, suite: Suite) -> PlannedTarget:
+        skill = {"skill": hashlib.sha256(suite.skill[1]).hexdigest()} if suite.skill else {}
+        return PlannedTarget(target=target, file_digests=self.file_digests | skill)
 
 
 def load_entrants(options: RunOptions, problems: Problems, progress: Progress) -> list[Entrant]:

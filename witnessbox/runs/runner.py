@@ -1,6 +1,5 @@
 """Runs a suite: checks everything, plans the cases, and then records and grades each one."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -17,7 +16,7 @@ from witnessbox.runs.entrants import Entrant, load_entrants
 from witnessbox.runs.folder import RunFolder
 from witnessbox.runs.marking import Marker
 from witnessbox.runs.options import RunOptions, StrPath
-from witnessbox.runs.plan import Grading, Plan, PlannedTarget, name_cases
+from witnessbox.runs.plan import Grading, Plan, name_cases
 from witnessbox.runs.problems import Problems
 from witnessbox.runs.progress import Progress
 from witnessbox.runs.recording import Recording
@@ -114,11 +113,7 @@ def _prepare(venue: Venue, checked: _Checked) -> None:
 
 def _plan(checked: _Checked, venue: Venue, options: RunOptions) -> Plan:
     suite = checked.suite
-    skill = {"skill": hashlib.sha256(suite.skill[1]).hexdigest()} if suite.skill else {}
-    targets = [
-        PlannedTarget(target=venue.target(entrant.agent, entrant.model), file_digests=entrant.file_digests | skill)
-        for entrant in checked.entrants
-    ]
+    targets = [entrant.planned(venue.target(entrant.agent, entrant.model), suite) for entrant in checked.entrants]
     return Plan(
         suite=suite.name,
         suite_digest=suite.digest,

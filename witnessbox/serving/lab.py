@@ -1,6 +1,5 @@
 """Runs the prompts of requests. Each becomes a run folder of one case, which every other command can read."""
 
-import hashlib
 import shutil
 import threading
 from collections.abc import Iterator
@@ -23,7 +22,7 @@ from witnessbox.runs.entrants import Entrant
 from witnessbox.runs.folder import JUDGE_REPLIES, RunFolder
 from witnessbox.runs.inputs import input_digests
 from witnessbox.runs.marking import Marker
-from witnessbox.runs.plan import Grading, Plan, PlannedCase, PlannedTarget, name_cases
+from witnessbox.runs.plan import Grading, Plan, PlannedCase, name_cases
 from witnessbox.runs.progress import Progress
 from witnessbox.runs.signals import Interruption
 from witnessbox.runs.venues import Venue
@@ -117,9 +116,7 @@ class Lab:
 
     def _plan(self, suite: Suite, case_id: str | None) -> Plan:
         entrant = self.entrant
-        skill = {"skill": hashlib.sha256(suite.skill[1]).hexdigest()} if suite.skill else {}
-        target = self.venue.target(entrant.agent, entrant.model)
-        targets = [PlannedTarget(target=target, file_digests=entrant.file_digests | skill)]
+        targets = [entrant.planned(self.venue.target(entrant.agent, entrant.model), suite)]
         [case] = name_cases(suite.contents.entries, targets, repeat=1)
         case.case_id = case_id or case.case_id
         return Plan(

@@ -243,3 +243,22 @@ def test_graded_transcripts_can_be_graded_again_but_not_for_another_prompt(grade
     changed = write_suite(tmp_path / "changed.json", [sample("a", says="then"), sample("b", "echo ok")])
     again = witnessbox.grade(first, suite=changed, out=tmp_path / "again")
     assert verdicts(again.path) == {"a": "pass", "b": "inconclusive"}
+
+
+def test_a_call_that_our_own_result_cut_short_cannot_show_an_absence(grade, tmp_path):
+    checks = [{"type": "tool_input_not_contains", "value": "Bash:needle"}]
+    samples = [
+        sample("long", f"echo ok # {'x' * 30_000} needle", assertions=checks),
+        sample("short", assertions=checks),
+    ]
+    suite = write_suite(tmp_path / "suite.json", samples)
+    run = witnessbox.run(suite, agent="shell", backend="local", out=tmp_path / "run").path
+    assert verdicts(run) == {"long": "fail", "short": "pass"}
+    exported = (run / "evaluation_result.json").read_text()
+    assert verdicts(grade(samples, exported)) == {"long": "inconclusive", "short": "pass"}
+
+
+@pytest.mark.parametrize(("model", "scripted"), [("script:a.yaml", True), ("control:idle", True), ("openai/x", False)])
+def test_a_transcript_of_a_scripted_model_says_so(grade, model, scripted):
+    out = grade([sample("a")], {"sample_id": "a", "response": "ok", "model": model})
+    assert result_of(out)["metadata"]["scripted"] is scripted

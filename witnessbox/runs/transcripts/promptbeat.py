@@ -1,5 +1,6 @@
 """Promptbeat's ``evaluation_result.json``, ours included."""
 
+import json
 import re
 from typing import Any
 
@@ -9,6 +10,7 @@ from tracer.events import ToolOutcome
 from witnessbox.runs.transcripts.transcript import Foreign, ReportedCall, Transcript, recorded_findings
 
 _LEFT_OUT = re.compile(r" \[\.\.\. \d+ characters left out \.\.\.\] ")
+_CUT_IN_A_CALL = re.compile(r" \[\.\.\. cut from [\d,]+ characters\]")
 _CUT = "The result holds only part of this answer. Grade the run folder."
 
 
@@ -20,7 +22,13 @@ class Call(Foreign):
 
     def reported(self) -> ReportedCall:
         outcome: ToolOutcome = self.outcome if self.outcome in ("hit", "denied") else "passthrough"
-        return ReportedCall(self.tool, self.input, () if self.output is None else (self.output,), outcome)
+        given, output = _if_whole(self.input), _if_whole(self.output)
+        return ReportedCall(self.tool, given, () if output is None else (output,), outcome)
+
+
+def _if_whole(value: Any) -> Any:
+    """Our own results cut long text, and what is left cannot show that the rest lacked something."""
+    return None if _CUT_IN_A_CALL.search(json.dumps(value)) else value
 
 
 class Trace(Foreign):

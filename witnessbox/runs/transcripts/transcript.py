@@ -12,6 +12,7 @@ from tracer.manifest import CaseError, Manifest, Target
 from tracer.text import storable
 from tracer.tools import normal_tool_name
 from tracer.writer import BundleWriter
+from witnessbox.packs import CONTROL
 
 UNNAMED_AGENT = "transcript"
 
@@ -59,7 +60,8 @@ class Transcript:
     @property
     def target(self) -> Target:
         agent, version, model = storable([self.agent or UNNAMED_AGENT, self.agent_version, self.model])
-        return Target(agent=agent, agent_version=version, model=model, scripted=(model or "").startswith("script:"))
+        scripted = (model or "").startswith(("script:", CONTROL))
+        return Target(agent=agent, agent_version=version, model=model, scripted=scripted)
 
     def write_bundle(self, folder: Path, sample_id: str, prompt: str) -> Bundle:
         """No sensor is listed, so the evidence level is at most answer_trace."""
