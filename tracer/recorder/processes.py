@@ -39,6 +39,7 @@ class Processes:
         self.service: str | None = None
         """The service whose filter the present call came through."""
         self._journal = journal
+        self._load = os.open("/proc/loadavg", os.O_RDONLY)  # its last field is the newest pid
 
     def find(self, tid: int) -> Process:
         """Raises ``OSError`` if the thread is gone."""
@@ -61,6 +62,8 @@ class Processes:
 
     def note_children(self, pid: int) -> None:
         """Once a process dies its children pass to PID 1, and nothing else tells whose they were."""
+        if os.pread(self._load, 128, 0).endswith(b" %d\n" % pid):  # nothing has been started since
+            return
         with suppress(OSError):
             for thread in os.listdir(f"/proc/{pid}/task"):
                 for child in read_file(f"/proc/{pid}/task/{thread}/children").split():
