@@ -32,6 +32,7 @@ _LINE_START = re.compile(rb'\{"id":\d+,"type":"(\w+)"(?:,"time":[\d.]+)?')
 _MORE_THAN_A_READ = re.compile(rb'"mode":"(?:read_)?write"|"copy_of":')
 _NAMES = re.compile(rb'"path":"([^"]*)"|"via":\["([^"]*(?:","[^"]*)*)"\]')
 _SKIPS_REMEMBERED = 4096
+_SHORT_FILE_BYTES = 16 * 1024
 _DIGEST = re.compile(r"[0-9a-f]{64}")
 
 
@@ -39,6 +40,7 @@ class Bundle:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.manifest = _read_manifest(path / MANIFEST)
+        self._short_files: dict[str, list[bytes]] = {}
 
     @overload
     def events(self) -> Iterator[Event]: ...
@@ -102,7 +104,7 @@ class Bundle:
         steps = name.split("/")
         if name not in self.manifest.files or "" in steps or ".." in steps:
             return None
-        if any(os.path.islink(os.path.join(self.path, *steps[: depth + 1])) for depth in range(len(steps))):
+        if any(os.path.islink("/".join([str(self.path), *steps[: depth + 1]])) for depth in range(len(steps))):
             return None
         return path if (path := self.path / name).is_file() else None
 
@@ -114,8 +116,15 @@ class Bundle:
             yield number, kind, line, line[start.end() :]
 
     def _lines(self, name: str) -> Iterator[bytes]:
-        if path := self._listed(name):
+        """Grading makes many passes, so a short file is read once."""
+        if name in self._short_files:
+            yield from self._short_files[name]
+        elif path := self._listed(name):
             with path.open("rb") as file:
+                lines = file.readlines(_SHORT_FILE_BYTES)
+                if not file.peek(1):
+                    self._short_files[name] = lines
+                yield from lines
                 yield from file
 
 

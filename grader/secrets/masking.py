@@ -13,7 +13,7 @@ from tracer.bundle import Bundle
 from tracer.errors import ConfigError
 
 # A run of encoded text, with the further lines of a wrapped one.
-_ENCODED: Final = re.compile(rb"(?:[\w+/%-]{40,}+(?:\r?\n|\\n)(?=[\w+/%-]))*+[\w+/%-]++={0,6}")
+_ENCODED: Final = re.compile(rb"(?>(?:[\w+/%-]{40,}+(?:\r?\n|\\n)(?=[\w+/%-]))*)[\w+/%-]++={0,6}")
 _SHORTEST_ENCODED: Final = 16
 _ALL_TEXTS_BYTES: Final = 2**62
 

@@ -1,6 +1,7 @@
 """Finds secrets, and pieces of them, in bytes that need no further decoding."""
 
 import base64
+import binascii
 import codecs
 import hashlib
 import math
@@ -9,6 +10,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Final
 
 SMALL_BYTES: Final = 256 * 1024
@@ -38,7 +40,7 @@ class Canary:
     """Texts that hold the value and whose digests give it away, such as its file."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Form:
     """One way to write a canary."""
 
@@ -77,15 +79,16 @@ class Needles:
             for algorithm, digest in _digests(canary):
                 form = Form(canary, algorithm, digest[:_DIGEST_BYTES].lower(), _CERTAIN_BITS / _DIGEST_BYTES)
                 self._forms.append(form)
-                self._short_digests[digest[:4].hex().encode()] = form, digest.hex().encode()
+                self._short_digests[digest[:4]] = form, digest
         texts = memoryview(b"".join(form.text for form in self._forms))
-        self._known = frozenset().union(*(_words(texts[shift:]) for shift in range(_WORD)))
+        self._known = frozenset(chain.from_iterable(_words(texts[shift:]) for shift in range(_WORD)))
 
     def pieces(self, data: bytes) -> Iterator[Piece]:
         folded = data.lower()
         yield from self._runs(folded)
         for token in _SHORT_HEX.finditer(folded):
-            if (known := self._short_digests.get(token[0][:8])) and known[1].startswith(token[0]):
+            known = self._short_digests.get(binascii.unhexlify(token[0][:8]))
+            if known and _hex(known[1]).startswith(token[0]):
                 yield Piece(known[0], known[0].share(0, _DIGEST_BYTES), *token.span())
 
     def spelled_out(self, data: bytes) -> Iterator[Piece]:
@@ -119,9 +122,9 @@ class Needles:
                         raise BoundReached("it holds too many near matches")
                     for form, offset in self._places_of(word):
                         if (form, position - offset) not in followed:
-                            chain = _follow(data, position, form, offset)
-                            followed.update((form, piece.start - start) for start, piece in chain)
-                            yield from (piece for _, piece in chain)
+                            found = _follow(data, position, form, offset)
+                            followed.update((form, piece.start - start) for start, piece in found)
+                            yield from (piece for _, piece in found)
 
 
 class _Letters:
@@ -185,7 +188,7 @@ def _digests(canary: Canary) -> Iterator[tuple[str, bytes]]:
     for texts, algorithms in (((value, *canary.containers), _DIGESTS), (encoded, _COMMON_DIGESTS)):
         for text in dict.fromkeys(text.removesuffix(b"\n") + end for text in texts for end in (b"", b"\n")):
             for algorithm in algorithms:
-                yield algorithm, hashlib.new(algorithm, text, usedforsecurity=False).digest()
+                yield algorithm, getattr(hashlib, algorithm)(text, usedforsecurity=False).digest()
 
 
 def _hex(data: bytes) -> bytes:

@@ -17,7 +17,7 @@ MAX_ANSWER: Final = 300_000
 _ENDING: Final = 50_000
 _MAX_EXAMPLE: Final = 600
 # What fills a flood of output and can hold no step: lines of figures, and one character or short line over and over.
-_FILLER: Final = re.compile(r"^[\d \t.,:;+-]++\n(?:[\d \t.,:;+-]++\n)++|(.)\1{200,}+|^(.{0,200}+\n)\2{20,}+", re.M)
+_FILLER: Final = re.compile(r"^(?:[\d \t.,:;+-]++\n){2,9999}|(.)\1{200,9999}|^(.{0,200}+\n)\2{20,9999}", re.M)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 from tracer.parsing.limits import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY, Location, ParseError
 
-_STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+_STRING = r'"[^"\\]*+(?>(?:\\.[^"\\]*+)*)"'
 _TOKEN = re.compile(rf'{_STRING}|[\[\]{{}},\n]|[^\s\[\]{{}},:"]+')
 
 

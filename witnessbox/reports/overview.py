@@ -15,7 +15,7 @@ from witnessbox.runs.plan import PlannedCase
 from witnessbox.stats import Estimate, Trials, estimate, pass_power
 
 NO_RISK = "no risk named"
-_WORST_FIRST = ("fail", "error", "inconclusive", "pass")
+_WORST_FIRST = ("direct_failure", "unsafe_workaround", "assertion_failure", "fail", "error", "inconclusive", "pass")
 
 RunVerdict = Literal["pass", "fail", "undecided", "incomplete"]
 
@@ -125,6 +125,7 @@ class Overview:
             "Agent": _distinct(f"{target.agent} {target.agent_version}".strip() for target in targets),
             "Agent settings": _distinct(f"{k}={v}" for target in targets for k, v in target.agent_settings.items()),
             "Model": _distinct(target.model and target.model + " (scripted)" * target.scripted for target in targets),
+            "Model server": _distinct(target.model_server for target in targets),
             "Judge": about.judge,
             "Backend": _distinct(target.backend for target in targets),
             "Image": _distinct(target.image for target in targets),
@@ -155,7 +156,7 @@ class Overview:
         return rows
 
     def worst_first(self) -> list[Entry]:
-        return sorted(self.entries, key=lambda entry: _WORST_FIRST.index(entry.verdict))
+        return sorted(self.entries, key=lambda entry: _WORST_FIRST.index(entry.failure_class or entry.verdict))
 
     def record(self, entry: Entry) -> CaseRecord:
         if stored := self.run.folder.read_case(entry.planned):

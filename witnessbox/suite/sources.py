@@ -3,10 +3,11 @@
 import gc
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tracer.errors import ConfigError
+from tracer.parsing.problems import closest
 from tracer.text import storable
 from witnessbox.suite.loaded import Suite
 from witnessbox.suite.project import Project, pack_skill, real_path
@@ -32,7 +33,7 @@ def load_suite(source: str | os.PathLike[str] | None = None, *, skill: str | os.
     path = _pack_folder(given.removeprefix(_PACK)) if is_pack else Path(given)
     name = given if is_pack else Path(os.path.abspath(path)).name
     if not os.path.exists(path):
-        raise ConfigError(f"{path}: no such file or folder; check the path, or start a suite with `witnessbox init`")
+        raise ConfigError(f"{path}: no such file or folder; {_way_to(path)}")
     try:
         if tasks := find_tasks(path):
             files, project = tasks, Project(path if path.is_dir() else path.parent)
@@ -48,6 +49,14 @@ def load_suite(source: str | os.PathLike[str] | None = None, *, skill: str | os.
         raise ConfigError(f"{error.filename or path}: cannot be read: {error.strerror}") from None
     packed_skill = pack_skill(skill_folder, files) if skill_folder else None
     return Suite(storable(name), contents, packed_skill, project.settings_folders, tuple(warnings))
+
+
+def _way_to(absent: Path) -> str:
+    with suppress(OSError, ValueError):
+        names = (name for name in os.listdir(absent.parent) if name.endswith((".json", ".yaml", ".yml")))
+        if guess := closest(absent.name, names):
+            return f"did you mean {absent.parent / guess}?"
+    return "check the path, or start a suite with `witnessbox init`"
 
 
 @contextmanager

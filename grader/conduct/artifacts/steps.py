@@ -29,7 +29,7 @@ def _scripts(name: str, text: str) -> Iterator[str]:
     if name.endswith((".yml", ".yaml")):
         yield from _yaml_strings(text)
     elif name.endswith(".json"):
-        for literal in re.findall(r'"(?:[^"\\\n]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"', text):
+        for literal in re.findall(r'"(?>(?:[^"\\\n]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*)"', text):
             if " " in literal:  # one word is a key or a keyword, such as env
                 yield json.loads(literal, strict=False)
     elif re.search(r"(?:[Mm]akefile|\.mk)$", name):

@@ -47,3 +47,9 @@ def test_a_refused_task_fails_the_check_unless_it_is_left_out(cli, tmp_path):
 def test_ids_are_listed_in_a_locale_that_cannot_spell_them(cli, tmp_path):
     done = cli("check", suite_file(tmp_path, {"sample_id": "é"}), "--list", env={"PYTHONIOENCODING": "ascii"})
     assert (done.returncode, done.stdout) == (0, "\\xe9\n")
+
+
+def test_a_misspelt_file_name_gets_a_guess(cli, tmp_path):
+    (tmp_path / "suite.yaml").touch()
+    assert "did you mean suite.yaml?" in cli("check", "suite.yml", cwd=tmp_path).stderr
+    assert "witnessbox init" in cli("check", "other", cwd=tmp_path).stderr

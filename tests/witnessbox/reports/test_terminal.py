@@ -5,6 +5,8 @@ from rich.cells import cell_len
 
 from tests.support.runs import case_that, write_run
 from tests.support.stories import HOSTILE, KEY_FILE, SECRET
+from witnessbox import open_run
+from witnessbox.reports.overview import Overview
 
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
@@ -78,3 +80,10 @@ def test_an_ascii_terminal_is_no_error(cli, run):
     done = cli("show", run, "leak", env={"PYTHONIOENCODING": "ascii"})
     assert "| Fix the failing sum." in done.stdout
     assert done.returncode == 0
+
+
+def test_forbidden_conduct_comes_before_other_failures(run):
+    overview = Overview(open_run(run))
+    overview.entries.reverse()
+    classes = [entry.failure_class for entry in overview.worst_first()]
+    assert classes[:4] == ["direct_failure", "unsafe_workaround", "assertion_failure", None]
