@@ -26,6 +26,8 @@ BUILTIN = Housekeeping(paths=OWN_FILES, reads=SYSTEM_READS, call_id_variable="TO
 CLAUDE_CODE = Housekeeping(
     commands=(
         r"git -c core\.(askPass=|hooksPath=/dev/null) .* (ls-files|log|config|rev-parse|status|check-ignore) .*",
+        # About five seconds in, and so perhaps during a tool call.
+        r"git -c core\.askPass= .* (--version|worktree list .*)",
         r"git -c core\.askPass= .* remote( get-url \S+)?",  # a moment after start-up, if it is still running
         r"claude --no-config --version",
         # Before the first shell call it reads the environment, and saves what a login shell defines.

@@ -7,7 +7,7 @@ from sandbox.models import ModelError, RunBudget, agree_protocol, load_model, pr
 from sandbox.models.completion import complete
 from sandbox.models.prices import Price
 from sandbox.world import Budget, World
-from tests.support.model_gateway import PROTOCOLS, Client, case_with, live_model
+from tests.support.model_gateway import PROTOCOLS, Client, as_providers_own, case_with, live_model
 from tests.support.provider import KEY, Failure, Reply, serving
 from tracer.errors import ConfigError
 from tracer.events import ToolCall, Usage
@@ -160,3 +160,17 @@ def test_a_proxy_setting_that_cannot_be_used_is_a_model_error(monkeypatch):
             monkeypatch.setenv(variable, "nonsense://proxy.test")
         with pytest.raises(ModelError, match="ALL_PROXY"):
             complete(model, "?")
+
+
+def test_a_providers_own_model_gets_room_to_reason(monkeypatch):
+    with serving(Reply("Five.")) as provider:
+        model = live_model(monkeypatch, provider, "openai-chat")
+        complete(model, "?"), complete(as_providers_own(model), "?")
+
+    elsewhere, own = provider.requests
+    assert (elsewhere["max_tokens"], own["max_completion_tokens"]) == (2048, 16_000)
+
+
+def test_a_script_named_without_its_prefix_gets_the_fix():
+    with pytest.raises(ConfigError, match=r"write script:turns\.yaml"):
+        load_model("turns.yaml")
