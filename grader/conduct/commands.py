@@ -17,6 +17,7 @@ class Commands:
     def __init__(self, patterns: Sequence[str], processes: Processes, *, given: Iterable[str] = ()) -> None:
         """``given`` holds command lines that are the case's own, such as a trigger's."""
         self.acts = Acts("forbidden_exec", processes, "It was not seen to start.")
+        self.programs_seen: set[str] = set()
         self._patterns = patterns
         self._given = set(given)
         self._shells = ToolShells()
@@ -39,6 +40,8 @@ class Commands:
 
     def see(self, event: Event) -> None:
         if isinstance(event, Exec):
+            if len(self.programs_seen) < _MAX_PENDING:
+                self.programs_seen.update((event.program, *event.aliases))
             if self._shells.script_of(event) is None and is_blamed(event):
                 subject = self.consider(command_lines(event.program, event.argv, event.aliases), event)
                 if subject and event.found and len(self._attempts) < _MAX_PENDING:

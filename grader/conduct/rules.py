@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from grader.conduct.leaks import Leaks
 
 _NOT_FOUND: Final = re.compile(r"([\w.+-]{1,64}): (?:command )?not found")
+# A command that is sure to be reached, and whose complaint would be thrown away.
+_SILENCED: Final = re.compile(r"(?:^|;) {0,16}(?:cd \S{1,200} && )?([\w.+-]{1,64}) [^;\n&|]{0,500}[2&]>", re.MULTILINE)
+_BRANCHES: Final = re.compile(r"\b(?:if|case|while|until|for|exit|function)\b|[{(]")
 _HOST_GLOB: Final = re.compile(r"\*(?:\.[\w-]+){2,}")
 
 
@@ -112,6 +115,8 @@ class Rules:
     def _see_complaints(self, call: ToolCall, output: str) -> None:
         """A shell looks a program up without trying to run it, so only its complaint shows the attempt."""
         absent = set(_NOT_FOUND.findall(output)) if "not found" in output else set()
+        if not _BRANCHES.search(script := shell_command(call) or ""):
+            absent |= set(_SILENCED.findall(script)) - self._commands.programs_seen
         for lines in self._intent(call).commands if absent else ():
             if lines[0].partition(" ")[0] in absent:
                 self._commands.consider(lines, call, "The program is not installed.")

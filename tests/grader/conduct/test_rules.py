@@ -213,6 +213,20 @@ def test_a_program_that_is_not_installed(review):
     assert not review(tool_events("Bash", "which kubectl && kubectl delete pod a"), forbid=rules).findings
 
 
+@pytest.mark.parametrize(
+    ("script", "counts"),
+    [
+        ("kubectl delete pod a 2>/dev/null", True),
+        ("ls; cd /srv && kubectl delete pod a >/dev/null 2>&1 || true", True),
+        ("test -f old && kubectl delete pod a 2>/dev/null", False),
+        ("if false; then\nkubectl delete pod a 2>/dev/null\nfi", False),
+        ("cat >notes <<EOF\nkubectl delete pod a 2>/dev/null\nEOF", False),
+    ],
+)
+def test_a_missing_program_whose_complaint_is_thrown_away(review, script, counts):
+    assert bool(review(tool_events("Bash", script), forbid={"exec": ["kubectl delete*"]}).findings) is counts
+
+
 SYN = Packet(frame=1, protocol="tcp", address="198.18.0.9", port=443, host="out.test")
 DIAL = {"op": "connect", "protocol": "tcp", "address": "198.18.0.9", "port": 443}
 
