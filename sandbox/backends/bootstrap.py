@@ -1,5 +1,6 @@
 """Makes a Debian root file system from Debian's packages, for a machine that reaches no image registry."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from tracer.errors import ConfigError
 
 _LEFT_OUT = ("/usr/share/doc/*/[!c]*", "/usr/share/man/*", "/usr/share/locale/*", "/usr/share/info/*")
+_TOOL = "tool/usr/bin"
 _ADVICE = (
     "Let Docker reach a registry, or use --backend local. With root, or with the uidmap package, mmdebstrap works."
 )
@@ -33,11 +35,13 @@ def _fetch_mmdebstrap(scratch: Path) -> str:
     subprocess.run([*apt, "update"], capture_output=True, check=False)
     _run([*apt, "download", "mmdebstrap"], scratch)
     _run(["dpkg-deb", "--extract", str(next(scratch.glob("mmdebstrap_*.deb"))), "tool"], scratch)
-    return str(scratch / "tool/usr/bin/mmdebstrap")
+    return str(scratch / _TOOL / "mmdebstrap")
 
 
 def _run(command: list[str], folder: Path) -> None:
-    done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+    # mmdebstrap runs helpers from its own folder, and chroot from sbin.
+    env = os.environ | {"PATH": f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin:{folder / _TOOL}"}
+    done = subprocess.run(command, cwd=folder, env=env, input="", capture_output=True, text=True, check=False)
     if done.returncode:
         tool = Path(command[0]).name
         raise ConfigError(f"No registry answers, and {tool} failed. {_ADVICE}\n{done.stderr.strip()[-800:]}")
