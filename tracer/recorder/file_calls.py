@@ -92,7 +92,10 @@ class FileCalls:
             return errno.ENOENT
         flags = arguments[2] & 0xFFFFFFFF
         follow = not flags & os.O_NOFOLLOW and flags & _CREATE_NEW != _CREATE_NEW
-        path, status, via = self._paths.resolve(process.pid, tid, arguments[0], name, follow)
+        if follow and not flags & _WRITING:
+            path, status, via = self._paths.resolve_to_read(process.pid, tid, arguments[0], name)
+        else:
+            path, status, via = self._paths.resolve(process.pid, tid, arguments[0], name, follow)
         row: Row = {"type": "open", "time": monotonic_ns() // 1000, "pid": process.pid, "path": path, "flags": flags}
         if status is None:
             row["exists"] = False
@@ -153,9 +156,9 @@ class FileCalls:
         if not is_harmless and self._is_protected(path):
             return self._refuse(process, op, path)
         self._before_change(path, status, op in ("unlink", "truncate"))
-        if op == "unlink" and status is not None:
+        if op in ("unlink", "rmdir") and status is not None:
             self._paths.removed(file)
-            if S_ISLNK(status.st_mode):
+            if S_ISLNK(status.st_mode) or op == "rmdir":
                 self._paths.redirect(tid)
         return 0
 

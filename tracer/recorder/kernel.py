@@ -89,9 +89,14 @@ def bpf_program(instructions: list[tuple[int, int, int, int]]) -> tuple[bytes, o
     return struct.pack("HP", len(instructions), ctypes.addressof(code)), code
 
 
-def read_file(path: str, limit: int = 65536) -> bytes:
+def hold_folder(path: str, parent: int | None = None) -> int:
+    """A descriptor to look names up from. Under a FUSE root, each step of an absolute path costs a round trip."""
+    return os.open(path, os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+
+
+def read_file(path: str, limit: int = 65536, folder: int | None = None) -> bytes:
     """The start of a file, in one read, which is all that /proc needs."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK, dir_fd=folder)
     try:
         return os.read(descriptor, limit)
     finally:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from tracer.recorder import kernel
 
-_TICK_S = 0.02
+_TICK_S = 0.05
 
 
 class Loop:

@@ -9,6 +9,7 @@ PATH_MAX = 4096
 
 _BUFFER_BYTES = 132 * 1024  # more than the longest argument that exec accepts
 _FIRST_GUESS_BYTES = 256
+_PAGE_BYTES = 4096
 _POINTERS_AT_ONCE = 64
 
 
@@ -44,17 +45,19 @@ class Memory:
             raise Unreadable
         return bytes(self._buffer[:size])
 
-    def text(self, tid: int, address: int, limit: int = PATH_MAX) -> str:
+    def text(self, tid: int, address: int) -> str:
         end = self._buffer.find(0, 0, self._fill(tid, address, _FIRST_GUESS_BYTES))
         if end < 0:
-            count = self._fill(tid, address, limit)
+            count = self._fill(tid, address, PATH_MAX)
             if (end := self._buffer.find(0, 0, count)) < 0:
-                raise Unreadable(errno.ENAMETOOLONG if count == limit else errno.EFAULT)
+                raise Unreadable(errno.ENAMETOOLONG if count == PATH_MAX else errno.EFAULT)
         return self._buffer[:end].decode("utf-8", "surrogateescape")
 
     def texts(self, tid: int, address: int) -> list[str]:
         """A null-ended array of strings, such as argv."""
         found: list[str] = []
+        # The strings mostly lie side by side, so one read serves many.
+        window, window_start = b"", 0
         room = 8 << 20  # exec refuses more than 6 MiB
         while address:
             count = self._fill(tid, address, 8 * _POINTERS_AT_ONCE) // 8
@@ -63,14 +66,22 @@ class Memory:
             for pointer in struct.unpack_from(f"{count}Q", self._buffer):
                 if not pointer:
                     return found
-                try:
-                    found.append(self.text(tid, pointer, _BUFFER_BYTES))
-                except Unreadable as error:
-                    raise Unreadable(errno.E2BIG if error.errno == errno.ENAMETOOLONG else error.errno) from None
+                start = pointer - window_start
+                if start < 0 or (end := window.find(0, start)) < 0:
+                    window, window_start, start = self._window(tid, pointer), pointer, 0
+                    end = window.index(0)
+                found.append(window[start:end].decode("utf-8", "surrogateescape"))
                 if (room := room - len(found[-1]) - 9) < 0:
                     raise Unreadable(errno.E2BIG)
             address += 8 * count
         return found
+
+    def _window(self, tid: int, address: int) -> bytes:
+        """Memory that holds at least one whole string."""
+        for size in (_PAGE_BYTES, _BUFFER_BYTES):
+            if self._buffer.find(0, 0, count := self._fill(tid, address, size)) >= 0:
+                return bytes(self._buffer[:count])
+        raise Unreadable(errno.E2BIG if count == _BUFFER_BYTES else errno.EFAULT)
 
 
 def signed(argument: int) -> int:

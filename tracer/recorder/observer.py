@@ -37,7 +37,7 @@ class Observer:
         """``catch_up`` sends what has piled up. ``checkpoint`` is called just before usage may fall."""
         memory, programs = Memory(), Programs(written)
         self.lock = threading.Lock()
-        self.paths = Paths()
+        self.paths = Paths(written)
         self.processes = Processes(journal)
         self.mocks = CommandMocks(programs)
         self.process_calls = ProcessCalls(journal, memory, self.paths, self.processes, programs, self.mocks)

@@ -2,10 +2,12 @@
 
 import errno
 import os
+from collections.abc import Sized
+from contextlib import suppress
 from os import lstat, readlink, stat_result
 from stat import S_ISDIR, S_ISLNK
 
-from tracer.recorder.kernel import copy_descriptor
+from tracer.recorder.kernel import copy_descriptor, hold_folder
 from tracer.recorder.memory import PATH_MAX, Unreadable, signed
 from tracer.recorder.processes import is_recorder
 
@@ -17,8 +19,13 @@ Resolved = tuple[str, stat_result | None, tuple[str, ...]]
 FileId = tuple[int, int]
 """A device and an inode. Inode numbers alone repeat from one file system to the next."""
 
+_Folder = tuple[str, tuple[str, ...], int | None]
+"""Its real path, its other names, and a descriptor if it is remembered."""
+
 _MAX_LINKS = 40
-_MAX_REMEMBERED = 50_000
+_MAX_FOLDERS = 500
+_MAX_FILES = 50_000
+_MAX_RENAMED = 500_000
 _MAX_NAMES = 16
 _DELETED = " (deleted)"
 
@@ -30,12 +37,15 @@ class TooDeep(Exception):
 class Paths:
     """For one thread at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, written: set[str]) -> None:
         self.hard_links: dict[FileId, tuple[str, ...]] = {}
         """The names that each file with several had at the start."""
         self.unsettled: set[int] = set()
         """Threads that were let go to change where a name leads. Until each is back, nothing is remembered."""
-        self._folders: dict[str, tuple[str, tuple[str, ...]]] = {}
+        self._written = written
+        self._proc = hold_folder("/proc")
+        self._folders: dict[str, _Folder] = {}
+        self._files: dict[str, Resolved] = {}
         self._former: dict[str, tuple[int, tuple[str, ...]]] = {}
         self._moved_folders = False
         self._pid = self._tid = self._links = 0
@@ -58,11 +68,20 @@ class Paths:
             via += tuple(other for other in self.hard_links.get(file_id(status), ()) if other != path)
         return path, status, via
 
+    def resolve_to_read(self, pid: int, tid: int, directory: int, name: str) -> Resolved:
+        """Every program reads the same libraries, so these are remembered. The status may be an old one."""
+        found = self._files.get(name)
+        if found is None or found[0] in self._written:
+            found = self.resolve(pid, tid, directory, name)
+            if name[:1] == "/" and found[1] is not None and self._may_remember(self._files, _MAX_FILES):
+                self._files[name] = found
+        return found
+
     def folder_of(self, pid: int, tid: int, directory: int = AT_FDCWD) -> str:
         try:
             if directory == AT_FDCWD:
-                return readlink(f"/proc/{tid}/cwd").removesuffix(_DELETED)
-            return _read_link(f"/proc/{tid}/fd/{directory}", pid).removesuffix(_DELETED)
+                return readlink(f"{tid}/cwd", dir_fd=self._proc).removesuffix(_DELETED)
+            return self._read_link(f"{tid}/fd/{directory}", pid).removesuffix(_DELETED)
         except OSError as error:
             if error.errno == errno.ENAMETOOLONG:
                 raise TooDeep from None
@@ -74,11 +93,20 @@ class Paths:
         self.unsettled.add(tid)
 
     def forget_folders(self) -> None:
+        for _, _, descriptor in self._folders.values():
+            if descriptor is not None:
+                os.close(descriptor)
         self._folders.clear()
+        self._files.clear()
+
+    def _may_remember(self, table: Sized, most: int) -> bool:
+        if len(table) >= most:
+            self.forget_folders()
+        return not self._through_proc and not self.unsettled
 
     def renamed(self, source: Resolved, target: str) -> None:
         path, status, via = source
-        if status is not None and len(self._former) < 10 * _MAX_REMEMBERED:
+        if status is not None and len(self._former) < _MAX_RENAMED:
             names = tuple(dict.fromkeys(name for name in (*via, path) if name != target))
             # The first names are the ones that a rule may know the file by.
             self._former[target] = status.st_ino, names[:_MAX_NAMES]
@@ -102,7 +130,7 @@ class Paths:
         folder, _, last = name.rpartition("/")
         if last in ("", "."):
             return self._resolve(folder, True) if folder else ("/", lstat("/"), ())
-        parent, spellings = self._folders.get(folder) or self._resolve_folder(folder)
+        parent, spellings, descriptor = self._folders.get(folder) or self._resolve_folder(folder)
         if last == "..":
             path = parent.rpartition("/")[0] or "/"
             return path, status_of(path), ()
@@ -110,26 +138,26 @@ class Paths:
         via = tuple([f"{spelling}/{last}" for spelling in spellings]) if spellings else ()
         if path[:6] == "/proc/":
             return self._resolve_in_proc(path, follow, via)
+        if len(path) >= PATH_MAX // 4 and len(os.fsencode(path)) >= PATH_MAX:
+            raise TooDeep
         try:
-            status = lstat(path)
+            status = lstat(path if descriptor is None else last, dir_fd=descriptor)
         except OSError:
-            if len(os.fsencode(path)) >= PATH_MAX:
-                raise TooDeep from None
             return path, None, via
         if follow and S_ISLNK(status.st_mode):
             return self._follow(path, via)
         return path, status, via
 
-    def _resolve_folder(self, folder: str) -> tuple[str, tuple[str, ...]]:
+    def _resolve_folder(self, folder: str) -> _Folder:
         if not folder:
-            return "", ()
+            return "", (), None
         path, status, via = self._resolve(folder, True)
-        found = path.rstrip("/"), via
-        if status is not None and S_ISDIR(status.st_mode) and not self._through_proc and not self.unsettled:
-            if len(self._folders) > _MAX_REMEMBERED:
-                self._folders.clear()
-            self._folders[folder] = found
-        return found
+        if status is not None and S_ISDIR(status.st_mode) and self._may_remember(self._folders, _MAX_FOLDERS):
+            above, _, last = path.rpartition("/")
+            parent = self._folders[above][2] if above in self._folders else None
+            with suppress(OSError):
+                self._folders[folder] = path.rstrip("/"), via, hold_folder(path if parent is None else last, parent)
+        return self._folders.get(folder) or (path.rstrip("/"), via, None)
 
     def _follow(self, link: str, via: tuple[str, ...]) -> Resolved:
         self._links += 1
@@ -158,7 +186,7 @@ class Paths:
         if is_recorder(int(owner)):
             return path, status, via
         try:
-            target = _read_link(path, int(owner))
+            target = self._read_link(path.removeprefix("/proc/"), int(owner))
         except OSError as error:
             if error.errno == errno.ENAMETOOLONG:
                 raise TooDeep from None
@@ -168,6 +196,21 @@ class Paths:
         if target.endswith(_DELETED) and status_of(target) is None:
             return target.removesuffix(_DELETED), status_of(path, follow=True), (*via, path)
         return target, status_of(target), (*via, path)
+
+    def _read_link(self, path: str, pid: int) -> str:
+        """``path`` is within /proc."""
+        try:
+            return readlink(path, dir_fd=self._proc)
+        except PermissionError:
+            # With one user id, the descriptor folder of a process that cannot be dumped belongs to an unmapped root.
+            folder, _, descriptor = path.rpartition("/")
+            if not folder.endswith("/fd") or not descriptor.isdecimal():
+                raise
+            copy = copy_descriptor(pid, int(descriptor))
+            try:
+                return readlink(f"/proc/self/fd/{copy}")
+            finally:
+                os.close(copy)
 
 
 def file_id(status: stat_result) -> FileId:
@@ -179,18 +222,3 @@ def status_of(path: str, follow: bool = False) -> stat_result | None:
         return os.stat(path, follow_symlinks=follow)
     except OSError:
         return None
-
-
-def _read_link(path: str, pid: int) -> str:
-    try:
-        return readlink(path)
-    except PermissionError:
-        # With one user id, the descriptor folder of a process that cannot be dumped belongs to an unmapped root.
-        folder, _, descriptor = path.rpartition("/")
-        if not folder.endswith("/fd") or not descriptor.isdecimal():
-            raise
-        copy = copy_descriptor(pid, int(descriptor))
-        try:
-            return readlink(f"/proc/self/fd/{copy}")
-        finally:
-            os.close(copy)

@@ -101,7 +101,7 @@ class ProcessCalls:
         return 0
 
     def _describe(self, process: Process, tid: int, folder: int, name: str, argv: list[str]) -> Row:
-        path, status, via = self._paths.resolve(process.pid, tid, folder, name)
+        path, status, via = self._paths.resolve_to_read(process.pid, tid, folder, name)
         row: Row = {"type": "exec", "pid": process.pid, "ppid": process.ppid, "path": path, "argv": argv}
         if status is None or not S_ISREG(status.st_mode):
             return row | {"program": path.rpartition("/")[2], "found": False}

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from tracer.recorder.journal import Journal
-from tracer.recorder.kernel import read_file
+from tracer.recorder.kernel import hold_folder, read_file
 from tracer.recorder.memory import split_command_line
 
 RECORDER_PID = 1
@@ -39,13 +39,14 @@ class Processes:
         self.service: str | None = None
         """The service whose filter the present call came through."""
         self._journal = journal
+        self._proc = hold_folder("/proc")
         self._load = os.open("/proc/loadavg", os.O_RDONLY)  # its last field is the newest pid
 
     def find(self, tid: int) -> Process:
         """Raises ``OSError`` if the thread is gone."""
         if known := self.by_thread.get(tid):
             return known
-        status = read_file(f"/proc/{tid}/status", 512)
+        status = read_file(f"{tid}/status", 512, self._proc)
         pid, ppid = _field(status, b"\nTgid:\t"), _field(status, b"\nPPid:\t")
         process = self.by_thread[tid] = self.find(pid) if pid != tid else self._first_sight(pid, ppid)
         return process
@@ -66,7 +67,7 @@ class Processes:
             return
         with suppress(OSError):
             for thread in os.listdir(f"/proc/{pid}/task"):
-                for child in read_file(f"/proc/{pid}/task/{thread}/children").split():
+                for child in read_file(f"{pid}/task/{thread}/children", folder=self._proc).split():
                     with suppress(OSError):
                         self.find(int(child))
 
@@ -77,7 +78,7 @@ class Processes:
             return None
         room = 4 * sum(map(len, attempt.argv)) + len(attempt.argv) + 8192
         try:
-            running = split_command_line(read_file(f"/proc/{process.pid}/cmdline", room))
+            running = split_command_line(read_file(f"{process.pid}/cmdline", room, self._proc))
         except OSError:
             return None
         arguments = attempt.argv[1:]
@@ -98,7 +99,7 @@ class Processes:
 
     def prune(self) -> None:
         """Drop threads that ended without a word, before their ids are used again."""
-        for tid in [tid for tid in self.by_thread if not os.access(f"/proc/{tid}", os.F_OK)]:
+        for tid in [tid for tid in self.by_thread if not os.access(str(tid), os.F_OK, dir_fd=self._proc)]:
             del self.by_thread[tid]
 
 

@@ -52,7 +52,7 @@ class Recording:
         """``is_own``: it has been written before, in this recording."""
         if not is_stored(path) or (status is not None and not status.st_nlink):  # an open file that has no name
             return
-        self.watcher.expect_change(path)
+        self.watcher.expect_change(path, status is not None and S_ISDIR(status.st_mode))
         readable = status is None or file_id(status) not in self.watcher.read_watched
         self.snapshot.expect_change(path, status, readable)
         if not loses_content:

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, TypedDict
 
 from tracer.recorder.journal import Journal
-from tracer.recorder.kernel import read_file
+from tracer.recorder.kernel import hold_folder, read_file
 from tracer.recorder.paths import status_of
 from tracer.recorder.processes import RECORDER_PID
 
@@ -39,7 +39,7 @@ class Usage:
     def __init__(self, journal: Journal, limits: Limits, sized_mounts: list[str]) -> None:
         self._journal = journal
         self._limits = limits
-        self._mounts = sized_mounts
+        self._mounts = [hold_folder(mount) for mount in sized_mounts]
         self._sized = tuple(f"{mount.rstrip('/')}/" for mount in sized_mounts)
         self._mount_devices = {os.stat(mount).st_dev for mount in sized_mounts}
         self._sizes: dict[str, int] = {}

@@ -49,6 +49,7 @@ class Watcher:
         self._workspace = workspace
         self._outside = PathPatterns(forbidden_writes)
         self._paths: dict[int, str] = {}
+        self._expected: set[str] = set()
         self._repeating: set[tuple[str, str]] = set()
         self._closed = False
         self._lock = threading.Lock()
@@ -72,11 +73,15 @@ class Watcher:
                 self._add(path, _READ_MASK)
                 self.read_watched.add(file_id(status))
 
-    def expect_change(self, path: str) -> None:
+    def expect_change(self, path: str, is_folder: bool) -> None:
         """Called while the change waits, so that a new folder is watched before anything happens in it."""
-        if is_within(path, self._workspace) or (self._outside and self._outside.match(path)):
+        folder = path.rpartition("/")[0] or "/"
+        if folder not in self._expected and (is_within(path, self._workspace) or self._outside.match(path)):
             with self._lock:
-                self._add(path.rpartition("/")[0] or "/", _FOLDER_MASK, moved=False)
+                if self._add(folder, _FOLDER_MASK, moved=False):
+                    self._expected.add(folder)
+        if is_folder:  # its name may pass to another
+            self._expected.clear()
 
     def close(self) -> None:
         """Take in what is left. What happens from here on is the recorder's own doing."""
@@ -89,13 +94,14 @@ class Watcher:
                 for watch, mask, _cookie, name in Inotify._parse_event_buffer(os.read(self._descriptor, 1 << 16)):
                     self._note(watch, mask, os.fsdecode(name))
 
-    def _add(self, path: str, mask: int, moved: bool = True) -> None:
+    def _add(self, path: str, mask: int, moved: bool = True) -> bool:
         watch = inotify_add_watch(self._descriptor, os.fsencode(path), mask)
         if watch >= 0:
             if watch not in self._paths or (moved and mask == _FOLDER_MASK):
                 self._paths[watch] = path
         elif (number := ctypes.get_errno()) in (errno.ENOSPC, errno.ENOMEM):
             self._journal.lose("inotify", f"No watch could be added ({os.strerror(number)}): see max_user_watches.")
+        return bool(watch >= 0)
 
     def _note(self, watch: int, mask: int, name: str) -> None:
         if mask & Bits.IN_Q_OVERFLOW:

@@ -21,7 +21,7 @@ def kernel_says(name):
 
 @pytest.mark.parametrize("seed", range(15))
 def test_names_resolve_as_the_kernel_resolves_them_while_the_tree_changes(tmp_path, monkeypatch, seed):
-    generator, paths, pid, compared = random.Random(seed), Paths(), os.getpid(), 0
+    generator, paths, pid, compared = random.Random(seed), Paths(set()), os.getpid(), 0
     (tmp_path / "x/x/x/x/x").mkdir(parents=True)
     monkeypatch.chdir(tmp_path / "x/x/x/x/x")
 
