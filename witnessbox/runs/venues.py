@@ -5,11 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from sandbox.backends import choose_backend
-from sandbox.harness import Harness
-
 from sandbox.agents.base import Agent
+from sandbox.backends import choose_backend
 from sandbox.case import CaseSpec
+from sandbox.harness import Harness
 from sandbox.models import Model, RunBudget
 from tracer.bundle import Bundle
 from tracer.manifest import Target

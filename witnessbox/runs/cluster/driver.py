@@ -11,11 +11,11 @@ from typing import Any
 
 import ray
 from ray.exceptions import RayError
-from sandbox.backends import BackendLost
-from sandbox.harness import Interrupted
 
 from sandbox.agents.base import Agent
+from sandbox.backends import BackendLost
 from sandbox.case import CaseSpec
+from sandbox.harness import Interrupted
 from sandbox.models import Model, RunBudget
 from tracer.bundle import Bundle
 from tracer.documents import refusal

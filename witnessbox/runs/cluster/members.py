@@ -10,8 +10,8 @@ from typing import Any
 import ray
 from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
-from sandbox.harness import Interrupted
 
+from sandbox.harness import Interrupted
 from tracer.bundle import Bundle
 from tracer.errors import ConfigError
 from witnessbox.runs.cluster.node import Node, Parcel

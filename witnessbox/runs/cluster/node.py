@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from sandbox.backends import choose_backend
-from sandbox.harness import Harness
-
 from sandbox.agents.base import Agent
+from sandbox.backends import choose_backend
 from sandbox.case import CaseSpec
+from sandbox.harness import Harness
 from sandbox.models import Model, RunBudget
 from tracer.errors import ConfigError
 from tracer.manifest import Target
