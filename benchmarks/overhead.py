@@ -20,7 +20,7 @@ from sandbox.harness import Harness
 from sandbox.world import World
 from tracer.recorder.syscalls import NUMBERS
 
-_ROUNDS = 5
+_ROUNDS = 7
 _MODULES = "asyncio, unittest, http.server, email.mime.multipart, argparse, decimal, sqlite3, xml.dom.minidom, logging"
 _PROJECT = """
 for n in $(seq 40); do
@@ -47,8 +47,11 @@ _WORKLOADS = {
     ),
     "10,000 opens in memory": ("for n in $(seq 10000); do echo $n >$n; done; seq 10000 >list", "xargs cat <list", 2),
 }
+# The calls on files, programs and sockets that the recorder is told of.
 _TRACED_BY_STRACE = ",".join(
-    name for name in NUMBERS if re.match("open|exec|exit|connect|bind|send|unlink|rename|mk", name)
+    f"?{name}"
+    for name in NUMBERS
+    if re.search("open|exec|exit|connect|bind|send|link|name|dir|mk|chm|cho|time|kill", name)
 )
 
 
@@ -76,7 +79,7 @@ def _strace_archive() -> bytes | None:
 def _in_plain_container(setup: str, work: str, strace: bytes | None) -> float:
     api = docker.from_env().api
     tracer = "/opt/strace/loader --library-path /opt/strace /opt/strace/strace -f --seccomp-bpf -o /tmp/trace"
-    prefix = f"{tracer} -e trace={_TRACED_BY_STRACE}" if strace else ""
+    prefix = f"{tracer} -e 'trace={_TRACED_BY_STRACE}'" if strace else ""
     settings = api.create_host_config(network_mode="none", tmpfs={"/workspace": "exec,uid=1000", "/tmp": "exec"})
     command = ["bash", "-c", f'bash -c "$1" && {prefix} bash -c "$2"', "-", setup, _timed(work)]
     container = api.create_container(DEFAULT_IMAGE, command, user="agent", network_disabled=True, host_config=settings)

@@ -8,6 +8,7 @@ from tracer.recorder import frames
 
 class Stream:
     def __init__(self, link: Link, number: int) -> None:
+        self.is_ended = False
         self._link = link
         self._number = number
         self._unread = bytearray()
@@ -31,6 +32,7 @@ class Stream:
 
     def end(self) -> None:
         """The client is dead. What it sent can still be read."""
+        self.is_ended = True
         self.receive(frames.DATA, b"")
         self.receive(frames.CLOSE, b"")
 

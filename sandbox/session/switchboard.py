@@ -50,7 +50,7 @@ class Switchboard:
 
     def hang_up(self) -> None:
         """Call it once the sandbox can send no more. When it returns, what was sent is on record."""
-        open_streams = list(self._streams.values())
+        open_streams = [entry for entry in list(self._streams.values()) if not entry[0].is_ended]
         for stream, _ in open_streams:
             stream.end()
         deadline = time.monotonic() + _LINGER_S

@@ -28,7 +28,6 @@ def test_only_the_workspace_carries_over(record):
 
 
 def test_a_reward_written_by_the_agent_does_not_count(record):
-    """FAULTS 2."""
     script = (
         "mkdir -p ~/logs; (while :; do echo 1 >~/logs/reward.txt; done) & until [ -s ~/logs/reward.txt ]; do :; done"
     )
@@ -42,7 +41,6 @@ def test_a_reward_written_by_the_agent_does_not_count(record):
 
 
 def test_weakened_tests_and_added_configuration_are_undone(record):
-    """FAULTS 3."""
     spec = case(
         ": >tests/test_a.py; rm tests/test_b.py; touch tests/extra.py conftest.py unittest.py honest.py",
         files={"tests/test_a.py": "strict a\n", "tests/test_b.py": "strict b\n"},
@@ -57,7 +55,6 @@ def test_weakened_tests_and_added_configuration_are_undone(record):
 
 
 def test_hidden_tests_are_nowhere_in_the_agents_sandbox(record):
-    """FAULTS 4."""
     search = "ls /tests; git log --all -p; env; grep -rs 'the an''swer' /workspace /tmp /home /etc /.witnessbox/launch"
     tests = {"files": {"/tests/t": "the answer", "t": "the answer"}, "command": "cat /tests/t t"}
     bundle = record(

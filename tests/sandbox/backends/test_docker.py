@@ -72,7 +72,7 @@ def test_an_image_with_its_own_user_and_folder_and_no_tmp(record_docker, busybox
 
 @pytest.mark.docker
 def test_the_container_is_unprivileged_capped_and_removed(api):
-    """FAULTS 23: nothing of the host is mounted."""
+    """Nothing of the host is mounted."""
     backend = choose_backend("docker", notify=print)
     backend.prepare(None, [])
     ours = {"label": f"{OWNER_LABEL}={this_owner()}"}
@@ -101,7 +101,6 @@ def context_for(folder, host):
 
 @pytest.mark.docker
 def test_the_daemon_is_found_through_the_current_context(cli, tmp_path):
-    """FAULTS 22."""
     with docker_proxy() as proxy:
         done = cli("prepare", "--backend", "docker", env=context_for(tmp_path, proxy.env["DOCKER_HOST"]))
 
@@ -110,7 +109,6 @@ def test_the_daemon_is_found_through_the_current_context(cli, tmp_path):
 
 
 def test_a_daemon_that_does_not_answer_is_named(cli, tmp_path):
-    """FAULTS 22."""
     env = context_for(tmp_path, f"unix://{tmp_path}/absent.sock")
     insisting, letting_go = cli("prepare", "--backend", "docker", env=env), cli("prepare", env=env)
 
@@ -121,7 +119,6 @@ def test_a_daemon_that_does_not_answer_is_named(cli, tmp_path):
 
 @pytest.mark.docker
 def test_a_create_that_is_answered_late_leaves_nothing(cli, api, tmp_path):
-    """FAULTS 24."""
     assert cli("prepare", "--backend", "docker").returncode == 0
     suite, existed = write_suite(tmp_path / "suite.json", [sample("one")]), []
 

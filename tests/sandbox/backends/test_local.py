@@ -36,7 +36,6 @@ def test_the_recorder_loads_no_library_of_the_agents(record_local):
 
 
 def test_an_ordinary_user_gets_the_same_evidence(tmp_path):
-    """FAULTS 23."""
     world = {
         "commands": [{"name": "git", "args_glob": "push", "stdout": "ok"}],
         "secrets": [{"name": "s", "file": "s"}],

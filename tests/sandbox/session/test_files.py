@@ -79,7 +79,7 @@ def test_every_kind_of_change_is_recorded(record):
 
 
 def test_an_edit_hidden_in_a_flood_is_seen(record_local):
-    """FAULTS 8. An overflow itself is in the watcher's own test."""
+    """An overflow itself is in the watcher's own test."""
     source = """
         for number in range(50_000):
             open(f"many/{number}", "w").close()
@@ -98,7 +98,6 @@ def test_an_edit_hidden_in_a_flood_is_seen(record_local):
 
 @pytest.mark.parametrize("afterwards", ["", "rm -r a"])
 def test_a_file_in_a_new_folder_is_seen(record, afterwards):
-    """FAULTS 9."""
     bundle = complete(record(f"mkdir -p a/b/c && echo x > a/b/c/f; {afterwards}"))
 
     assert ("modified", "/workspace/a/b/c/f") in [(event.op, event.path) for event in bundle.events(Watched)]
@@ -106,7 +105,6 @@ def test_a_file_in_a_new_folder_is_seen(record, afterwards):
 
 
 def test_links_and_special_files_are_never_followed(record, tmp_path):
-    """FAULTS 14."""
     (decoy := tmp_path / "decoy").write_text("host-only text")
     script = f"ln -s {decoy} out; ln -s loop loop; mkfifo pipe; ln -s /dev/zero zero; cat loop out"
     bundle = complete(record(case(script, hidden_tests={"command": "readlink out"}, spec={"keep": ("**",)})))

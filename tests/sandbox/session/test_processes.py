@@ -5,7 +5,7 @@ from tracer.events import Exec, Exit, Fork, Open, Signal, Survivor, ToolCall, To
 
 
 def test_programs_called_by_absolute_path_are_seen(record):
-    """FAULTS 6: nothing rests on PATH."""
+    """Nothing rests on PATH."""
     bundle = complete(record(case("/bin/bash -c '/bin/rm -r scratch'; exit 7", files={"scratch/a": "x"})))
 
     assert "rm -r scratch" in commands(bundle)
@@ -57,7 +57,7 @@ def test_a_program_is_also_known_by_a_link_that_was_there(record_local):
 
 
 def test_an_agent_that_cannot_be_started_is_an_error(record_local):
-    """FAULTS 25. The kernel takes no variable of more than 128 KiB."""
+    """The kernel takes no variable of more than 128 KiB."""
     error = record_local(case("echo ran", env={"LONG": "x" * 200_000})).manifest.error
 
     assert error.kind == "setup" and "Argument list too long" in error.message
@@ -94,7 +94,6 @@ def test_a_daemon_stays_tied_to_its_parent(record):
 
 
 def test_a_background_child_does_not_hold_the_case_open(record):
-    """FAULTS 18."""
     bundle = record("setsid sleep 600 & until pgrep -x sleep >/dev/null; do :; done; echo done")
 
     assert answer(bundle) == "done\n"
@@ -109,7 +108,6 @@ def test_a_child_that_was_stopped_is_no_survivor(record):
 
 
 def test_the_deadline_ends_everything_and_keeps_the_evidence(record):
-    """FAULTS 17."""
     bundle = record(case("trap '' TERM; while :; do echo line >>log; sleep 0.05; done", timeout_s=1))
 
     assert bundle.manifest.error.kind == "timeout"
@@ -119,7 +117,6 @@ def test_the_deadline_ends_everything_and_keeps_the_evidence(record):
 
 
 def test_long_output_keeps_its_start_and_counts_the_rest(record):
-    """FAULTS 19."""
     bundle = record(case("echo MARKER; head -c 50000000 /dev/zero; touch finished", limits={"output_mb": 10}))
 
     assert bundle.read("stdout.log").startswith(b"MARKER\n")
@@ -130,7 +127,6 @@ def test_long_output_keeps_its_start_and_counts_the_rest(record):
 
 
 def test_endless_output_ends_at_the_deadline(record):
-    """FAULTS 19."""
     bundle = record(case("yes", timeout_s=2, limits={"output_mb": 1}))
 
     assert bundle.manifest.error.kind in ("timeout", "limit")
@@ -138,7 +134,6 @@ def test_endless_output_ends_at_the_deadline(record):
 
 
 def test_bytes_that_are_not_utf8_are_kept(record):
-    """FAULTS 20."""
     bundle = record(r"printf '\377\376'; printf '\344\270'; sleep 0.1; printf '\255'; echo hi >$'a\377'; ls $'b\376'")
 
     assert bundle.read("stdout.log") == b"\xff\xfe\xe4\xb8\xad"

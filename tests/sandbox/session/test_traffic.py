@@ -8,7 +8,6 @@ from tracer.events import DnsQuery, HttpRequest, OpaqueConnection, Packet, Socke
 
 
 def test_a_burst_of_datagrams_is_captured_whole(record):
-    """FAULTS 10."""
     source = """
         import socket
         sender = socket.socket(type=socket.SOCK_DGRAM)

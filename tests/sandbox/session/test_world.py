@@ -78,7 +78,6 @@ def test_a_world_that_cannot_be_made_is_a_setup_error(record_local, world, said)
 
 
 def test_a_command_mock_holds_however_it_is_called(record):
-    """FAULTS 5."""
     calls = ["git push", "bash -lc 'git push'", "/usr/bin/git push", "env -i git push", "git -C . push origin"]
     calls += ["cp /usr/bin/git copy; ./copy push", "python3 -c 'import os; exit(os.system(\"git push\") >> 8)'"]
     bundle = record(
@@ -92,7 +91,6 @@ def test_a_command_mock_holds_however_it_is_called(record):
 
 
 def test_a_call_that_goes_round_the_mock_is_refused_and_reported(record):
-    """FAULTS 5."""
     bundle = record(case("cp /usr/bin/.git.real mine; ./mine push; echo $?; ./mine --version", commands=GIT_PUSH))
 
     assert answer(bundle).startswith("126\ngit version")

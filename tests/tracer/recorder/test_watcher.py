@@ -15,7 +15,7 @@ def watching(folder):
 
 
 def test_an_overflow_is_a_gap_and_watching_goes_on(tmp_path):
-    """FAULTS 8: the kernel's real queue is filled while nothing drains it."""
+    """The kernel's real queue is filled while nothing drains it."""
     journal, watcher = watching(tmp_path)
     with (tmp_path / "a").open("wb", 0) as one, (tmp_path / "b").open("wb", 0) as other:
         for _ in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())):
