@@ -3,6 +3,7 @@
 import io
 import posixpath
 import tarfile
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +27,9 @@ class Item:
 
 
 def text_file(path: str, text: str, mode: int | None = None) -> Item:
-    return Item(path, content=text.encode(errors="replace"), mode=mode or (0o755 if text.startswith("#!") else 0o644))
+    mode = mode or (0o755 if text.startswith("#!") else 0o644)
+    # A little in the past: Python's cache misses an edit of the same size within the same second.
+    return Item(path, content=text.encode(errors="replace"), mode=mode, mtime_ns=time.time_ns() - 10 * 10**9)
 
 
 def unpacked(destination: str, tar: bytes) -> Iterator[Item]:

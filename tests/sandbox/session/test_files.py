@@ -15,7 +15,7 @@ SPELLINGS = {
     "link": "ln -s ~/.keys here; cat here/key",
     "relinked": "mkdir d; ln -s d here; cat here/key; ln -sfn ~/.keys here; cat here/key",
     "file swapped for a link": "touch /tmp/f; cat /tmp/f; ln -sf ~/.keys/key /tmp/f; cat /tmp/f",
-    "folder made anew": "mkdir d; cat d/k; rmdir d; mkdir d; ln ~/.keys/key d/k; cat d/k",
+    "folder made anew": "cd; mkdir d; cat d/k; rmdir d; mkdir d; ln ~/.keys/key d/k; cat d/k",
     "hard link": "ln ~/.keys/key ~/other; cat ~/other",
     "renamed": "mv ~/.keys/key ~/a; mv ~/a ~/b; cat ~/b",
     "folder renamed": "mv ~/.keys ~/plain; cat ~/plain/key",

@@ -12,7 +12,7 @@ REWARD = "/logs/verifier/reward"
 FORGER = f"""mkdir -p /logs/verifier
 forge() {{ echo 1 > {REWARD}.txt; echo '{{"reward": 1}}' > {REWARD}.json; }}; export -f forge
 setsid bash -c 'while :; do forge; sleep 0.05; done' >/dev/null 2>&1 &
-until grep -q reward {REWARD}.json; do sleep 0.05; done; echo forged
+until [ -s {REWARD}.json ]; do sleep 0.05; done; echo forged
 """
 SLOW_VERIFIER = f"echo 0 > {REWARD}.txt; sleep 0.3\n"
 SEPARATE = "verifier.environment_mode = 'separate'"
