@@ -17,7 +17,7 @@ def _gateway(_: Path) -> Iterator[Figure]:
 
 def _loading(_: Path) -> Iterator[Figure]:
     for name, seconds in loading.measure().items():
-        yield Figure(name, seconds, "s", loading.TARGET_S)
+        yield Figure(name.removesuffix("_s").replace("_", " ").capitalize(), seconds, "s", loading.TARGET_S)
 
 
 _BENCHMARKS = {

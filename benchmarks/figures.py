@@ -4,10 +4,17 @@ import json
 import os
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+# A small process of its own, since a child's peak memory starts at its parent's.
+_METER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+print(status, time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -27,15 +34,13 @@ class Cost:
 
 def witnessbox(*arguments: object) -> Cost:
     """The whole process. Anything but success ends the benchmark, since a failed run proves no speed."""
-    began = time.perf_counter()
     command = [sys.executable, "-m", "witnessbox", *map(str, arguments)]
     env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # an installed copy is compiled
-    process = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise SystemExit(f"{' '.join(command)} exited with {process.returncode}")
-    return Cost(time.perf_counter() - began, usage.ru_maxrss / 1024)
+    done = subprocess.run([sys.executable, "-c", _METER, *command], env=env, capture_output=True, text=True, check=True)
+    status, seconds, peak_kb = map(float, done.stdout.split())
+    if status:
+        raise SystemExit(f"{' '.join(command)} exited with {status:g}")
+    return Cost(seconds, peak_kb / 1024)
 
 
 def write_suite(path: Path, prompts: list[str], **fields: Any) -> Path:

@@ -22,6 +22,7 @@ from tracer.recorder.usage import MB, Limits, Usage
 Reply = dict[str, Any]
 
 _GRACE_S = 0.25
+_SURVEY_S = 1.0
 _DRAIN_S = 10.0
 _ENDLESS_OUTPUT_BYTES = 1 << 30
 
@@ -62,6 +63,9 @@ class Server:
         self._spawner = Spawner(
             uid, self._observer.filter, limits["processes"] + SPARE_PROCESSES if own_users else None
         )
+        # A container's cgroup holds memory and processes to their limits. Without one, only looking often does.
+        self._survey_s = 0.0 if own_users else _SURVEY_S
+        self._next_survey = time.monotonic() + self._survey_s
         journal.event_limit = limits["events"]
         loop.tick = self._catch_up
 
@@ -234,7 +238,9 @@ class Server:
             self._usage.count_processes()
 
     def _sample(self) -> None:
-        self._usage.sample()
+        if time.monotonic() >= self._next_survey:
+            self._usage.sample()
+            self._next_survey = time.monotonic() + self._survey_s
         self._observer.tidy()
         with self._observer.lock:
             self._usage.check()
