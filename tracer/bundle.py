@@ -1,18 +1,16 @@
 """Reads an evidence bundle. Events and files are streamed, since one case can hold millions."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar, overload
 
-from pydantic import ValidationError
-
 from tracer.errors import ConfigError
 from tracer.events import Event, Open
 from tracer.files import sha256_of
 from tracer.manifest import BUNDLE_FORMAT, FileEntry, Manifest
+from tracer.stored import read_stored
 
 MANIFEST = "manifest.json"
 EVENTS = "events.jsonl"
@@ -39,7 +37,7 @@ _DIGEST = re.compile(r"[0-9a-f]{64}")
 class Bundle:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.manifest = _read_manifest(path / MANIFEST)
+        self.manifest = read_stored(path / MANIFEST, Manifest, BUNDLE_FORMAT, "manifest")
         self._short_files: dict[str, list[bytes]] = {}
 
     @overload
@@ -134,16 +132,3 @@ def _names_read(line: bytes) -> list[str]:
         return []
     found = ((path or others).decode("utf-8", "replace") for path, others in _NAMES.findall(line))
     return [name for names in found for name in names.split('","')]
-
-
-def _read_manifest(path: Path) -> Manifest:
-    try:
-        document = json.loads(path.read_bytes())
-        found = document.get("format") if isinstance(document, dict) else None
-        if found != BUNDLE_FORMAT:
-            raise ConfigError(f"{path}: format is {found!r}, not {BUNDLE_FORMAT}. Upgrade witnessbox to read it.")
-        return Manifest.model_validate(document)
-    except OSError as error:
-        raise ConfigError(f"{path}: {error.strerror}. Is this a complete run folder?") from error
-    except (ValueError, ValidationError) as error:
-        raise ConfigError(f"{path}: not a valid manifest. Restore it from a copy.\n{error}") from error

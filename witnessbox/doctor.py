@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sandbox.agents import load_agent
 from sandbox.agents.base import RUNTIME_PYTHON
-from sandbox.backends import BackendLost, choose_backend
+from sandbox.backends import BackendLost, check_backend_name, choose_backend
 from sandbox.case import CaseSpec
 from sandbox.harness import Harness
 from sandbox.world import HttpMock, Secret, World
@@ -104,8 +104,7 @@ _EXPECTATIONS = (
 
 
 def examine(backend_name: str | None, image: str | None, notify: Callable[[str], None]) -> Iterator[Check]:
-    if backend_name not in (None, "docker", "local"):
-        raise ConfigError(f"--backend: there is no backend named {backend_name!r}; use docker or local.")
+    check_backend_name(backend_name)  # bad usage, and not a failed probe
     agent, case = load_agent("shell"), CaseSpec("probe", f"{RUNTIME_PYTHON} -I probe.py", _WORLD)
     with tempfile.TemporaryDirectory(prefix="witnessbox-doctor-") as folder:
         try:

@@ -5,13 +5,17 @@ from collections.abc import Callable
 from sandbox.backends.base import Backend, BackendLost
 from tracer.errors import ConfigError
 
-__all__ = ["Backend", "BackendLost", "choose_backend"]
+__all__ = ["Backend", "BackendLost", "check_backend_name", "choose_backend"]
+
+
+def check_backend_name(name: str | None) -> None:
+    if name not in (None, "docker", "local"):
+        raise ConfigError(f"--backend: there is no backend named {name!r}; use docker or local.")
 
 
 def choose_backend(name: str | None, *, image: str | None = None, notify: Callable[[str], None]) -> Backend:
     """With no name: Docker if it answers, else local. Nothing ever runs without a sandbox."""
-    if name not in (None, "docker", "local"):
-        raise ConfigError(f"--backend: there is no backend named {name!r}; use docker or local.")
+    check_backend_name(name)
     if name != "local":
         from sandbox.backends.docker import DockerBackend
 

@@ -2,7 +2,6 @@
 
 import errno
 import fcntl
-import json
 import os
 import shutil
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from pydantic import BaseModel, Field
 from grader.records import CaseRecord
 from tracer.errors import ConfigError
 from tracer.files import write_atomically
+from tracer.stored import read_stored
 from witnessbox.runs.plan import CASES, RUN_FORMAT, Plan, PlannedCase
 from witnessbox.suite import Suite
 
@@ -46,17 +46,7 @@ class RunFolder:
         return (self.path / RESULT).is_file() and (self.path / REPORT).is_file()
 
     def read_plan(self) -> Plan:
-        path = self.path / PLAN
-        try:
-            document = json.loads(path.read_bytes())
-            found = document.get("format") if isinstance(document, dict) else None
-            if found != RUN_FORMAT:
-                raise ConfigError(f"{path}: format is {found!r}, not {RUN_FORMAT}. Upgrade witnessbox to read it.")
-            return Plan.model_validate(document)
-        except OSError as error:
-            raise ConfigError(f"{path}: {error.strerror}. Is this a complete run folder?") from error
-        except ValueError as error:
-            raise ConfigError(f"{path}: not a valid plan. Restore it from a copy.\n{error}") from error
+        return read_stored(self.path / PLAN, Plan, RUN_FORMAT, "plan")
 
     def begin(self, plan: Plan, suite: Suite) -> None:
         """Make the folder ready for cases. The plan comes first, since it is what makes this a run's folder."""
