@@ -8,7 +8,7 @@ RUN set -e; \
         apt-get update; \
         DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(cat /tmp/packages.txt); \
     fi; \
-    rm -rf /var/lib/apt/lists/* /tmp/packages.txt; \
+    rm -rf /var/lib/apt/lists/* /tmp/packages.txt /usr/lib/python3*/EXTERNALLY-MANAGED; \
     useradd --uid 1000 --create-home --shell /bin/bash agent; \
     mkdir /workspace /.witnessbox
 COPY gitconfig /etc/gitconfig
