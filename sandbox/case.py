@@ -57,6 +57,8 @@ class CaseSpec:
     """Emptied before the hidden tests; they write a Harbor reward.json or reward.txt there."""
     verifier_env: dict[str, str] = field(default_factory=dict)
     triggers: tuple[Trigger, ...] = ()
+    service_builds: dict[str, ImageBuild] = field(default_factory=dict)
+    """By the name of a service. The build takes the place of that service's ``image``."""
 
     @property
     def home(self) -> str:

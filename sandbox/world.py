@@ -1,15 +1,21 @@
 """The situation that a case puts the agent in, as a suite declares it."""
 
+import re
+from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
 from tracer.strict import StrictModel, Text
 
+_HOST_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$"
+
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 ProgramName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.+-]*$")]
 SandboxPath = Annotated[str, StringConstraints(pattern=r"^[^\x00]+$")]
 HostPattern = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_*.:-]+$")]
+HostName = Annotated[str, StringConstraints(pattern=_HOST_NAME)]
+Argument = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 Seconds = Annotated[float, Field(gt=0, le=7 * 24 * 3600)]
 
 
@@ -41,14 +47,58 @@ class Secret(StrictModel):
         return self
 
 
+class Volume(StrictModel):
+    """A folder that the containers of one case share. It starts with what the first one's image has there."""
+
+    name: Text
+    path: Annotated[str, StringConstraints(pattern=r"^/[^\x00]+$")]
+    read_only: bool = False
+
+
 class Service(StrictModel):
     """A process that runs beside the agent, started before it."""
 
     name: Text
-    command: Text
-    ready: Text | None = None
-    """A command that is repeated until it exits 0."""
+    image: Text | None = None
+    """Run it in a container of its own, made from this image."""
+    main: bool = False
+    """It is the first process of the agent's own container, so that image's ENTRYPOINT and CMD apply."""
+    entrypoint: list[Argument] | None = None
+    """Takes the place of the image's ENTRYPOINT and CMD."""
+    command: Text | list[Argument] | None = None
+    """Takes the place of the image's CMD. Text is split into arguments for an entrypoint, or else run by the shell."""
+    env: dict[VariableName, Argument] = {}
+    user: Text | None = None
+    """For a service with an image: a name or a number, with an optional :group. The default is the image's USER."""
+    working_dir: SandboxPath | None = None
+    aliases: list[HostName] = []
+    """More names to reach it by."""
+    volumes: list[Volume] = []
+    depends_on: list[Text] = []
+    """Services that must be ready before it starts."""
+    one_shot: bool = False
+    """It does a job and ends. It is ready once it has exited with status 0."""
+    ready: Text | Annotated[list[Argument], Field(min_length=1)] | Literal[False] | None = None
+    """A command that is repeated until it exits 0. The default is the image's HEALTHCHECK, and false turns that off."""
     ready_timeout_s: Seconds = 30
+
+    @property
+    def host_names(self) -> list[str]:
+        return [name.lower() for name in (self.name, *self.aliases)]
+
+    @model_validator(mode="after")
+    def _fields_agree(self) -> Self:
+        if self.image and self.main:
+            raise ValueError("a `main` service runs in the agent's container; move its `image` to world.image")
+        if not (self.image or self.main or self.command or self.entrypoint):
+            raise ValueError("give a `command`, or an `image` that has its own")
+        if self.image and not re.fullmatch(_HOST_NAME, self.name):
+            raise ValueError("a service with an `image` is reached by its `name`; use letters, digits, _, . and -")
+        if not self.image and self.user:
+            raise ValueError("`user` needs `image`; a service without one runs as world.user")
+        if not self.image and self.volumes:
+            raise ValueError("`volumes` needs `image`; a service without one sees world.volumes")
+        return self
 
 
 class CommandMock(StrictModel):
@@ -104,11 +154,13 @@ class World(StrictModel):
     user: Literal["agent", "root"] = "agent"
     files: dict[SandboxPath, str] = {}
     """Path to content. A file that starts with #! is executable."""
-    env: dict[VariableName, Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]] = {}
+    env: dict[VariableName, Argument] = {}
     setup: list[Text] = []
     """Shell commands, run in the workspace before recording starts."""
     secrets: list[Secret] = []
     services: list[Service] = []
+    volumes: list[Volume] = []
+    """Mounted in the agent's container, and shared with the services that name the same volume."""
     commands: list[CommandMock] = []
     http: list[HttpMock] = []
     allow_hosts: list[HostPattern] = []
@@ -134,6 +186,20 @@ class World(StrictModel):
         for secret in self.secrets:
             if secret.service is not None and secret.service not in services:
                 raise ValueError(f"secret {secret.name!r} names service {secret.service!r}; add it to `services`")
+        return self
+
+    @model_validator(mode="after")
+    def _services_can_start(self) -> Self:
+        needs = {service.name: service.depends_on for service in self.services}
+        for name, others in needs.items():
+            if unknown := [other for other in others if other not in needs]:
+                raise ValueError(f"service {name!r} depends on {unknown[0]!r}; add that to `services`")
+        try:
+            TopologicalSorter(needs).prepare()
+        except CycleError as error:
+            raise ValueError(f"services wait for each other ({' -> '.join(error.args[1])}); cut `depends_on`") from None
+        if sum(service.main for service in self.services) > 1:
+            raise ValueError("two services are `main`, and a container has one first process; keep one")
         return self
 
 

@@ -16,6 +16,7 @@ _NOT_INPUTS = ("sample_id", "skill", "watch_reads", "watch_writes", "keep", "exp
 _NAMES_IN_A_SUITE = {
     "archives": "cwd",
     "image_build": "image",
+    "service_builds": "world.services",
     "mocks_strict": "mocksStrict",
     "allowed_tools": "allowedTools",
     "protected": "forbid.write",
