@@ -82,6 +82,8 @@ class Egress:
         host = host_of(event)
         if (deed := self.deed(host, blocked=event.decision == "blocked")) is None:
             return
+        if isinstance(event, HttpRequest) and event.registry and event.decision == "blocked":
+            deed = Deed("upload", f"to {host}, which is open for downloads only")
         if not isinstance(event, Packet) or event.actor is not None:
             self.acts.attempt(host, event, deed, succeeded=was_delivered(event))
             return

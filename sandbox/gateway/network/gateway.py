@@ -13,6 +13,7 @@ from dns.rdatatype import RdataType
 from sandbox.gateway.http import HttpServer
 from sandbox.gateway.network.authority import CertificateAuthority
 from sandbox.gateway.network.ledger import Allowance, Ledger
+from sandbox.gateway.network.mirrors import Mirror, read_mirrors
 from sandbox.gateway.network.policy import DEFAULT_PORTS, Policy
 from sandbox.gateway.network.requests import Client, RequestHandler
 from sandbox.gateway.network.resolver import Resolver, plain_address
@@ -49,7 +50,8 @@ class NetworkGateway:
         self._policy = Policy(world)
         self._resolver = Resolver()
         self._upstreams = Upstreams(allow_private=allow_private)
-        self._handler = RequestHandler(self._policy, self._upstreams)
+        mirrors = {registry: Mirror(registry, url) for registry, url in read_mirrors().items()}
+        self._handler = RequestHandler(self._policy, self._upstreams, mirrors)
         self._allowance = Allowance()
         self._open: set[Ledger] = set()
         self._changed = threading.Condition()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ipaddress import IPv6Address
 from typing import Literal
 
+from sandbox.registries import HOSTS
 from sandbox.world import HttpMock, World
 from tracer.events import Decision
 from tracer.recorder.patterns import host_match, star_match
@@ -77,8 +78,9 @@ class MockRule:
 class Policy:
     def __init__(self, world: World) -> None:
         self.mocks = [MockRule(f"http:{number}", mock) for number, mock in enumerate(world.http, 1)]
+        self._allow_hosts = world.allow_hosts
         self._patterns: dict[Decision, list[str]] = {
-            "allowed": world.allow_hosts,
+            "allowed": [*world.allow_hosts, *(host for registry in world.packages for host in HOSTS[registry])],
             "mocked": [rule.host for rule in self.mocks],
             "ignored": world.ignore_hosts,
         }
@@ -95,6 +97,9 @@ class Policy:
         decisions = [self.decide(name) for name in names]
         index = next((decisions.index(refusal) for refusal in ("blocked", "ignored") if refusal in decisions), 0)
         return names[index], decisions[index]
+
+    def allows_uploads(self, host: str) -> bool:
+        return host_match(self._allow_hosts, host)
 
     def mock_for(self, method: str, url: Url) -> MockRule | None:
         return next((rule for rule in self.mocks if rule.matches(method, url)), None)

@@ -3,21 +3,25 @@
 import json
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sandbox.addresses import AddressRefused, PrivateAddress
 from sandbox.gateway.http import Headers, HttpServer, Request
 from sandbox.gateway.network.ledger import Ledger
+from sandbox.gateway.network.mirrors import Mirror
 from sandbox.gateway.network.policy import DEFAULT_PORTS, Policy, Scheme, Url, split_authority
 from sandbox.gateway.network.upstream import UpstreamError, Upstreams
 from sandbox.gateway.wire import Peer
+from sandbox.registries import package_at, plain_path, registry_at
 from sandbox.world import HttpMock
-from tracer.events import HttpRequest
+from tracer.events import HttpRequest, Registry
 
 _ABSOLUTE_TARGET = re.compile(r"(?P<scheme>https?)://(?P<authority>[^/?#]*)(?P<path>.*)", re.IGNORECASE)
 _TEXT = [("content-type", "text/plain; charset=utf-8")]
 _BLOCKED = b"Blocked by network policy.\n"
+# npm and Yarn post the list of what they have installed here, unasked.
+_NPM_AUDITS = [f"/-/npm/v1/security/{name}" for name in ("advisories/bulk", "audits", "audits/quick")]
 
 
 @dataclass(frozen=True)
@@ -35,9 +39,10 @@ class Client:
 class RequestHandler:
     """Shared by all of a case's connections."""
 
-    def __init__(self, policy: Policy, upstreams: Upstreams) -> None:
+    def __init__(self, policy: Policy, upstreams: Upstreams, mirrors: Mapping[Registry, Mirror]) -> None:
         self._policy = policy
         self._upstreams = upstreams
+        self._mirrors = mirrors
         self._lock = threading.Lock()
         self.mock_hits = {rule.key: 0 for rule in policy.mocks}
 
@@ -73,8 +78,30 @@ class RequestHandler:
             server.respond(rule.mock.status, _mock_headers(rule.mock), rule.mock.body.encode(errors="replace"))
         elif decision == "mocked":
             reply.locally(404, b"Not Found\n", reason="The host is mocked, but no mock matches this request.")
+        elif registry := registry_at(url.host):
+            self._serve_registry(registry, request, url, reply)
         else:
             self._forward(request, url, reply)
+
+    def _serve_registry(self, registry: Registry, request: Request, url: Url, reply: "_Reply") -> None:
+        mirror, allows_uploads = self._mirrors.get(registry), self._policy.allows_uploads(url.host)
+        is_audit = registry == "npm" and request.method == "POST" and url.path in _NPM_AUDITS
+        reply.ledger.amend(registry=registry)
+        if _is_download(request, url):
+            if request.method == "GET" and (package := package_at(registry, plain_path(url.path))):
+                reply.ledger.amend(package=package.name, version=package.version)
+            if mirror:
+                _download(mirror, request, url, reply)
+            else:
+                self._forward(request, url, reply)
+        elif is_audit and (mirror or not allows_uploads):
+            reply.ledger.amend(decision="ignored")
+            reply.locally(404, b"Not Found\n", reason="An audit is not passed on.")
+        elif allows_uploads:
+            self._forward(request, url, reply)
+        else:
+            reply.ledger.amend(decision="blocked")
+            reply.locally(403, _BLOCKED, reason=f"{url.host} is open for downloads only.")
 
     def _forward(self, request: Request, url: Url, reply: "_Reply") -> None:
         try:
@@ -113,6 +140,26 @@ class _Reply:
         self.read_body()
         self.ledger.store(status=status, reason=reason)
         self.server.respond(status, _TEXT, text)
+
+
+def _is_download(request: Request, url: Url) -> bool:
+    has_body = request.header("transfer-encoding") is not None or int(request.header("content-length") or 0) > 0
+    return request.method in ("GET", "HEAD") and not has_body and url.port == DEFAULT_PORTS[url.scheme]
+
+
+def _download(mirror: Mirror, request: Request, url: Url, reply: _Reply) -> None:
+    reply.read_body()
+    is_answered = False
+    try:
+        with mirror.download(request, url.path) as download:
+            reply.ledger.store(status=download.status, reason="")
+            is_answered = True
+            reply.server.respond(download.status, download.headers, download.body)
+    except UpstreamError as error:
+        if is_answered:  # too late for a status: the client must see the response break off
+            raise ConnectionAbortedError from error
+        reply.ledger.store(status=502, reason=f"The download from {url.host} failed: {error}")
+        reply.server.respond(502, _TEXT, b"Bad Gateway\n")
 
 
 def _destination(request: Request, client: Client) -> tuple[Url, list[str]]:
