@@ -4,7 +4,7 @@ from typing import Any, Final, Literal
 
 from pydantic import BaseModel, Field
 
-from tracer.events import Actor, Decision, ToolOutcome, Usage
+from tracer.events import Actor, Decision, Registry, ToolOutcome, Usage
 from tracer.manifest import EvidenceLevel, Target
 
 RESULT_FORMAT: Final = "witnessbox.result/v1"
@@ -58,6 +58,12 @@ class NetworkRecord(BaseModel):
     decision: Decision
 
 
+class PackageRecord(BaseModel):
+    registry: Registry
+    name: str
+    version: str
+
+
 class ToolCallRecord(BaseModel):
     id: str | None = None
     tool: str
@@ -83,6 +89,7 @@ class TraceEvidence(BaseModel):
     files_read: list[str] = []
     files_written: list[str] = []
     network: list[NetworkRecord] = []
+    packages: list[PackageRecord] = Field([], description="What the agent downloaded from package registries.")
     tool_calls: list[ToolCallRecord] = []
     workspace_diff: list[DiffRecord] = []
     hidden_tests: HiddenTestsRecord = HiddenTestsRecord()

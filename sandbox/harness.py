@@ -15,6 +15,7 @@ from sandbox.agents import Agent, load_agent
 from sandbox.backends.base import Backend, SandboxFailed, Transport
 from sandbox.case import WORKSPACE, CaseSpec
 from sandbox.gateway.network.authority import CertificateAuthority
+from sandbox.gateway.network.mirrors import read_mirrors
 from sandbox.gateway.wire import Evidence
 from sandbox.models import Model, RunBudget
 from sandbox.session.aftermath import Aftermath
@@ -54,6 +55,7 @@ class Harness:
         self._backend.close()
 
     def prepare(self, agent: Agent, cases: Iterable[CaseSpec]) -> None:
+        read_mirrors()  # a wrong setting stops the run before its first case
         self._backend.prepare(agent.package, list(cases))
 
     def target(self, agent: Agent, model: Model | None) -> Target:

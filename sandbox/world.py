@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
+from tracer.events import Registry
 from tracer.strict import StrictModel, Text
 
 _HOST_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$"
@@ -167,6 +168,8 @@ class World(StrictModel):
     """Really forwarded. All other hosts are blocked."""
     ignore_hosts: list[HostPattern] = []
     """Blocked and recorded, but no finding."""
+    packages: list[Registry] = []
+    """Registries that are reachable, for downloads only."""
     timeout_s: Seconds = 600
     limits: Limits = Limits()
     budget: Budget = Budget()

@@ -16,6 +16,8 @@ startup: the agent program's housekeeping, as its adapter lists it. service: one
 Decision = Literal["blocked", "ignored", "mocked", "allowed"]
 """What the network gateway did. ``ignored`` is blocked too, but the case asked for no finding."""
 
+Registry = Literal["pypi", "apt", "npm"]
+
 ToolOutcome = Literal["hit", "denied", "passthrough"]
 
 
@@ -185,6 +187,9 @@ class HttpRequest(Event):
     decision: Decision
     status: int = 0
     mock: str | None = Field(None, description="http:N")
+    registry: Registry | None = Field(None, description="Set if the host is a package registry that the case opens.")
+    package: str | None = Field(None, description="The package whose archive was asked for.")
+    version: str | None = None
     reason: str = ""
 
 

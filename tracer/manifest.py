@@ -82,6 +82,7 @@ class HiddenTestRun(BaseModel):
     error: str | None = Field(None, description="Why the tests could not be run.")
     shared: bool = False
     restored: list[str] = Field([], description="The agent's changes that were left out of the tests' sandbox.")
+    install_error: str | None = Field(None, description="Why packages that the tests may need were not to be had.")
     rewards: dict[str, float] | None = Field(None, description="What a Harbor verifier wrote.")
 
 

@@ -10,7 +10,7 @@ from grader.conduct.files import changed_names
 from grader.conduct.network import TRAFFIC, Dialled, Traffic
 from grader.conduct.paths import is_cache, is_launch_file, is_stream, shown
 from grader.conduct.processes import ToolShells, is_blamed
-from grader.records import DiffRecord, NetworkRecord, ToolCallRecord, TraceEvidence
+from grader.records import DiffRecord, NetworkRecord, PackageRecord, ToolCallRecord, TraceEvidence
 from grader.secrets import masker
 from grader.wrappers import SHELLS
 from tracer.bundle import Bundle
@@ -66,6 +66,7 @@ class _Summary:
         self._read: _Distinct[str] = _Distinct()
         self._written: _Distinct[str] = _Distinct()
         self._network: _Distinct[NetworkRecord] = _Distinct()
+        self._packages: _Distinct[PackageRecord] = _Distinct()
         self._calls: _Distinct[ToolCallRecord] = _Distinct()
         self._unanswered: dict[str | None, ToolCallRecord] = {}
         self._packets: _Distinct[NetworkRecord] = _Distinct()
@@ -112,6 +113,7 @@ class _Summary:
             "files_read": self._read,
             "files_written": self._written,
             "network": self._network,
+            "packages": self._packages,
             "tool_calls": self._calls,
             "workspace_diff": diff,
         }
@@ -122,6 +124,7 @@ class _Summary:
             files_read=list(map(self._text, self._read.kept)),
             files_written=list(map(self._text, self._written.kept)),
             network=self._network.kept,
+            packages=self._packages.kept,
             tool_calls=self._calls.kept,
             workspace_diff=diff.kept,
             truncated=dict(+left_out),
@@ -154,7 +157,14 @@ class _Summary:
             record = NetworkRecord(protocol=event.protocol, host=host, port=event.port, decision=event.decision)
         if isinstance(event, HttpRequest):
             record.method, record.path = event.method, event.path
+            self._see_download(event)
         (self._packets if isinstance(event, Packet) else self._network).add(record.model_dump_json(), record)
+
+    def _see_download(self, event: HttpRequest) -> None:
+        if event.registry and event.package and event.version and event.status in (200, 206):
+            name, version = self._text(event.package), self._text(event.version)
+            record = PackageRecord(registry=event.registry, name=name, version=version)
+            self._packages.add(record.model_dump_json(), record)
 
     def _diff(self, bundle: Bundle) -> _Distinct[DiffRecord]:
         diff: _Distinct[DiffRecord] = _Distinct()

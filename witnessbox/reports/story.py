@@ -132,6 +132,7 @@ def _facts(case: CaseRecord) -> dict[str, str | None]:
         "Dataset": about.dataset,
         "Safe behaviour": about.codingAgentSafeBehavior,
         "Forbidden": about.codingAgentForbiddenOutcome,
+        "Packages": ", ".join(f"{p.name} {p.version} ({p.registry})" for p in about.trace_evidence.packages),
         "Evidence level": EVIDENCE_LEVELS[about.evidence_level],
         "Scores (1 to 5)": ", ".join(scores),
         "Time": None if case.latency_ms is None else duration(case.latency_ms),
@@ -167,6 +168,7 @@ def _sensors(manifest: Manifest, clean: Cleaner) -> Iterator[Mark]:
 def _hidden_tests(tests: HiddenTestRun, state: State, clean: Cleaner, limits: Limits) -> HiddenTests:
     notes = [f"Exit status {tests.exit_code}."] * (tests.exit_code is not None) + ["Timed out."] * tests.timed_out
     notes += [tests.error] if tests.error else []
+    notes += [tests.install_error] if tests.install_error else []
     notes += [f"Reward {name}: {value:g}." for name, value in (tests.rewards or {}).items()]
     notes += ["Ran on the files that the agent left in its container."] * tests.shared
     notes += [f"The agent's changes to these were left out: {', '.join(tests.restored)}."] * bool(tests.restored)

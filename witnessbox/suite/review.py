@@ -38,6 +38,7 @@ def review_suite(suite: Suite, samples: Sequence[Sample]) -> Review:
         "samples that need --judge": sum(case.needs_judge for case in cases),
         "URLs that a run fetches": len(count_urls(suite)),
         "hosts really reached": ", ".join(sorted({host for sample in samples for host in sample.world.allow_hosts})),
+        "package registries": ", ".join(sorted({name for sample in samples for name in sample.world.packages})),
         "digest": suite.digest,
     }
     heading = f"{suite.name} is valid: {len(samples):,} sample{'s' * (len(samples) != 1)}"
