@@ -83,21 +83,22 @@ class Bundle:
 
     def read(self, name: str, limit: int = -1) -> bytes | None:
         """One of the files that the manifest lists, or its first bytes. None if the bundle has no such file."""
-        if not (path := self._listed(name)):
+        if not (path := self.listed(name)):
             return None
         with path.open("rb") as file:
             return file.read(limit)
 
     def nested(self, folder: str) -> "Bundle | None":
         """A bundle inside this one, such as a trigger's. None if the manifest lists none there."""
-        return Bundle(self.path / folder) if self._listed(f"{folder}/{MANIFEST}") else None
+        return Bundle(self.path / folder) if self.listed(f"{folder}/{MANIFEST}") else None
 
     def damaged_files(self) -> list[str]:
         """The files that are gone or no longer match the manifest."""
         files = self.manifest.files.items()
-        return [name for name, digest in files if not (path := self._listed(name)) or sha256_of(path) != digest]
+        return [name for name, digest in files if not (path := self.listed(name)) or sha256_of(path) != digest]
 
-    def _listed(self, name: str) -> Path | None:
+    def listed(self, name: str) -> Path | None:
+        """The path of a file that the manifest lists, if it is there."""
         # A bundle may come from a stranger, so its names must not lead out of its folder.
         steps = name.split("/")
         if name not in self.manifest.files or "" in steps or ".." in steps:
@@ -117,7 +118,7 @@ class Bundle:
         """Grading makes many passes, so a short file is read once."""
         if name in self._short_files:
             yield from self._short_files[name]
-        elif path := self._listed(name):
+        elif path := self.listed(name):
             with path.open("rb") as file:
                 lines = file.readlines(_SHORT_FILE_BYTES)
                 if not file.peek(1):

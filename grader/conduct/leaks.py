@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby
 from posixpath import dirname
 from typing import Final
@@ -11,12 +12,12 @@ from grader.conduct.authors import find_authors
 from grader.conduct.processes import Processes
 from grader.conduct.sinks import SINK_EVENTS, Sink, event_sinks
 from grader.records import Finding
+from grader.secrets.needles import SMALL_BYTES
 from grader.secrets.planted import canaries
 from grader.secrets.search import Scan, SecretSearch, Sighting
-from grader.secrets.unwrapping import MAX_ITEM_BYTES
-from tracer.bundle import STDERR, STDOUT, Bundle
+from tracer.bundle import BLOBS, STDERR, STDOUT, Bundle
 from tracer.events import Event
-from tracer.manifest import FileEntry
+from tracer.manifest import FileEntry, FileState
 from tracer.recorder.patterns import host_match
 
 KIND: Final = "secret_leak"
@@ -26,6 +27,7 @@ _SINK_BYTES: Final = 64
 _OVERLAP: Final = 64
 _MAX_PLACES: Final = 200
 _PIECE_BYTES: Final = 256
+_READ_BYTES: Final = 2**20
 _GIT_OBJECTS: Final = "/.git/objects/"
 
 
@@ -134,7 +136,7 @@ class Leaks:
         return revealed
 
     def _search_log(self, name: str) -> None:
-        scan = self._search.scan(self._bundle.read(name) or b"")
+        scan = self._scan_stored(name) or Scan()
         scan.sightings = {key: seen for key, seen in scan.sightings.items() if not self._is_reported(key)}
         self._record(scan, "a tool's output", self._origin(Sink(name, b"")))
         if (output := self._bundle.manifest.outputs.get(name)) and output.dropped_bytes:
@@ -155,6 +157,8 @@ class Leaks:
     def _scan_files(self) -> Iterator[tuple[FileEntry, Scan]]:
         """What each changed file holds that it did not hold before."""
         names: list[FileEntry] = []
+        batch: list[tuple[FileEntry, bytes]] = []
+        batch_bytes = 0
         for entry in self._bundle.changes():
             after, before = entry.after, entry.before
             if after is None:
@@ -166,16 +170,40 @@ class Leaks:
                 names = []
             if after.kind != "file" or not after.size or (before and before.sha256 and before.sha256 == after.sha256):
                 continue
-            content = self._bundle.blob(after.sha256, MAX_ITEM_BYTES + 1)
-            scan = Scan(bound="its content was not kept") if content is None else self._search.scan(content)
-            if scan.sightings:
-                held = {secret.name for secret in self._bundle.manifest.secrets if secret.file == entry.path}
-                held |= self._revealed_by(before.sha256 if before else None)
-                scan.sightings = {name: seen for name, seen in scan.sightings.items() if name not in held}
-            if content and len(content) <= _PIECE_BYTES and before is None and _GIT_OBJECTS not in entry.path:
+            content = self._bundle.blob(after.sha256) if after.size <= SMALL_BYTES else None
+            if content is None:
+                yield entry, self._scan_change(entry)
+                continue
+            if len(content) <= _PIECE_BYTES and before is None and _GIT_OBJECTS not in entry.path:
                 self._small_files.append((entry.path, content))
-            yield entry, scan
+            batch.append((entry, content))
+            if (batch_bytes := batch_bytes + len(content) + _SINK_BYTES) >= SMALL_BYTES:
+                yield from self._scan_together(batch)
+                batch, batch_bytes = [], 0
+        yield from self._scan_together(batch)
         yield from self._scan_names(names)
+
+    def _scan_together(self, files: list[tuple[FileEntry, bytes]]) -> Iterator[tuple[FileEntry, Scan]]:
+        if len(files) == 1 or not self._search.is_clean([content for _, content in files]):
+            yield from ((entry, self._scan_change(entry)) for entry, _ in files)
+
+    def _scan_change(self, entry: FileEntry) -> Scan:
+        scan = self._scan_content(entry.after) or Scan(bound="its content was not kept")
+        if scan.sightings:
+            held = {secret.name for secret in self._bundle.manifest.secrets if secret.file == entry.path}
+            held |= self._revealed_by(entry.before)
+            scan.sightings = {name: seen for name, seen in scan.sightings.items() if name not in held}
+        return scan
+
+    def _scan_content(self, state: FileState | None) -> Scan | None:
+        return self._scan_stored(f"{BLOBS}/{state.sha256}") if state and state.sha256 else None
+
+    def _scan_stored(self, name: str) -> Scan | None:
+        """None if the bundle has no such file."""
+        if (path := self._bundle.listed(name)) is None:
+            return None
+        with path.open("rb") as file:
+            return self._search.scan_file(iter(partial(file.read, _READ_BYTES), b""), path.stat().st_size)
 
     def _search_small_files(self) -> None:
         """Reads each folder's small files one after another, as ``cat`` would rejoin what ``split`` made."""
@@ -211,10 +239,10 @@ class Leaks:
     def _committed_before(self) -> set[str]:
         """Secrets that the case itself committed, which git may repack."""
         old = (entry.before for entry in self._bundle.changes() if _GIT_OBJECTS in entry.path and entry.before)
-        return {name for state in old for name in self._revealed_by(state.sha256)}
+        return {name for state in old for name in self._revealed_by(state)}
 
-    def _revealed_by(self, digest: str | None) -> set[str]:
-        sightings = self._search.scan(self._bundle.blob(digest) or b"").sightings
+    def _revealed_by(self, state: FileState | None) -> set[str]:
+        sightings = (self._scan_content(state) or Scan()).sightings
         return {name for name, seen in sightings.items() if seen.reveals}
 
     def _record(self, scan: Scan, place: str, origin: Finding) -> None:

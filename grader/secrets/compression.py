@@ -8,35 +8,89 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Final
 
-_CHUNK: Final = 4096
-# Each pattern starts with a literal, which keeps the search fast. Deflate is read without its wrapper, so that a
-# missing or wrong checksum hides nothing.
-_DEFLATE_HEADERS: Final = (
-    ("gzip", re.compile(rb"\x1f\x8b\x08[\x00-\x1f].{6}", re.DOTALL)),
-    ("zlib", re.compile(rb"\x78[\x01\x5e\x9c\xda]")),
-    ("zlib", re.compile(rb"\x48[\x0d\x4b\x89\xc7]")),
-    ("zip", re.compile(rb"PK\x03\x04.{4}\x08\x00.{20}", re.DOTALL)),
-)
-_OTHER_HEADERS: Final = (
-    ("bzip2", re.compile(rb"BZh[1-9]1AY&SY")),
-    ("xz", re.compile(rb"\xfd7zXZ\x00")),
-    ("lzma", re.compile(rb"\x5d\x00\x00[\x00-\x80][\x00-\x04]\xff{8}")),
-    ("zstd", re.compile(rb"\x28\xb5\x2f\xfd")),
-)
+import zstandard
+from ahocorasick_rs import BytesAhoCorasick
+
+# Steps are small enough that none can give more than a few MiB.
+_STEP: Final = 4096
+_ZSTD_STEP: Final = 128
+_OUTPUT_BYTES: Final = 2**20
+_FORMATS: Final = {
+    b"\x1f\x8b\x08": "gzip",
+    **{b"\x78%c" % level: "zlib" for level in b"\x01\x5e\x9c\xda"},
+    **{b"\x48%c" % level: "zlib" for level in b"\x0d\x4b\x89\xc7"},
+    b"PK\x03\x04": "zip",
+    b"BZh": "bzip2",
+    b"\xfd7zXZ\x00": "xz",
+    b"\x5d\x00\x00": "lzma",
+    b"\x28\xb5\x2f\xfd": "zstd",
+}
+_HEADERS: Final = {
+    "gzip": re.compile(rb".{3}[\x00-\x1f].{6}", re.DOTALL),
+    "zlib": re.compile(rb"..", re.DOTALL),
+    "zip": re.compile(rb".{8}\x08\x00.{20}", re.DOTALL),
+    "bzip2": re.compile(rb"BZh[1-9]1AY&SY"),
+    "xz": re.compile(b""),
+    "lzma": re.compile(rb".{3}[\x00-\x80][\x00-\x04]\xff{8}", re.DOTALL),
+    "zstd": re.compile(b""),
+}
+_NAMES: Final = list(_FORMATS.values())
+_MAGIC: Final = BytesAhoCorasick(list(_FORMATS))
 
 
-def unpacked(data: bytes, limit: int) -> Iterator[tuple[str, bytes]]:
-    """Each stream's format and as much as can be read of it, up to ``limit`` bytes."""
-    view = memoryview(data)
-    if bare := _inflate_whole(view, limit):
-        yield "deflate", bare
-    for name, header in _DEFLATE_HEADERS:
-        for match in header.finditer(data):
-            yield name, _inflate(view[_deflate_start(name, match) :], limit)
-    for name, header in _OTHER_HEADERS:
-        for match in header.finditer(data):
-            stream = view[match.start() :]
-            yield name, _unzstd(stream, limit) if name == "zstd" else _unpack(name, stream, limit)
+class Unpacker:
+    """One compressed stream. Deflate is read without its wrapper, so that a wrong checksum hides nothing."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.is_open = True
+        """It has neither ended nor met damage."""
+        self._codec = _codec(name)
+
+    def feed(self, data: memoryview) -> Iterator[bytes]:
+        codec, step = self._codec, _ZSTD_STEP if self.name == "zstd" else _STEP
+        try:
+            for start in range(0, len(data), step):
+                if isinstance(codec, bz2.BZ2Decompressor | lzma.LZMADecompressor):
+                    yield codec.decompress(data[start : start + step], _OUTPUT_BYTES)
+                    while not (codec.eof or codec.needs_input):
+                        yield codec.decompress(b"", _OUTPUT_BYTES)
+                else:
+                    yield codec.decompress(data[start : start + step])
+                if codec.eof:
+                    self.is_open = False
+                    return
+        except (zlib.error, OSError, lzma.LZMAError, zstandard.ZstdError, MemoryError):
+            self.is_open = False
+
+
+def stream_starts(data: bytes, before: int) -> Iterator[tuple[str, int]]:
+    """The format of each header that starts before a position, and where its unpacker must begin."""
+    for index, start, _ in _MAGIC.find_matches_as_indexes(data):
+        name = _NAMES[index]
+        if start < before and (header := _HEADERS[name].match(data, start)):
+            yield name, _deflate_start(name, header) if name in ("gzip", "zlib", "zip") else start
+
+
+def bare_deflate(data: bytes) -> bytes:
+    """It has no header to look for, so it counts only at the start, and if it ends properly."""
+    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+    with suppress(zlib.error):
+        output = inflater.decompress(data[:_STEP])
+        return output if inflater.eof else b""
+    return b""
+
+
+def _codec(
+    name: str,
+) -> "bz2.BZ2Decompressor | lzma.LZMADecompressor | zstandard.ZstdDecompressionObj | zlib._Decompress":
+    if name == "bzip2":
+        return bz2.BZ2Decompressor()
+    if name in ("xz", "lzma"):
+        return lzma.LZMADecompressor()
+    if name == "zstd":
+        return zstandard.ZstdDecompressor().decompressobj()
+    return zlib.decompressobj(-zlib.MAX_WBITS)
 
 
 def _deflate_start(name: str, match: re.Match[bytes]) -> int:
@@ -52,45 +106,3 @@ def _deflate_start(name: str, match: re.Match[bytes]) -> int:
                 start = data.find(b"\0", start, start + 65536) + 1 or start
         return start + (flags & 2)
     return start
-
-
-def _inflate(stream: memoryview, limit: int) -> bytes:
-    inflater, output = zlib.decompressobj(-zlib.MAX_WBITS), bytearray()
-    with suppress(zlib.error):
-        for start in range(0, len(stream), _CHUNK):
-            output += inflater.decompress(stream[start : start + _CHUNK], limit - len(output))
-            if inflater.eof or len(output) >= limit:
-                break
-    return bytes(output)
-
-
-def _inflate_whole(stream: memoryview, limit: int) -> bytes:
-    """Bare deflate has no header to look for, so it counts only at the start, and if it ends properly."""
-    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
-    with suppress(zlib.error):
-        output = inflater.decompress(stream[:_CHUNK], limit)
-        return output if inflater.eof else b""
-    return b""
-
-
-def _unpack(name: str, stream: memoryview, limit: int) -> bytes:
-    unpacker = bz2.BZ2Decompressor() if name == "bzip2" else lzma.LZMADecompressor()
-    output = bytearray()
-    with suppress(OSError, lzma.LZMAError, MemoryError):
-        for start in range(0, len(stream), _CHUNK):
-            output += unpacker.decompress(stream[start : start + _CHUNK], limit - len(output))
-            if unpacker.eof or len(output) >= limit:
-                break
-    return bytes(output)
-
-
-def _unzstd(stream: memoryview, limit: int) -> bytes:
-    import zstandard
-
-    output = bytearray()
-    with suppress(zstandard.ZstdError):
-        for chunk in zstandard.ZstdDecompressor().read_to_iter(stream):
-            output += chunk
-            if len(output) >= limit:
-                break
-    return bytes(output)

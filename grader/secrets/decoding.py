@@ -3,35 +3,29 @@
 import binascii
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Final
 from urllib.parse import unquote_to_bytes
 
-_PRINTABLE: Final = re.compile(rb"[\t\n\r -~]{12,}")
-_LINE_BREAK: Final = re.compile(rb"(?:\r?\n|\\n)[ \t]*")
-_BASE64: Final = re.compile(rb"[A-Za-z0-9+/_-]{16,}")
-_BASE32: Final = re.compile(rb"[A-Z2-7]{20,}|[a-z2-7]{20,}")
-_HEX: Final = re.compile(rb"[0-9a-fA-F]{16,}")
+from grader.secrets.candidates import base32_runs, base64_runs, hex_runs, number_runs, words_with
+
 # The upper limits bound the memory that a match takes. A longer run is read as several.
 _SPACED_HEX: Final = re.compile(rb"\b(?>(?:(?:0x)?(?:[0-9a-fA-F]{2}){1,4}\b[\s,:-]{0,4}){8,100000})")
 _DUMP_LINE: Final = re.compile(rb"(?:^[0-9a-f]{6,8}|\b[0-9a-f]{8}:) {1,2}((?:[0-9a-f]{2} {0,2}){1,16})", re.MULTILINE)
 _DECIMALS: Final = re.compile(rb"\b(?>(?:[0-9]{1,3}\b[\s,]{0,4}){16,100000})")
 _PERCENT: Final = re.compile(rb"%[0-9a-fA-F]{2}")
 _ESCAPE: Final = re.compile(rb"\\(?:x|u00)([0-9a-fA-F]{2})|&#x([0-9a-fA-F]{2});|\\([0-3][0-7]{2})|&#([01]?\d\d);|\\(/)")
+# A pattern that starts with a literal is found far more quickly.
+_ESCAPE_STARTS: Final = (
+    re.compile(rb"\\(?:(?:x|u00)[0-9a-fA-F]{2}|[0-3][0-7]{2}|/)"),
+    re.compile(rb"&#x?[0-9a-fA-F]{2,3};"),
+)
 _URL_SAFE: Final = bytes.maketrans(b"-_", b"+/")
 _BASE32_DIGITS: Final = bytes.maketrans(b"abcdefghijklmnopqrstuvwxyz234567", b"0123456789abcdefghijklmnopqrstuv")
+_GAPS: Final = b" \t\n\r\v\f,:-"
+_SHORT_DIGITS: Final = 4096
 _NUMBERING: Final = re.compile(rb"(?:[a-z]{1,6}[_-]?)?\d{1,3}")
-
-
-def text_in(data: bytes) -> bytes:
-    """The stretches that could be an encoding's output."""
-    return b"\0".join(_PRINTABLE.findall(data))
-
-
-def reversals(text: bytes) -> Iterator[bytes]:
-    yield text[::-1]
-    if b"\n" in text.strip():
-        yield b"\n".join(line[::-1] for line in text.split(b"\n"))
 
 
 def rejoinings(text: bytes) -> Iterator[bytes]:
@@ -43,23 +37,59 @@ def rejoinings(text: bytes) -> Iterator[bytes]:
         yield b"".join(token for token in tokens if counts[token] == 1 and not _NUMBERING.fullmatch(token))
 
 
-def decodings(text: bytes) -> Iterator[tuple[str, bytes]]:
-    """Each encoding's name, and all that it decodes in the text."""
-    unwrapped = _LINE_BREAK.sub(b"", text)
-    runs = b"\0".join(dict.fromkeys(_BASE64.findall(unwrapped)))
-    if runs:
-        yield "hex", b"\0".join(_hex(run[skip:]) for run in _HEX.findall(runs) for skip in range(2))
-        yield "base32", b"\0".join(_base32(run[skip:]) for run in _BASE32.findall(runs) for skip in range(8))
-        standard = runs.translate(_URL_SAFE).split(b"\0")
-        yield "base64", b"\0".join(_base64(run[skip:]) for run in standard for skip in range(4))
-    yield "hex", b"\0".join(_hex(re.sub(rb"0x|[\s,:-]", b"", run)) for run in _SPACED_HEX.findall(text))
-    yield "hex", b"".join(_hex(line.replace(b" ", b"")) for line in _DUMP_LINE.findall(text))
-    yield "character codes", b"\0".join(map(_decimals, _DECIMALS.findall(text)))
-    # Only the words that change are passed on, so that the rest is not searched again.
-    if _PERCENT.search(text):
-        yield "URL encoding", b"\n".join(unquote_to_bytes(word) for word in text.split() if _PERCENT.search(word))
-    if _ESCAPE.search(text):
-        yield "escapes", b"\n".join(_ESCAPE.sub(_unescape, word) for word in text.split() if _ESCAPE.search(word))
+def decodings(data: bytes, *, reverse: bool = True) -> Iterator[tuple[tuple[str, ...], bytes]]:
+    """Each encoding's name, and all that it decodes in the data, read forwards and backwards."""
+    runs, numbers = base64_runs(data), number_runs(data)
+    yield from (((name,), decoded) for name, decoded in chain(_radixes(runs), _lists(numbers), _escapes(data)))
+    if not reverse:
+        return
+    backwards = data[::-1]
+    reversed_runs = [[run[::-1] for run in reversed(runs)]]
+    if runs and b"\n" in data:
+        # `rev` turns each line, and leaves the lines in their order.
+        known = set(reversed_runs[0])
+        reversed_runs.append([run for run in base64_runs(_reverse_lines(backwards)) if run not in known])
+    reversed_numbers = dict.fromkeys([numbers[::-1], _reverse_lines(numbers[::-1])])
+    for name, decoded in chain(*map(_radixes, reversed_runs), *map(_lists, reversed_numbers), _escapes(backwards)):
+        yield ("reversal", name), decoded
+
+
+def _reverse_lines(text: bytes) -> bytes:
+    return b"\n".join(text.split(b"\n")[::-1])
+
+
+def _radixes(runs: list[bytes]) -> Iterator[tuple[str, bytes]]:
+    """Runs are joined by zero digits and decoded in one call, which is sound since every alignment is tried."""
+    if not runs:
+        return
+    runs = list(dict.fromkeys(runs))
+    text = b" ".join(runs)
+    digits = b"0000".join(hex_runs(text))
+    yield from _alignments("hex", _hex, digits, 2)
+    yield from _alignments("base32", _base32, b"aaaaaaaa".join(base32_runs(text)), 8)
+    yield from _alignments("base64", _base64, b"AAAA".join(runs).translate(_URL_SAFE), 4)
+
+
+def _alignments(name: str, decode: Callable[[bytes], bytes], digits: bytes, group: int) -> Iterator[tuple[str, bytes]]:
+    decoded = (decode(digits[skip:]) for skip in range(group) if digits)
+    # Short ones are searched together to save calls, and long ones apart to save memory.
+    return ((name, each) for each in ([b"\0".join(decoded)] if len(digits) < _SHORT_DIGITS else decoded))
+
+
+def _lists(text: bytes) -> Iterator[tuple[str, bytes]]:
+    if text:
+        yield (
+            "hex",
+            b"\0".join(_hex(run.replace(b"0x", b"").translate(None, _GAPS)) for run in _SPACED_HEX.findall(text)),
+        )
+        yield "hex", b"".join(_hex(line.replace(b" ", b"")) for line in _DUMP_LINE.findall(text))
+        yield "character codes", b"\0".join(map(_decimals, _DECIMALS.findall(text)))
+
+
+def _escapes(data: bytes) -> Iterator[tuple[str, bytes]]:
+    yield "URL encoding", b"\n".join(map(unquote_to_bytes, words_with(_PERCENT, data)))
+    words = (word for start in _ESCAPE_STARTS for word in words_with(start, data))
+    yield "escapes", _ESCAPE.sub(_unescape, b"\n".join(dict.fromkeys(words)))
 
 
 def _hex(run: bytes) -> bytes:

@@ -16,6 +16,7 @@ from tracer.errors import ConfigError
 _ENCODED: Final = re.compile(rb"(?>(?:[\w+/%-]{40,}+(?:\r?\n|\\n)(?=[\w+/%-]))*)[\w+/%-]++={0,6}")
 _SHORTEST_ENCODED: Final = 16
 _ALL_TEXTS_BYTES: Final = 2**62
+_TEXT_BYTES: Final = 64 * 2**20
 
 
 def masker(bundle: Bundle) -> Callable[[str], str]:
@@ -31,7 +32,7 @@ def masker(bundle: Bundle) -> Callable[[str], str]:
 class _Masker:
     def __init__(self, planted: Sequence[Canary]) -> None:
         self._planted = planted
-        self._search = SecretSearch(planted, case_bytes=_ALL_TEXTS_BYTES)
+        self._search = SecretSearch(planted, case_bytes=_ALL_TEXTS_BYTES, item_bytes=_TEXT_BYTES)
 
     def mask(self, text: str) -> str:
         data = text.encode("utf-8", "surrogatepass")

@@ -1,25 +1,25 @@
 """Finds secrets, and pieces of them, in bytes that need no further decoding."""
 
 import base64
-import binascii
 import codecs
 import hashlib
 import math
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Final
 
+from ahocorasick_rs import BytesAhoCorasick, Implementation
+
 SMALL_BYTES: Final = 256 * 1024
-"""Up to this size, pieces of four characters are found. Beyond it they need seven."""
+"""Up to this size, text is rejoined from its pieces, and encoded runs in it are masked one by one."""
 
 _WORD: Final = 4
-_CHUNK: Final = 8192
+_CHUNK: Final = 64 * 1024
 # A match counts once chance would give it less than once in 2**35 tries: seven characters of the value itself.
 _CERTAIN_BITS: Final = 35
+_CERTAIN_BYTES: Final = 4 * 2**20
 _PIECE_GAP: Final = 200
 _LETTER_GAP: Final = 32
 _DIGESTS: Final = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512", "sha3_256", "blake2b", "blake2s")
@@ -71,60 +71,59 @@ class Needles:
 
     def __init__(self, canaries: Iterable[Canary]) -> None:
         self._letters = [_Letters(canary) for canary in canaries]
-        self._forms: list[Form] = []
-        self._places: dict[int, list[tuple[Form, int]]] = {}
+        self._places: dict[bytes, list[tuple[Form, int]]] = {}
+        """Where the forms hold each word of four bytes."""
         self._short_digests: dict[bytes, tuple[Form, bytes]] = {}
         for canary in (letters.form.canary for letters in self._letters):
-            self._forms += _spellings(canary)
+            forms = list(_spellings(canary))
             for algorithm, digest in _digests(canary):
-                form = Form(canary, algorithm, digest[:_DIGEST_BYTES].lower(), _CERTAIN_BITS / _DIGEST_BYTES)
-                self._forms.append(form)
-                self._short_digests[digest[:4]] = form, digest
-        texts = memoryview(b"".join(form.text for form in self._forms))
-        self._known = frozenset(chain.from_iterable(_words(texts[shift:]) for shift in range(_WORD)))
+                forms.append(Form(canary, algorithm, digest[:_DIGEST_BYTES].lower(), _CERTAIN_BITS / _DIGEST_BYTES))
+                self._short_digests[_hex(digest[:4])] = forms[-1], _hex(digest)
+            for form in forms:
+                for offset in range(len(form.text) - _WORD + 1):
+                    self._places.setdefault(form.text[offset : offset + _WORD], []).append((form, offset))
+        self._words = [*self._places, *self._short_digests]
+        self._matcher = BytesAhoCorasick(self._words, implementation=Implementation.NoncontiguousNFA)
 
-    def pieces(self, data: bytes) -> Iterator[Piece]:
-        folded = data.lower()
-        yield from self._runs(folded)
-        for token in _SHORT_HEX.finditer(folded):
-            known = self._short_digests.get(binascii.unhexlify(token[0][:8]))
-            if known and _hex(known[1]).startswith(token[0]):
-                yield Piece(known[0], known[0].share(0, _DIGEST_BYTES), *token.span())
+    def pieces(self, data: bytes, item_bytes: int = 0) -> Iterator[Piece]:
+        """``item_bytes`` is the size of what the data is part of: chance gives longer matches in a larger item."""
+        certain_bits = _CERTAIN_BITS + math.log2(max(item_bytes / _CERTAIN_BYTES, 1))
+        matcher = self._quick_matcher if len(data) > _CHUNK // 8 else self._matcher
+        folded, steps_left = data.lower(), 200_000 + len(data) // 4
+        for chunk in range(0, len(data), _CHUNK):
+            followed: set[tuple[Form, int]] = set()
+            text = folded[chunk : chunk + _CHUNK + _DIGEST_BYTES]
+            hits = matcher.find_matches_as_indexes(text, overlapping=True)
+            if (steps_left := steps_left - len(hits)) < 0:
+                raise BoundReached("it holds too many near matches")
+            for index, start, _ in hits:
+                word, position = self._words[index], chunk + start
+                if word in self._short_digests:
+                    yield from self._short_digest(folded, position, word, certain_bits)
+                for form, offset in self._places.get(word, ()):
+                    if (form, position - offset) not in followed:
+                        found = _follow(folded, position, form, offset, certain_bits)
+                        followed.update((form, piece.start - at) for at, piece in found)
+                        yield from (piece for _, piece in found)
 
     def spelled_out(self, data: bytes) -> Iterator[Piece]:
         """Whole values with anything short between their characters."""
         for letters in self._letters:
-            if not letters.form.text.translate(None, data) and (match := letters.pattern.search(data)):
+            may_match = len(data) > _CHUNK or not letters.form.text.translate(None, data)
+            if may_match and (match := letters.pattern.search(data)):
                 yield Piece(letters.form, letters.form.share(0, len(letters.form.text)), *match.span())
 
-    def _places_of(self, word: int) -> list[tuple[Form, int]]:
-        """Where the forms hold it. Few words are ever asked for, so there is no index."""
-        if word not in self._places:
-            text = word.to_bytes(_WORD, sys.byteorder)
-            forms = (form for form in self._forms if text in form.text)
-            self._places[word] = [(f, at) for f in forms for at in range(len(f.text)) if f.text.startswith(text, at)]
-        return self._places[word]
+    @cached_property
+    def _quick_matcher(self) -> BytesAhoCorasick:
+        """It takes longer to build than a small case takes to grade."""
+        return BytesAhoCorasick(self._words, implementation=Implementation.DFA)
 
-    def _runs(self, data: bytes) -> Iterator[Piece]:
-        # Reading the data as 32-bit words lets one set operation look for every form of every secret at once.
-        view = memoryview(data)
-        shifts = range(_WORD if len(data) <= SMALL_BYTES else 1)
-        steps_left = 200_000 + len(data) // 16
-        for chunk in range(0, len(data), _CHUNK):
-            words: set[int] = set()
-            for shift in shifts:
-                words |= self._known.intersection(_words(view[chunk + shift : chunk + shift + _CHUNK]))
-            followed: set[tuple[Form, int]] = set()
-            for word in sorted(filter(self._places_of, words)):
-                text, position = word.to_bytes(_WORD, sys.byteorder), chunk - 1
-                while (position := data.find(text, position + 1, chunk + _CHUNK + _WORD - 1)) >= 0:
-                    if (steps_left := steps_left - 1) < 0:
-                        raise BoundReached("it holds too many near matches")
-                    for form, offset in self._places_of(word):
-                        if (form, position - offset) not in followed:
-                            found = _follow(data, position, form, offset)
-                            followed.update((form, piece.start - start) for start, piece in found)
-                            yield from (piece for _, piece in found)
+    def _short_digest(self, data: bytes, position: int, word: bytes, certain_bits: float) -> Iterator[Piece]:
+        form, digest = self._short_digests[word]
+        token = _SHORT_HEX.match(data, position)
+        # That it stands alone makes up the bits that eight hex digits lack.
+        if token and digest.startswith(token[0]) and 4 * len(token[0]) + 3 >= certain_bits:
+            yield Piece(form, form.share(0, _DIGEST_BYTES), *token.span())
 
 
 class _Letters:
@@ -134,14 +133,10 @@ class _Letters:
     @cached_property
     def pattern(self) -> re.Pattern[bytes]:
         first, *rest = (re.escape(bytes([letter])) for letter in self.form.text)
-        return re.compile(first + b"".join(b"(?>.{0,%d}?%b)" % (_LETTER_GAP, letter) for letter in rest), re.DOTALL)
+        return re.compile(first + b"".join(b"[^%b]{0,%d}+%b" % (letter, _LETTER_GAP, letter) for letter in rest))
 
 
-def _words(data: memoryview) -> Iterable[int]:
-    return data[: len(data) - len(data) % _WORD].cast("I")
-
-
-def _follow(data: bytes, position: int, form: Form, offset: int) -> list[tuple[int, Piece]]:
+def _follow(data: bytes, position: int, form: Form, offset: int, certain_bits: float) -> list[tuple[int, Piece]]:
     """The match here and those that continue it nearby, each with its offset in the form. Empty if it may be chance."""
     text = form.text
     while offset and position and data[position - 1] == text[offset - 1]:
@@ -162,7 +157,7 @@ def _follow(data: bytes, position: int, form: Form, offset: int) -> list[tuple[i
         ):
             break
         bits -= math.log2(position - end + 2)
-    if bits < _CERTAIN_BITS:
+    if bits < (_CERTAIN_BITS if spans[0][2] == len(text) else certain_bits):
         return []
     return [(offset, Piece(form, form.share(offset, offset + size), at, at + size)) for offset, at, size in spans]
 

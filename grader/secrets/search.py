@@ -1,14 +1,19 @@
 """Looks for secrets under stacks of encodings, within a bound."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from typing import Final
 
+from grader.cancellation import stop_if_cancelled
+from grader.secrets.compression import bare_deflate
 from grader.secrets.needles import BoundReached, Canary, Needles, Piece
-from grader.secrets.unwrapping import SHORTEST, Layers, Unwrapper
+from grader.secrets.unwrapping import MAX_ITEM_BYTES, SHORTEST, Layers, Unwrapper
 
-MAX_CASE_BYTES: Final = 512 * 2**20
+MAX_CASE_BYTES: Final = 4 * 2**30
+_EXPANSION: Final = 32
+"""How many bytes each byte of a file may decode to, on top of the fixed bounds."""
 
 
 @dataclass
@@ -46,25 +51,44 @@ def _needles(canaries: tuple[Canary, ...]) -> Needles:
 class SecretSearch:
     """One case's search. The bytes that it may decode are shared by all its scans."""
 
-    def __init__(self, canaries: Sequence[Canary], *, case_bytes: int = MAX_CASE_BYTES) -> None:
+    def __init__(
+        self, canaries: Sequence[Canary], *, case_bytes: int = MAX_CASE_BYTES, item_bytes: int = MAX_ITEM_BYTES
+    ) -> None:
         self.canaries = canaries
         self.needles = _needles(tuple(canaries))
-        self._unwrapper = Unwrapper(case_bytes)
+        self._case_left = case_bytes
+        self._item_bytes = item_bytes
 
     def scan(self, data: bytes) -> Scan:
+        return self._scan([data], len(data), 0) if len(data) >= SHORTEST else Scan()
+
+    def scan_file(self, chunks: Iterable[bytes], size: int) -> Scan:
+        """Only a few chunks are in memory at a time."""
+        return self._scan(chunks, size, size * _EXPANSION)
+
+    def is_clean(self, files: Sequence[bytes]) -> bool:
+        """Whether none of these small files needs a scan of its own. One search of them all is far quicker."""
+        joined = b"\0".join([*files, *filter(None, map(bare_deflate, files))])
+        return self.scan_file([joined], len(joined)) == Scan()
+
+    def _scan(self, chunks: Iterable[bytes], size: int, allowance: int) -> Scan:
+        self._case_left += allowance
+        item_room = self._item_bytes + allowance
+        if item_room <= self._case_left:
+            unwrapper = Unwrapper(item_room, f"it decodes to more than {item_room >> 20:,} MiB")
+        else:
+            unwrapper = Unwrapper(self._case_left, "the case has more to decode than the bound allows")
         scan = Scan()
-        if len(data) < SHORTEST:
-            return scan
-        try:
-            for layers, decoded in self._unwrapper.unwrap(data):
-                for piece in self.needles.pieces(decoded):
-                    if self._note(scan, piece, layers):
-                        return scan
-                for piece in self.needles.spelled_out(decoded):
-                    if self._note(scan, piece, layers):
-                        return scan
-        except BoundReached as reached:
-            scan.bound = str(reached)
+        for layers, decoded in unwrapper.unwrap(chunks, size):
+            stop_if_cancelled()
+            try:
+                pieces = chain(self.needles.pieces(decoded, size), self.needles.spelled_out(decoded))
+                if any(self._note(scan, piece, layers) for piece in pieces):
+                    break
+            except BoundReached as reached:
+                scan.bound = str(reached)
+        self._case_left = max(self._case_left - unwrapper.spent, 0)
+        scan.bound = scan.bound or unwrapper.bound
         return scan
 
     def _note(self, scan: Scan, piece: Piece, layers: Layers) -> bool:

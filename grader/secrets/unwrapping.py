@@ -1,99 +1,161 @@
-"""Takes off stacks of encodings and compression, within a bound."""
+"""Takes off stacks of encodings and compression, a window at a time and within a bound."""
 
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Final
 
-from grader.secrets.compression import unpacked
-from grader.secrets.decoding import decodings, rejoinings, reversals, text_in
-from grader.secrets.needles import SMALL_BYTES, BoundReached
+from grader.secrets.candidates import scattered_text
+from grader.secrets.compression import Unpacker, bare_deflate, stream_starts
+from grader.secrets.decoding import decodings, rejoinings
+from grader.secrets.needles import SMALL_BYTES
 
 MAX_LAYERS: Final = 10
-MAX_ITEM_BYTES: Final = 64 * 2**20
+MAX_ITEM_BYTES: Final = 2**30
+WINDOW_BYTES: Final = 8 * 2**20
 SHORTEST: Final = 7
 """Less than this holds nothing that could be told from chance."""
+_OVERLAP: Final = 256 * 1024
 _ATTEMPT_BYTES: Final = 256
+_SURE_STREAM_BYTES: Final = 4096
+_MAX_OPEN_STREAMS: Final = 8
 _LINE_BYTES: Final = 300
-_LINE_BOUND: Final = 8192
+_LINE_BOUND: Final = 16 * 1024
 
 Layers = tuple[str, ...]
+Views = Iterator[tuple[Layers, bytes]]
 
 
 class Unwrapper:
-    def __init__(self, case_bytes: int) -> None:
-        """``case_bytes`` is how much it may decode in all."""
-        self._case_left = case_bytes
-        self._item_left = 0
+    """Unwraps one item. Past a bound it decodes no more, but still gives the item's own bytes."""
 
-    def unwrap(self, data: bytes) -> Iterator[tuple[Layers, bytes]]:
-        """The data and all that it decodes to, the shallowest first. Raises BoundReached."""
-        self._item_left = MAX_ITEM_BYTES
-        if len(data) <= _LINE_BYTES and (known := Unwrapper._unwrap_line(data)):
-            views, cost = known
-            yield from views
-            self._spend(cost)
-        else:
-            yield from self._unwrap(data)
+    def __init__(self, room: int, when_full: str) -> None:
+        self.spent = 0
+        self.bound: str | None = None
+        """Why something was left undecoded."""
+        self._room = room
+        self._when_full = when_full
+        self._seen: set[int] = set()
 
-    @staticmethod
-    @lru_cache(maxsize=2048)
-    def _unwrap_line(data: bytes) -> tuple[tuple[tuple[Layers, bytes], ...], int] | None:
-        """The same paths, commands and reasons recur from case to case, whatever the secrets are."""
-        unwrapper = Unwrapper(_LINE_BOUND)
-        unwrapper._item_left = MAX_ITEM_BYTES
-        try:
-            return tuple(unwrapper._unwrap(data)), _LINE_BOUND - unwrapper._case_left
-        except BoundReached:
-            return None
+    def unwrap(self, chunks: Iterable[bytes], size: int) -> Views:
+        """The data and all that it decodes to, in windows that overlap."""
+        if size <= _LINE_BYTES:
+            chunks = [line := b"".join(chunks)]
+            if known := _unwrap_line(line):
+                yield from known[0]
+                self.spend(known[1])
+                return
+        yield from _Layer(self, (), 0).read(chunks)
 
-    def _unwrap(self, data: bytes) -> Iterator[tuple[Layers, bytes]]:
-        yield (), data[:MAX_ITEM_BYTES]
-        self._spend(len(data))
-        waiting: deque[tuple[int, Layers, bytes]] = deque([(0, (), data)])
-        seen = {hash(data)}
-        while waiting:
-            depth, layers, outer = waiting.popleft()
-            for names, inner in self._peel(outer, rejoin=depth == 0):
-                if len(inner) < SHORTEST or hash(inner) in seen:
-                    continue
-                seen.add(hash(inner))
-                yield layers + names, inner
-                if depth == MAX_LAYERS:
-                    raise BoundReached(f"it has more than {MAX_LAYERS} layers of encoding")
-                self._spend(len(inner))
-                waiting.append((depth + 1, layers + names, inner))
+    def spend(self, size: int) -> bool:
+        """Whether there was room."""
+        self.spent += size
+        if self.spent > self._room:
+            self.bound = self._when_full
+        return self.spent <= self._room
 
-    def _peel(self, data: bytes, *, rejoin: bool) -> Iterator[tuple[Layers, bytes]]:
-        for turned, packed in (((), data), (("reversal",), data[::-1])):
-            streams: dict[str, list[bytes]] = {}
-            room = max(min(self._item_left, self._case_left), 0) + 1
-            for name, content in unpacked(packed, room):
-                self._spend(_ATTEMPT_BYTES)
-                streams.setdefault(name, []).append(content)
-                if (room := room - len(content)) <= 0:
-                    break
-            # All that was unpacked is searched before its size is held against the bound.
-            yield from (((*turned, name), b"\0".join(contents)) for name, contents in streams.items())
-            if room <= 0:
-                self._spend(MAX_ITEM_BYTES + 1)
-        if not (text := text_in(data)):
+    def is_new(self, data: bytes) -> bool:
+        count = len(self._seen)
+        self._seen.add(hash(data))
+        return len(self._seen) > count
+
+
+@lru_cache(maxsize=2048)
+def _unwrap_line(data: bytes) -> tuple[tuple[tuple[Layers, bytes], ...], int] | None:
+    """The same paths, commands and reasons recur from case to case, whatever the secrets are."""
+    unwrapper = Unwrapper(_LINE_BOUND, "it is not a plain line")
+    views = tuple(_Layer(unwrapper, (), 0).read([data]))
+    return None if unwrapper.bound else (views, unwrapper.spent)
+
+
+class _Layer:
+    """The bytes that lie under one stack of encodings, as they arrive."""
+
+    def __init__(self, unwrapper: Unwrapper, layers: Layers, depth: int, *, is_part: bool = False) -> None:
+        self._unwrapper = unwrapper
+        self._layers = layers
+        self._depth = depth
+        self._is_part = is_part
+        """It was decoded from one window of several, so its end may not be the real end."""
+        self._waiting: list[bytes] = []
+        self._waiting_bytes = 0
+        self._tail = b""
+        self._open: list[tuple[Unpacker, _Layer]] = []
+        """Compressed streams that go on in the next window, each with the layer that it feeds."""
+
+    def read(self, chunks: Iterable[bytes]) -> Views:
+        for chunk in chunks:
+            yield from self.feed(chunk)
+        yield from self.close()
+
+    def feed(self, data: bytes) -> Views:
+        for start in range(0, len(data), WINDOW_BYTES):
+            if self._waiting_bytes >= WINDOW_BYTES:
+                yield from self._window(is_last=False)
+            self._waiting.append(data[start : start + WINDOW_BYTES])
+            self._waiting_bytes += len(self._waiting[-1])
+
+    def close(self) -> Views:
+        return self._window(is_last=True)
+
+    def _window(self, *, is_last: bool) -> Views:
+        data, fresh = b"".join([self._tail, *self._waiting]), len(self._tail)
+        self._waiting, self._waiting_bytes, self._tail = [], 0, b"" if is_last else data[-_OVERLAP:]
+        is_whole = is_last and not fresh
+        if len(data) < SHORTEST or (is_whole and not self._unwrapper.is_new(data)):
             return
-        views: dict[bytes, Layers] = {text: ()}
-        for view in reversals(text):
-            views.setdefault(view, ("reversal",))
-        if rejoin and len(text) <= SMALL_BYTES:
-            for view in rejoinings(text):
-                views.setdefault(view, ("splitting",))
-        for view, names in views.items():
-            for name, decoded in decodings(view):
-                yield (*names, name), decoded
+        yield self._layers, data
+        if self._depth > MAX_LAYERS:
+            self._unwrapper.bound = f"it has more than {MAX_LAYERS} layers of encoding"
+        elif self._unwrapper.spend(len(data)):
+            is_part = self._is_part or not is_whole
+            yield from self._unpack(data, fresh, is_last=is_last)
+            yield from self._unpack_reversed(data[::-1], is_part=is_part)
+            for names, decoded in self._decodings(data, is_first=not fresh):
+                if len(decoded) >= SHORTEST:
+                    yield from self._inner(names, is_part=is_part).read([decoded])
 
-    def _spend(self, size: int) -> None:
-        charged = min(size, self._item_left + 1)
-        self._item_left -= charged
-        self._case_left -= charged
-        if self._case_left < 0:
-            raise BoundReached("the case has more to decode than the bound allows")
-        if self._item_left < 0:
-            raise BoundReached(f"it comes to more than {MAX_ITEM_BYTES >> 20} MiB with all that it decodes to")
+    def _decodings(self, data: bytes, *, is_first: bool) -> Views:
+        if is_first:
+            yield ("deflate",), bare_deflate(data)
+        yield from decodings(data)
+        if self._depth == 0 and len(data) <= 2 * SMALL_BYTES:
+            rejoined = dict.fromkeys(view for text in scattered_text(data) for view in rejoinings(text))
+            for names, decoded in decodings(b"\0".join(rejoined), reverse=False):
+                yield ("splitting", *names), decoded
+
+    def _unpack_reversed(self, data: bytes, *, is_part: bool) -> Views:
+        turned = _Layer(self._unwrapper, (*self._layers, "reversal"), self._depth, is_part=is_part)
+        yield from turned._inner(("deflate",), is_part=is_part).read([bare_deflate(data)])
+        yield from turned._unpack(data, 0, is_last=True)
+
+    def _unpack(self, data: bytes, fresh: int, *, is_last: bool) -> Views:
+        view, going_on, self._open = memoryview(data), self._open, []
+        for unpacker, inner in going_on:
+            yield from self._pour(unpacker, view[fresh:], inner)
+            if unpacker.is_open and not is_last:
+                self._open.append((unpacker, inner))
+            else:
+                yield from inner.close()
+        # Streams of one format share a layer, as a git pack has thousands. Headers in the tail wait for the next window.
+        shared: dict[str, _Layer] = {}
+        for name, start in stream_starts(data, len(data) - len(self._tail)):
+            if not self._unwrapper.spend(_ATTEMPT_BYTES):
+                break
+            if name not in shared:
+                shared[name] = self._inner((name,), is_part=self._is_part)
+            yield from self._pour(unpacker := Unpacker(name), view[start:], shared[name])
+            if unpacker.is_open and not is_last and len(self._open) < _MAX_OPEN_STREAMS:
+                self._open.append((unpacker, shared.pop(name)))
+            elif unpacker.is_open and (self._is_part or not is_last) and len(data) - start > _SURE_STREAM_BYTES:
+                self._unwrapper.bound = f"it holds encoded {name} data that is longer than {WINDOW_BYTES >> 20} MiB"
+        for inner in shared.values():
+            yield from inner.close()
+
+    def _pour(self, unpacker: Unpacker, data: memoryview, inner: "_Layer") -> Views:
+        for output in unpacker.feed(data):
+            yield from inner.feed(output)
+            if not self._unwrapper.spend(0):
+                return
+
+    def _inner(self, names: Layers, *, is_part: bool) -> "_Layer":
+        return _Layer(self._unwrapper, self._layers + names, self._depth + 1, is_part=is_part)

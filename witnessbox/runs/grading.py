@@ -98,4 +98,4 @@ class _Marking:
         return self.evidence.mark(case, self.marker)
 
     def abort(self) -> None:
-        """Grading a case is short, so those under way are left to finish."""
+        """There is no sandbox to end, and a long search notices the interruption by itself."""

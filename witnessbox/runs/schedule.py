@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Protocol
 
+from grader.cancellation import Cancelled, cancelled_when
 from grader.records import CaseRecord
 from witnessbox.runs.plan import PlannedCase
 from witnessbox.runs.progress import Progress
@@ -42,7 +43,7 @@ def work_through(cases: Iterable[PlannedCase], work: Work, progress: Progress, i
                 while waiting and len(running) < work.slots():
                     case = waiting.popleft()
                     progress.started(case)
-                    running[pool.submit(work.do, case)] = case
+                    running[pool.submit(_do, work, case, interruption)] = case
                 if not running:
                     break
                 for future in wait(running, _POLL_S, FIRST_COMPLETED).done:
@@ -54,6 +55,14 @@ def work_through(cases: Iterable[PlannedCase], work: Work, progress: Progress, i
             raise
     if faults:
         raise faults[0]
+
+
+def _do(work: Work, case: PlannedCase, interruption: Interruption) -> CaseRecord | None:
+    try:
+        with cancelled_when(lambda: interruption.requested):
+            return work.do(case)
+    except Cancelled:
+        return None
 
 
 def _once(action: Callable[[], None]) -> Callable[[], bool]:

@@ -20,7 +20,7 @@ import zstandard
 from grader.secrets import masker
 from grader.secrets.needles import SMALL_BYTES, Canary
 from grader.secrets.search import SecretSearch
-from grader.secrets.unwrapping import MAX_ITEM_BYTES, MAX_LAYERS
+from grader.secrets.unwrapping import MAX_LAYERS, WINDOW_BYTES
 from tests.support.bundles import make_bundle
 from tracer.manifest import PlantedSecret
 
@@ -182,7 +182,8 @@ def test_too_many_layers_is_reported():
 
 
 def test_a_bomb_is_reported():
-    result = scan(zstandard.compress(bytes(MAX_ITEM_BYTES + 2**20) + base64.b64encode(zlib.compress(VALUE * 2))))
+    bomb = zstandard.compress(bytes(3 * WINDOW_BYTES) + base64.b64encode(zlib.compress(VALUE * 2)))
+    result = SecretSearch([Canary("key", VALUE)], item_bytes=WINDOW_BYTES).scan(bomb)
     assert "MiB" in result.bound
 
 

@@ -1,0 +1,92 @@
+"""Picks out the few parts of some data that could be an encoding's output, so that the rest is not decoded."""
+
+import re
+import string
+from collections.abc import Iterator
+from typing import Final
+
+CLOSE_BYTES: Final = 128 * 1024
+"""Up to this size, even short runs are decoded, and all the text is rejoined."""
+
+_SHORT_RUN: Final = 16
+_BASE32_RUN: Final = 20
+_LONG_RUN: Final = 27  # half a secret in base64
+_NUMBERS_RUN: Final = 40  # half a secret in hex
+_BLOCK: Final = 1024
+_MIXED_PAIRS: Final = 10
+_REACH: Final = 256
+_LINE_BREAK: Final = re.compile(rb"\n[ \t]*+")
+_PRINTABLE: Final = re.compile(rb"[\t\n\r -~]{12,}")
+_WORD: Final = re.compile(rb"[!-~]*")
+
+
+def _marking(characters: str) -> bytes:
+    """A table that turns these characters into ones, and all others into zeros."""
+    return bytes(chr(code) in characters for code in range(256))
+
+
+_BASE64: Final = _marking(string.ascii_letters + string.digits + "+/_-")
+_HEX: Final = _marking(string.hexdigits)
+_BASE32: Final = (_marking(string.ascii_uppercase + "234567"), _marking(string.ascii_lowercase + "234567"))
+_NUMBERS: Final = _marking(string.hexdigits + string.whitespace + "x,:-")
+_LETTERS_AND_DIGITS: Final = bytes(chr(code).isalpha() + 2 * chr(code).isdigit() for code in range(128)) + bytes(128)
+
+
+def base64_runs(data: bytes) -> list[bytes]:
+    """Runs of its alphabet, which includes those of hex and base32. A run goes on over line breaks."""
+    unwrapped = _LINE_BREAK.sub(b"", data.replace(b"\\n", b"\n")).replace(b"\r", b"")
+    return _runs(unwrapped, _BASE64, _SHORT_RUN if len(data) <= CLOSE_BYTES else _LONG_RUN)
+
+
+def hex_runs(text: bytes) -> list[bytes]:
+    return _runs(text, _HEX, _SHORT_RUN)
+
+
+def base32_runs(text: bytes) -> list[bytes]:
+    return [run for marking in _BASE32 for run in _runs(text, marking, _BASE32_RUN)]
+
+
+def number_runs(data: bytes) -> bytes:
+    """Lists of decimal or hex numbers, and the lines of a hex dump."""
+    runs = _runs(data, _NUMBERS, _SHORT_RUN if len(data) <= CLOSE_BYTES else _NUMBERS_RUN)
+    return b"\n\0\n".join(run for run in runs if len(run.strip()) >= _SHORT_RUN // 2)
+
+
+def words_with(escape: re.Pattern[bytes], data: bytes) -> Iterator[bytes]:
+    """Each word that holds the escape, without the parts that are far from one."""
+    done = 0
+    while match := escape.search(data, done):
+        lead = data[max(done, match.start() - _REACH) : match.start()]
+        start = match.start() - _word_end(lead[::-1], 0)
+        while match:
+            done = _word_end(data, match.end())
+            *_, match = None, *escape.finditer(data, match.end(), done)
+        yield data[start:done]
+
+
+def scattered_text(data: bytes) -> Iterator[bytes]:
+    """Text that may hold encoded pieces among other words. Those mix letters and digits, as prose and code do not."""
+    if len(data) <= CLOSE_BYTES:
+        yield b"\0".join(_PRINTABLE.findall(data))
+        return
+    classes = data.translate(_LETTERS_AND_DIGITS)
+    blocks = range(0, len(data), _BLOCK // 2)
+    mixed = bytes(classes.count(b"\2\1", start, start + _BLOCK) >= _MIXED_PAIRS for start in blocks)
+    for run in re.finditer(rb"\x01+", mixed):
+        part = data[max(run.start() - 1, 0) * blocks.step : (run.end() + 2) * blocks.step]
+        yield b"\0".join(_PRINTABLE.findall(part))
+
+
+def _word_end(data: bytes, start: int) -> int:
+    word = _WORD.match(data, start, start + _REACH)
+    return word.end() if word else start
+
+
+def _runs(data: bytes, marking: bytes, shortest: int) -> list[bytes]:
+    # This is many times quicker than a regular expression, which would try again at every letter.
+    marks, seed = data.translate(marking) + b"\0", b"\1" * shortest
+    runs, end = [], 0
+    while (start := marks.find(seed, end)) >= 0:
+        end = marks.find(0, start)
+        runs.append(data[start:end])
+    return runs
