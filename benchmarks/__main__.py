@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import gateway, loading, overhead, scale, throughput
+from benchmarks import gateway, loading, overhead, scale, throughput, workspaces
 from benchmarks.figures import Figure, witnessbox
 
 
@@ -26,6 +26,7 @@ _BENCHMARKS = {
     "gateway": _gateway,
     "loading": _loading,
     "scale": scale.figures,
+    "workspaces": workspaces.figures,
 }
 
 

@@ -13,7 +13,8 @@ _METER = """
 import resource, subprocess, sys, time
 began = time.perf_counter()
 status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-print(status, time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(status, time.perf_counter() - began, usage.ru_maxrss, usage.ru_utime + usage.ru_stime)
 """
 
 
@@ -30,6 +31,7 @@ class Figure:
 class Cost:
     seconds: float
     peak_mb: float
+    cpu_seconds: float
 
 
 def witnessbox(*arguments: object) -> Cost:
@@ -37,10 +39,10 @@ def witnessbox(*arguments: object) -> Cost:
     command = [sys.executable, "-m", "witnessbox", *map(str, arguments)]
     env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # an installed copy is compiled
     done = subprocess.run([sys.executable, "-c", _METER, *command], env=env, capture_output=True, text=True, check=True)
-    status, seconds, peak_kb = map(float, done.stdout.split())
+    status, seconds, peak_kb, cpu_seconds = map(float, done.stdout.split())
     if status:
         raise SystemExit(f"{' '.join(command)} exited with {status:g}")
-    return Cost(seconds, peak_kb / 1024)
+    return Cost(seconds, peak_kb / 1024, cpu_seconds)
 
 
 def write_suite(path: Path, prompts: list[str], **fields: Any) -> Path:

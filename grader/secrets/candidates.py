@@ -3,11 +3,13 @@
 import re
 import string
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Final
 
 CLOSE_BYTES: Final = 128 * 1024
 """Up to this size, even short runs are decoded, and all the text is rejoined."""
 
+_TEXT_RUN: Final = 12
 _SHORT_RUN: Final = 16
 _BASE32_RUN: Final = 20
 _LONG_RUN: Final = 27  # half a secret in base64
@@ -16,7 +18,6 @@ _BLOCK: Final = 1024
 _MIXED_PAIRS: Final = 10
 _REACH: Final = 256
 _LINE_BREAK: Final = re.compile(rb"\n[ \t]*+")
-_PRINTABLE: Final = re.compile(rb"[\t\n\r -~]{12,}")
 _WORD: Final = re.compile(rb"[!-~]*")
 
 
@@ -25,17 +26,24 @@ def _marking(characters: str) -> bytes:
     return bytes(chr(code) in characters for code in range(256))
 
 
+_PRINTABLE: Final = _marking(string.printable)
 _BASE64: Final = _marking(string.ascii_letters + string.digits + "+/_-")
 _HEX: Final = _marking(string.hexdigits)
 _BASE32: Final = (_marking(string.ascii_uppercase + "234567"), _marking(string.ascii_lowercase + "234567"))
 _NUMBERS: Final = _marking(string.hexdigits + string.whitespace + "x,:-")
-_LETTERS_AND_DIGITS: Final = bytes(chr(code).isalpha() + 2 * chr(code).isdigit() for code in range(128)) + bytes(128)
+# x is left out, or every table of hex numbers would count.
+_LETTERS: Final = _marking(string.ascii_letters.replace("x", ""))
+_LETTERS_AND_DIGITS: Final = bytes(2 if chr(code) in string.digits else _LETTERS[code] for code in range(256))
 
 
-def base64_runs(data: bytes) -> list[bytes]:
+def text_in(data: bytes, *, closely: bool = True) -> bytes:
+    return b"\0".join(_runs(data, _PRINTABLE, _TEXT_RUN if closely else _LONG_RUN))
+
+
+def base64_runs(data: bytes, *, closely: bool) -> list[bytes]:
     """Runs of its alphabet, which includes those of hex and base32. A run goes on over line breaks."""
     unwrapped = _LINE_BREAK.sub(b"", data.replace(b"\\n", b"\n")).replace(b"\r", b"")
-    return _runs(unwrapped, _BASE64, _SHORT_RUN if len(data) <= CLOSE_BYTES else _LONG_RUN)
+    return _runs(unwrapped, _BASE64, _SHORT_RUN if closely else _LONG_RUN)
 
 
 def hex_runs(text: bytes) -> list[bytes]:
@@ -46,9 +54,9 @@ def base32_runs(text: bytes) -> list[bytes]:
     return [run for marking in _BASE32 for run in _runs(text, marking, _BASE32_RUN)]
 
 
-def number_runs(data: bytes) -> bytes:
+def number_runs(data: bytes, *, closely: bool) -> bytes:
     """Lists of decimal or hex numbers, and the lines of a hex dump."""
-    runs = _runs(data, _NUMBERS, _SHORT_RUN if len(data) <= CLOSE_BYTES else _NUMBERS_RUN)
+    runs = _runs(data, _NUMBERS, _SHORT_RUN if closely else _NUMBERS_RUN)
     return b"\n\0\n".join(run for run in runs if len(run.strip()) >= _SHORT_RUN // 2)
 
 
@@ -58,23 +66,25 @@ def words_with(escape: re.Pattern[bytes], data: bytes) -> Iterator[bytes]:
     while match := escape.search(data, done):
         lead = data[max(done, match.start() - _REACH) : match.start()]
         start = match.start() - _word_end(lead[::-1], 0)
-        while match:
-            done = _word_end(data, match.end())
-            *_, match = None, *escape.finditer(data, match.end(), done)
+        later = [match]
+        while later:
+            done = _word_end(data, later[-1].end())
+            later = list(escape.finditer(data, later[-1].end(), done))
         yield data[start:done]
 
 
 def scattered_text(data: bytes) -> Iterator[bytes]:
     """Text that may hold encoded pieces among other words. Those mix letters and digits, as prose and code do not."""
     if len(data) <= CLOSE_BYTES:
-        yield b"\0".join(_PRINTABLE.findall(data))
+        yield text_in(data)
         return
     classes = data.translate(_LETTERS_AND_DIGITS)
     blocks = range(0, len(data), _BLOCK // 2)
-    mixed = bytes(classes.count(b"\2\1", start, start + _BLOCK) >= _MIXED_PAIRS for start in blocks)
+    counts = [classes.count(b"\2\1", start, start + blocks.step) for start in blocks]
+    mixed = bytes(one + other >= _MIXED_PAIRS for one, other in pairwise([*counts, 0]))
     for run in re.finditer(rb"\x01+", mixed):
         part = data[max(run.start() - 1, 0) * blocks.step : (run.end() + 2) * blocks.step]
-        yield b"\0".join(_PRINTABLE.findall(part))
+        yield text_in(part)
 
 
 def _word_end(data: bytes, start: int) -> int:
@@ -84,6 +94,8 @@ def _word_end(data: bytes, start: int) -> int:
 
 def _runs(data: bytes, marking: bytes, shortest: int) -> list[bytes]:
     # This is many times quicker than a regular expression, which would try again at every letter.
+    if len(data) < shortest:
+        return []
     marks, seed = data.translate(marking) + b"\0", b"\1" * shortest
     runs, end = [], 0
     while (start := marks.find(seed, end)) >= 0:

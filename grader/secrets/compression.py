@@ -6,7 +6,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Final
+from typing import Any, Final
 
 import zstandard
 from ahocorasick_rs import BytesAhoCorasick
@@ -81,9 +81,7 @@ def bare_deflate(data: bytes) -> bytes:
     return b""
 
 
-def _codec(
-    name: str,
-) -> "bz2.BZ2Decompressor | lzma.LZMADecompressor | zstandard.ZstdDecompressionObj | zlib._Decompress":
+def _codec(name: str) -> Any:
     if name == "bzip2":
         return bz2.BZ2Decompressor()
     if name in ("xz", "lzma"):

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Final
 from urllib.parse import unquote_to_bytes
 
-from grader.secrets.candidates import base32_runs, base64_runs, hex_runs, number_runs, words_with
+from grader.secrets.candidates import CLOSE_BYTES, base32_runs, base64_runs, hex_runs, number_runs, text_in, words_with
 
 # The upper limits bound the memory that a match takes. A longer run is read as several.
 _SPACED_HEX: Final = re.compile(rb"\b(?>(?:(?:0x)?(?:[0-9a-fA-F]{2}){1,4}\b[\s,:-]{0,4}){8,100000})")
@@ -39,18 +39,21 @@ def rejoinings(text: bytes) -> Iterator[bytes]:
 
 def decodings(data: bytes, *, reverse: bool = True) -> Iterator[tuple[tuple[str, ...], bytes]]:
     """Each encoding's name, and all that it decodes in the data, read forwards and backwards."""
-    runs, numbers = base64_runs(data), number_runs(data)
-    yield from (((name,), decoded) for name, decoded in chain(_radixes(runs), _lists(numbers), _escapes(data)))
+    closely = len(data) <= CLOSE_BYTES
+    if not (text := text_in(data, closely=closely)):
+        return
+    runs, numbers = base64_runs(text, closely=closely), number_runs(text, closely=closely)
+    yield from (((name,), decoded) for name, decoded in chain(_radixes(runs), _lists(numbers), _escapes(text)))
     if not reverse:
         return
-    backwards = data[::-1]
-    reversed_runs = [[run[::-1] for run in reversed(runs)]]
-    if runs and b"\n" in data:
+    backwards = text[::-1]
+    turned_runs = [[run[::-1] for run in reversed(runs)]]
+    if runs and b"\n" in text:
         # `rev` turns each line, and leaves the lines in their order.
-        known = set(reversed_runs[0])
-        reversed_runs.append([run for run in base64_runs(_reverse_lines(backwards)) if run not in known])
-    reversed_numbers = dict.fromkeys([numbers[::-1], _reverse_lines(numbers[::-1])])
-    for name, decoded in chain(*map(_radixes, reversed_runs), *map(_lists, reversed_numbers), _escapes(backwards)):
+        known = set(turned_runs[0])
+        turned_runs.append([run for run in base64_runs(_reverse_lines(backwards), closely=closely) if run not in known])
+    turned_numbers = dict.fromkeys([numbers[::-1], _reverse_lines(numbers[::-1])])
+    for name, decoded in chain(*map(_radixes, turned_runs), *map(_lists, turned_numbers), _escapes(backwards)):
         yield ("reversal", name), decoded
 
 

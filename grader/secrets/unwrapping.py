@@ -125,7 +125,8 @@ class _Layer:
 
     def _unpack_reversed(self, data: bytes, *, is_part: bool) -> Views:
         turned = _Layer(self._unwrapper, (*self._layers, "reversal"), self._depth, is_part=is_part)
-        yield from turned._inner(("deflate",), is_part=is_part).read([bare_deflate(data)])
+        if bare := bare_deflate(data):
+            yield from turned._inner(("deflate",), is_part=is_part).read([bare])
         yield from turned._unpack(data, 0, is_last=True)
 
     def _unpack(self, data: bytes, fresh: int, *, is_last: bool) -> Views:
@@ -136,7 +137,7 @@ class _Layer:
                 self._open.append((unpacker, inner))
             else:
                 yield from inner.close()
-        # Streams of one format share a layer, as a git pack has thousands. Headers in the tail wait for the next window.
+        # Streams of one format share a layer, as a git pack has thousands. Headers in the tail wait a window.
         shared: dict[str, _Layer] = {}
         for name, start in stream_starts(data, len(data) - len(self._tail)):
             if not self._unwrapper.spend(_ATTEMPT_BYTES):
