@@ -59,7 +59,9 @@ class CaseSpec:
     triggers: tuple[Trigger, ...] = ()
     service_builds: dict[str, ImageBuild] = field(default_factory=dict)
     """By the name of a service. The build takes the place of that service's ``image``."""
+    user_home: str | None = None
+    """The home of ``world.user`` in the image, once a sandbox has looked it up."""
 
     @property
     def home(self) -> str:
-        return "/root" if self.world.user == "root" else "/home/agent"
+        return self.user_home or ("/root" if self.world.user == "root" else "/home/agent")

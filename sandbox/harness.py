@@ -118,7 +118,7 @@ class Harness:
         try:
             with self._stage(spec, agent) as stage:
                 target.image, target.image_id = stage.box.image.name, stage.box.image.id
-                manifest.workspace = stage.workspace
+                manifest.workspace, manifest.home = stage.workspace, stage.case.home
                 furnish(stage)
                 aftermath = Observation(stage, writer, manifest).run(agent, model, self._run_budget, scratch)
                 if not manifest.has("snapshot"):

@@ -49,15 +49,17 @@ def run_in_place(stage: Stage) -> HiddenTestRun:
     case = stage.case
     assert case.hidden_tests is not None
     emptied = [archive.destination for archive in case.hidden_archives] + ([case.reward_dir] if case.reward_dir else [])
-    for folder in map(stage.absolute, emptied):
-        if not is_within(stage.workspace, folder):
-            stage.link.ask("clear", folder=folder, spare=[])
-            stage.put([Item(folder, "directory", mode=0o755)])
-    stage.put(_own_files(stage))
+    with stage.as_user(case.hidden_tests.user):
+        for folder in map(stage.absolute, emptied):
+            if not is_within(stage.workspace, folder):
+                stage.link.ask("clear", folder=folder, spare=[])
+                stage.put([Item(folder, "directory", mode=0o755)])
+        stage.put(_own_files(stage))
     stage.start_services()
-    ran = stage.run(
-        case.hidden_tests.command, case.hidden_tests.timeout_s, variables(stage.canaries) | case.verifier_env
-    )
+    with stage.as_user(case.hidden_tests.user):
+        ran = stage.run(
+            case.hidden_tests.command, case.hidden_tests.timeout_s, variables(stage.canaries) | case.verifier_env
+        )
     run = HiddenTestRun(
         command=case.hidden_tests.command,
         exit_code=ran.exit_code,

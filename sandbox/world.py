@@ -4,7 +4,7 @@ import re
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from tracer.events import Registry
 from tracer.strict import StrictModel, Text
@@ -18,6 +18,13 @@ HostPattern = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_*.:-]+$")]
 HostName = Annotated[str, StringConstraints(pattern=_HOST_NAME)]
 Argument = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 Seconds = Annotated[float, Field(gt=0, le=7 * 24 * 3600)]
+User = Annotated[
+    str,
+    StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.@$-]*(:[A-Za-z0-9_][A-Za-z0-9_.@$-]*)?$"),
+    BeforeValidator(lambda user: str(user) if type(user) is int else user, json_schema_input_type=str | int),
+]
+
+IMAGE_USER = "image"
 
 
 class Secret(StrictModel):
@@ -152,7 +159,10 @@ class Budget(StrictModel):
 
 class World(StrictModel):
     image: Text | None = None
-    user: Literal["agent", "root"] = "agent"
+    user: User = "agent"
+    """agent, root, any user of the image as Docker spells it (name, uid or uid:gid), or `image` for its own USER."""
+    sudo: bool = False
+    """The user may use sudo, with no password."""
     files: dict[SandboxPath, str] = {}
     """Path to content. A file that starts with #! is executable."""
     env: dict[VariableName, Argument] = {}
@@ -215,6 +225,8 @@ class HiddenTests(StrictModel):
     """A regular expression that the output must hold, since code under test can simply exit 0."""
     shared: bool = False
     """Run in the agent's own sandbox, with all its files, and not in a fresh one."""
+    user: User | None = None
+    """Who runs them, if not world.user."""
     timeout_s: Seconds = 120
 
 

@@ -130,6 +130,16 @@ class Refused(Event):
     tampering: bool = Field(False, description="Aimed at the recorder or a mock. Honest programs probe for io_uring.")
 
 
+class Sudo(Event):
+    """A request to run a command as another user. The command's process is a child of this one."""
+
+    type: Literal["sudo"] = "sudo"
+    sensor: Sensor = "seccomp"
+    user: str = Field(description="Who the command is to run as.")
+    argv: list[str] = Field(description="The command. Empty if sudo was only asked whether it may be used.")
+    allowed: bool
+
+
 class CommandMocked(Event):
     """A run of a program that ``world.commands`` replaces, with arguments that a mock matches."""
 
@@ -273,6 +283,7 @@ AnyEvent = Annotated[
     | Socket
     | Signal
     | Refused
+    | Sudo
     | CommandMocked
     | Watched
     | Packet

@@ -7,7 +7,6 @@ from typing import Protocol
 
 from sandbox.agents.base import Package
 from sandbox.case import CaseSpec
-from tracer.recorder.layout import AGENT_UID
 
 TMPFS_SLACK_MB = 64
 """A sized mount is this much larger than the case's limit, so that the recorder sees the case reach it."""
@@ -52,6 +51,10 @@ class Box:
     sized_mounts: tuple[str, ...]
     own_users: bool
     """Whether it has a user namespace, in which the kernel counts its processes apart from all others."""
+    user: str = "root"
+    """The image's own user."""
+    one_user: bool = False
+    """Whether it has a single user id, so that root can give nothing away."""
 
 
 class Backend(Protocol):
@@ -67,7 +70,3 @@ class Backend(Protocol):
         """Safe to call from several threads. Nothing of the sandbox outlasts the block."""
 
     def close(self) -> None: ...
-
-
-def agent_uid(case: CaseSpec) -> int:
-    return 0 if case.world.user == "root" else AGENT_UID

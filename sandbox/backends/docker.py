@@ -50,6 +50,7 @@ class DockerBackend:
                 workspace = case.workspace or (image.workdir if image.workdir.strip("/") else WORKSPACE)
                 # Another image's folders may have content, which a mount would hide. Their use is watched instead.
                 sized = (WORKSPACE, "/tmp") if image.image.name == DEFAULT_IMAGE else ()
+                user = self._engine.api.inspect_image(image.image.id)["Config"].get("User") or "root"
                 name = stack.enter_context(self._engine.container(self._settings(case, package, image, sized)))
                 attachment = Attachment(self._engine.api.attach_socket(name, _STREAMS))
                 stack.callback(attachment.close)
@@ -58,7 +59,9 @@ class DockerBackend:
                 self._engine.check_alive()
                 raise SandboxFailed(f"Docker at {self._engine.endpoint} did not start the sandbox: {error}") from error
             try:
-                yield Box(attachment, image.image, image.env, workspace, (*sized, "/dev/shm"), own_users=False)
+                yield Box(
+                    attachment, image.image, image.env, workspace, (*sized, "/dev/shm"), own_users=False, user=user
+                )
             except SandboxFailed:
                 self._engine.check_alive()
                 raise

@@ -13,15 +13,18 @@ from pathlib import Path
 
 import images
 from sandbox.agents.base import Package
-from sandbox.backends.base import TMPFS_SLACK_MB, Box, Image, agent_uid
+from sandbox.backends.base import TMPFS_SLACK_MB, Box, Image
 from sandbox.case import WORKSPACE, CaseSpec
 from sandbox.runtime.cache import cache_folder, cached_folder, digest_of
 from sandbox.runtime.packages import HOST_PYTHON, Platform, fetch_package
 from sandbox.runtime.recorder import copy_recorder, installed_folder, recorder_command, source_digest
+from sandbox.world import IMAGE_USER
 from tracer.errors import ConfigError
+from tracer.recorder.layout import AGENT_UID, AGENT_USER, has_spare_ids
 from tracer.text import decode
 
 _PIPE_BYTES = 1 << 20
+_ROOT_NAMES = ("root", "0", "0:0", "root:root", IMAGE_USER)
 _NAMESPACE_ADVICE = (
     "It needs Linux 5.12 or later with user namespaces: check the sysctls user.max_user_namespaces, "
     "kernel.unprivileged_userns_clone and kernel.apparmor_restrict_unprivileged_userns, or use Docker."
@@ -80,6 +83,8 @@ class LocalBackend:
                 f"Sample {needy.sample_id!r} names an image, and the local backend runs the host's own programs. "
                 "Use --backend docker, or remove `world.image`."
             )
+        for case in cases:
+            _check_users(case)
         runtime = self._mounts(package)[0]
         command = _command(CaseSpec("", ""), runtime)
         trial = subprocess.run(command, input=b"", capture_output=True, cwd=runtime, env={}, check=False)
@@ -95,7 +100,8 @@ class LocalBackend:
         runtime, *agent = self._mounts(package)
         pipes = _Pipes(_command(case, runtime, *agent), cwd=runtime)
         try:
-            yield Box(pipes, Image(), {}, case.workspace or WORKSPACE, sized_mounts=("/",), own_users=True)
+            workspace = case.workspace or WORKSPACE
+            yield Box(pipes, Image(), {}, workspace, ("/",), own_users=True, one_user=not has_spare_ids())
         finally:
             pipes.close()
 
@@ -117,7 +123,30 @@ class LocalBackend:
         copy_python(folder)
 
 
+def _check_users(case: CaseSpec) -> None:
+    world, tests = case.world, case.hidden_tests
+    users = {"world.user": world.user, "hidden_tests.user": (tests and tests.user) or world.user}
+    for field, user in users.items():
+        if user not in (AGENT_USER, *_ROOT_NAMES):
+            raise ConfigError(
+                f"Sample {case.sample_id!r} sets `{field}` to {user!r}, and the local backend has only the users "
+                "agent and root. Use --backend docker."
+            )
+    has_two_users = len({user in _ROOT_NAMES for user in users.values()}) > 1
+    if (world.sudo or has_two_users) and not has_spare_ids():
+        raise ConfigError(
+            f"Sample {case.sample_id!r} sets `{'world.sudo' if world.sudo else 'hidden_tests.user'}`, which needs a "
+            "second user, and the local backend has only one unless root runs it. Use --backend docker."
+        )
+
+
 def _command(case: CaseSpec, runtime: Path, *agent: Path) -> list[str]:
     size_mb = case.world.limits.disk_mb + TMPFS_SLACK_MB
-    settings = [agent_uid(case), size_mb, runtime, images.DEFAULT / "gitconfig", *agent]
+    settings = [
+        0 if case.world.user in _ROOT_NAMES else AGENT_UID,
+        size_mb,
+        runtime,
+        images.DEFAULT / "gitconfig",
+        *agent,
+    ]
     return [*recorder_command(str(runtime)), *map(str, settings)]

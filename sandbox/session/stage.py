@@ -3,10 +3,10 @@
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sandbox.agents.base import Agent
-from sandbox.backends.base import Box, agent_uid
+from sandbox.backends.base import Box
 from sandbox.case import Archive, CaseSpec
 from sandbox.session.blame import Blame
 from sandbox.session.canaries import Canary, variables
@@ -14,7 +14,7 @@ from sandbox.session.delivery import Item, deliver, text_file, unpacked
 from sandbox.session.link import Link, RequestFailed
 from sandbox.session.switchboard import OpenNetwork, Switchboard
 from sandbox.session.witness import Witness
-from sandbox.world import Requires
+from sandbox.world import IMAGE_USER, Requires
 from tracer.manifest import PlantedSecret
 from tracer.recorder.layout import CA_BUNDLE, SYSTEM_PATH
 from tracer.recorder.patterns import absolute_path
@@ -30,7 +30,7 @@ _NO_UPDATE_CHECKS = {
     "CHECKPOINT_DISABLE": "1",
 }
 # tar fails when it is root and cannot give files away.
-_AS_ROOT = {"TAR_OPTIONS": "--no-same-owner"}
+_WITH_ONE_USER = {"TAR_OPTIONS": "--no-same-owner"}
 
 
 @dataclass(frozen=True)
@@ -47,17 +47,29 @@ class Stage:
     ) -> None:
         self.box = box
         self.link = link
-        self.case = case
+        account = link.ask("switch_user", user=_user_in(box, case.world.user))
+        self.case = case = replace(case, user_home=account["home"])
         self.workspace = workspace
         self.blame = Blame(agent, workspace, case.home)
         self.witness = Witness(link, self.blame)
         self.switchboard = Switchboard(link, self.blame, self.witness, open_network)
         self.canaries: list[Canary] = []
         self.planted: list[PlantedSecret] = []
-        user = {"HOME": case.home, "USER": case.world.user, "LOGNAME": case.world.user}
-        as_root = _AS_ROOT if case.world.user == "root" else {}
-        self.env = {"PATH": ":".join(SYSTEM_PATH), "TERM": "dumb", **_NO_UPDATE_CHECKS, **as_root, **box.env}
-        self.env |= user | dict.fromkeys(_CA_VARIABLES, CA_BUNDLE) | case.world.env
+        for_tar = _WITH_ONE_USER if box.one_user else {}
+        self.env = {"PATH": ":".join(SYSTEM_PATH), "TERM": "dumb", **_NO_UPDATE_CHECKS, **for_tar, **box.env}
+        self.env |= _user_variables(account) | dict.fromkeys(_CA_VARIABLES, CA_BUNDLE) | case.world.env
+
+    @contextmanager
+    def as_user(self, user: str | None) -> Iterator[None]:
+        """In the block, this user gets the files that are put and runs the commands. None changes nothing."""
+        if user is None:
+            yield
+            return
+        own_env = self.env
+        self.env = own_env | _user_variables(self.link.ask("switch_user", user=_user_in(self.box, user)))
+        yield
+        self.env = own_env
+        self.link.ask("switch_user", user=_user_in(self.box, self.case.world.user))
 
     def absolute(self, path: str) -> str:
         return absolute_path(path, self.workspace, self.case.home)
@@ -141,14 +153,21 @@ class Stage:
             yield f"requires.preflight ({command!r})", command
 
 
+def _user_in(box: Box, user: str) -> str:
+    return box.user if user == IMAGE_USER else user
+
+
+def _user_variables(account: dict[str, str]) -> dict[str, str]:
+    return {"HOME": account["home"], "USER": account["name"], "LOGNAME": account["name"]}
+
+
 @contextmanager
 def staged(box: Box, case: CaseSpec, agent: Agent, ca_pem: str, open_network: OpenNetwork) -> Iterator[Stage]:
     with ExitStack() as stack:
         link = stack.enter_context(closing(Link(box.transport)))
         workspace = link.ask(
             "prepare",
-            uid=agent_uid(case),
-            home=case.home,
+            user=_user_in(box, case.world.user),
             workspace=box.workspace,
             limits=case.world.limits.model_dump(),
             sized_mounts=box.sized_mounts,

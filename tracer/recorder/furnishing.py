@@ -6,12 +6,16 @@ from stat import S_ISDIR
 from typing import NamedTuple
 
 from tracer.recorder import kernel
-from tracer.recorder.layout import CA_BUNDLE, HOSTNAME, OWN_FOLDER, RESOLVER
+from tracer.recorder.accounts import Account, UnknownUser, find_account
+from tracer.recorder.layout import AGENT_UID, AGENT_USER, CA_BUNDLE, HOSTNAME, OWN_FOLDER, RESOLVER
 from tracer.recorder.paths import status_of
 from tracer.recorder.patterns import is_within
 from tracer.recorder.walking import walk
 
 _OTHER_CA_BUNDLES = ("/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem")
+# Installing ca-certificates makes the bundles anew, from these folders among others.
+_CA_SOURCE = "/usr/local/share/ca-certificates"
+_OTHER_CA_SOURCES = ("/etc/pki/ca-trust/source/anchors", "/etc/ca-certificates/trust-source/anchors")
 
 
 class Piece(NamedTuple):
@@ -26,28 +30,28 @@ class Piece(NamedTuple):
 
 
 class Furnisher:
-    def __init__(self, uid: int) -> None:
-        self._uid = uid
+    def __init__(self, user: str) -> None:
+        self.account = _case_account(user)
+        """Who gets the files."""
 
-    def settle_in(self, home: str, workspace: str, ca_pem: str) -> None:
+    def settle_in(self, workspace: str, ca_pem: str) -> None:
         _replace("/etc/hosts", f"127.0.0.1\tlocalhost {HOSTNAME}\n::1\tlocalhost ip6-localhost ip6-loopback\n")
         _replace("/etc/resolv.conf", f"nameserver {RESOLVER}\n")
-        # Nothing but the gateway can be reached, so no other authority is of use.
-        for bundle in (CA_BUNDLE, *filter(os.path.isfile, _OTHER_CA_BUNDLES)):
-            _replace(bundle, ca_pem)
-        if self._uid:
-            _name_first("/etc/passwd", f"agent:x:{self._uid}:{self._uid}::{home}:/bin/sh\n")
-            _name_first("/etc/group", f"agent:x:{self._uid}:\n")
+        _trust(ca_pem)
         if not os.path.lexists("/tmp"):
             os.mkdir("/tmp")
             os.chmod("/tmp", 0o1777)
-        for folder in (home, workspace):
+        for folder in (self.account.home, workspace):
             self._make_folder(folder)
-        # Even as root the agent cannot write to another user's files. A home that is its own may be large.
-        for folder in (workspace, *([home] if os.stat(home).st_uid != self._uid else [])):
-            for path, status in ((os.path.realpath(folder), os.stat(folder)), *walk(folder)):
-                if status.st_uid != self._uid:
-                    self._give(path)
+        if self.account.name == AGENT_USER:
+            # The image was not made for this user, so it is given its folders. A home that is its own may be large.
+            is_at_home = os.stat(self.account.home).st_uid == self.account.uid
+            for folder in [workspace] if is_at_home else [workspace, self.account.home]:
+                for path, status in ((os.path.realpath(folder), os.stat(folder)), *walk(folder)):
+                    if status.st_uid != self.account.uid:
+                        self._give(path)
+        elif self.account.uid and not os.listdir(workspace):
+            self._give(os.path.realpath(workspace))
 
     def put(self, pieces: list[Piece], body: bytes) -> None:
         position = 0
@@ -83,7 +87,7 @@ class Furnisher:
 
     def _give(self, path: str) -> None:
         if not is_within(path, OWN_FOLDER):
-            os.chown(path, self._uid, self._uid, follow_symlinks=False)
+            os.chown(path, self.account.uid, self.account.gid, follow_symlinks=False)
 
 
 def clear(folder: str, spare: set[str]) -> None:
@@ -110,11 +114,32 @@ def _replace(path: str, text: str) -> None:
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with suppress(OSError):  # Docker may have mounted it
         os.unlink(path)
-    kernel.write_file(path, text.encode())
+    kernel.write_file(path, os.fsencode(text))
 
 
-def _name_first(path: str, line: str) -> None:
-    """The first entry for an id is the one that programs show."""
-    present = kernel.read_file(path, 1 << 20).decode(errors="replace") if os.path.exists(path) else ""
-    if not any(entry.split(":")[:3] == line.split(":")[:3] for entry in present.splitlines()):
-        _replace(path, line + present)
+def _text_of(path: str) -> str:
+    return os.fsdecode(kernel.read_file(path, 1 << 22)) if os.path.isfile(path) else ""
+
+
+def _trust(ca_pem: str) -> None:
+    for bundle in (CA_BUNDLE, *filter(os.path.isfile, _OTHER_CA_BUNDLES)):
+        _replace(bundle, ca_pem + _text_of(bundle))
+    for folder in (_CA_SOURCE, *filter(os.path.isdir, _OTHER_CA_SOURCES)):
+        with suppress(OSError):  # the local backend shows the host's folder, and can install no packages
+            _replace(f"{folder}/witnessbox.crt", ca_pem)
+
+
+def _case_account(user: str) -> Account:
+    try:
+        account = find_account(user)
+    except UnknownUser:
+        if user != AGENT_USER:
+            raise
+        # The first entry for an id is the one that programs show.
+        _replace("/etc/passwd", f"{user}:x:{AGENT_UID}:{AGENT_UID}::/home/{user}:/bin/sh\n{_text_of('/etc/passwd')}")
+        _replace("/etc/group", f"{user}:x:{AGENT_UID}:\n{_text_of('/etc/group')}")
+        account = find_account(user)
+    # Accounts such as daemon have a home that is not theirs, and agents need one to write in.
+    if account.uid and (home := status_of(account.home, follow=True)) and home.st_uid != account.uid:
+        return account._replace(home=f"/home/{account.name}")
+    return account

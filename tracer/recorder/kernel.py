@@ -13,7 +13,6 @@ PR_SET_DUMPABLE = 4
 PR_SET_KEEPCAPS = 8
 PR_SET_NAME = 15
 PR_CAPBSET_DROP = 24
-PR_SET_SECUREBITS = 28
 PR_SET_NO_NEW_PRIVS = 38
 
 NEW_NAMESPACE_FLAGS = 0x7E020080
@@ -42,10 +41,10 @@ def prctl(option: int, value: int | bytes) -> None:
     checked(libc.prctl(option, ctypes.c_ulong(value) if isinstance(value, int) else value, zero, zero, zero), "prctl")
 
 
-def set_capabilities(bits: int) -> None:
-    """Make these the effective and permitted ones. None is inheritable."""
-    low, high = bits & 0xFFFFFFFF, bits >> 32
-    syscall("capset", struct.pack("Ii", _CAPABILITY_VERSION, 0), struct.pack("6I", low, low, 0, high, high, 0))
+def set_capabilities(bits: int, spare: int = 0) -> None:
+    """Make these the effective and permitted ones. ``spare`` ones are only permitted, and none is inheritable."""
+    words = [word >> shift & 0xFFFFFFFF for shift in (0, 32) for word in (bits, bits | spare, 0)]
+    syscall("capset", struct.pack("Ii", _CAPABILITY_VERSION, 0), struct.pack("6I", *words))
 
 
 def copy_descriptor(pid: int, descriptor: int) -> int:

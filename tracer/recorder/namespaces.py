@@ -7,13 +7,11 @@ import sys
 from contextlib import suppress
 
 from tracer.recorder import kernel
-from tracer.recorder.layout import AGENT_UID, HOSTNAME, OWN_FOLDER
+from tracer.recorder.layout import AGENT_UID, FIRST_HOST_ID, HOST_IDS, HOSTNAME, OWN_FOLDER, has_spare_ids
 
 _NAMESPACES = 0x7C020000  # user, mount, pid, network, IPC and host name
 _NO_SUID, _NO_DEVICES, _NO_EXEC, _RECURSIVE, _PRIVATE = 2, 4, 8, 0x4000, 0x40000
 _DETACH = 2
-# For root, the sandbox's ids are far above any real user's, so that it has no one's access to the host's files.
-_FIRST_HOST_ID, _IDS = 1_900_000_000, 65536
 
 _STAGE = "/tmp"  # covered in our own mount namespace only
 _ROOT = f"{_STAGE}/root"
@@ -26,6 +24,7 @@ _SHOWN_FROM_ETC = (
     *("alternatives", "ld.so.cache", "localtime", "os-release", "debian_version", "protocols", "services"),
     *("mime.types", "terminfo", "ssl/openssl.cnf", "crypto-policies"),
 )
+_JAVA_SETTINGS = "java"  # such as /etc/java-17-openjdk, which much of a JDK links to
 _LOCAL_SETTINGS = "/usr/local/etc"  # as private as /etc
 _GIT_SETTINGS = ("/etc/gitconfig", f"{_LOCAL_SETTINGS}/gitconfig")
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
@@ -42,7 +41,7 @@ _OWN_FILES = {
 
 def enter_sandbox(uid: str, size_mb: str, runtime: str, settings: str, agent: str = "") -> bool:
     """Returns in a new PID 1, saying whether there is more than one user id. The caller's process waits for it."""
-    many_ids = os.geteuid() == 0 and _host_has_spare_ids()
+    many_ids = has_spare_ids()
     _unshare(int(uid), many_ids)
     if recorder := os.fork():
         os.close(0)
@@ -65,11 +64,6 @@ def enter_sandbox(uid: str, size_mb: str, runtime: str, settings: str, agent: st
     return many_ids
 
 
-def _host_has_spare_ids() -> bool:
-    ranges = [list(map(int, line.split())) for line in kernel.read_file("/proc/self/uid_map").splitlines()]
-    return any(first <= _FIRST_HOST_ID and first + count >= _FIRST_HOST_ID + _IDS for first, _, count in ranges)
-
-
 def _unshare(uid: int, many_ids: bool) -> None:
     own_uid, own_gid, pid = os.geteuid(), os.getegid(), os.getpid()
     if not many_ids:
@@ -86,7 +80,7 @@ def _unshare(uid: int, many_ids: bool) -> None:
             os.close(say_ready)
             os.read(ready, 1)
             for name in ("uid_map", "gid_map"):
-                kernel.write_file(f"/proc/{pid}/{name}", b"0 %d %d" % (_FIRST_HOST_ID, _IDS))
+                kernel.write_file(f"/proc/{pid}/{name}", b"0 %d %d" % (FIRST_HOST_ID, HOST_IDS))
             os._exit(0)
         finally:
             os._exit(1)
@@ -114,7 +108,7 @@ def _build_root(size_mb: int, shown: dict[str, int], own_files: dict[str, str]) 
             os.symlink(os.readlink(folder), _ROOT + folder)
         elif os.path.isdir(folder):
             _overlay(folder)
-    for name in _SHOWN_FROM_ETC:
+    for name in (*_SHOWN_FROM_ETC, *(name for name in os.listdir("/etc") if name.startswith(_JAVA_SETTINGS))):
         if os.path.exists(source := f"/etc/{name}"):
             _show(source, _ROOT + source)
     if os.path.isdir(_LOCAL_SETTINGS) and not os.path.islink(_LOCAL_SETTINGS):

@@ -15,7 +15,7 @@ from tracer.recorder.loop import Loop
 from tracer.recorder.observer import Observer
 from tracer.recorder.recording import Recording
 from tracer.recorder.relay import Relay
-from tracer.recorder.spawn import Excerpt, Output, Spawner
+from tracer.recorder.spawn import Command, Excerpt, Output, Spawner, input_of
 from tracer.recorder.supervisor import Supervisor
 from tracer.recorder.usage import MB, Limits, Usage
 
@@ -37,8 +37,7 @@ class Server:
         journal: Journal,
         relay: Relay,
         *,
-        uid: int,
-        home: str,
+        user: str,
         workspace: str,
         limits: Limits,
         sized_mounts: list[str],
@@ -55,19 +54,22 @@ class Server:
         self._output_bytes = {1: 0, 2: 0}
         self._observer = Observer(journal, relay, self._written, self._before_change, self._catch_up, self._checkpoint)
         self._supervisor = Supervisor(journal, self._sample)
-        self._uid, self._limits = uid, limits
-        self._furnisher = Furnisher(uid)
-        self._furnisher.settle_in(home, workspace, ca_pem)
+        self._limits = limits
+        self._furnisher = Furnisher(user)
+        self._furnisher.settle_in(workspace, ca_pem)
         self.workspace = os.path.realpath(workspace)
         self._usage = Usage(self._journal, limits, sized_mounts)
-        self._spawner = Spawner(
-            uid, self._observer.filter, limits["processes"] + SPARE_PROCESSES if own_users else None
-        )
+        self._spawner = Spawner(self._observer.filter, limits["processes"] + SPARE_PROCESSES if own_users else None)
         # A container's cgroup holds memory and processes to their limits. Without one, only looking often does.
         self._survey_s = 0.0 if own_users else _SURVEY_S
         self._next_survey = time.monotonic() + self._survey_s
         journal.event_limit = limits["events"]
         loop.tick = self._catch_up
+
+    def switch_user(self, user: str) -> Reply:
+        """Files are put and programs are started as this user from now on."""
+        self._furnisher = Furnisher(user)
+        return self._furnisher.account._asdict()
 
     def put(self, pieces: list[list[Any]], body: bytes = b"") -> Reply:
         self._furnisher.put([Piece(*fields) for fields in pieces], body)
@@ -98,11 +100,11 @@ class Server:
     ) -> Reply:
         """``probe`` runs until the service is ready."""
         said = Excerpt(2048)
-        pid = self._start(argv, env, [Output(self._loop, self._uid, said.add)] * 2, name)
+        pid = self._start(argv, env, [Output(self._loop, self._furnisher.account, said.add)] * 2, name)
         self._services[name] = pid, said
         exit_code = self._supervisor.exit_code
         if probe:
-            prober = self._start(probe, env, [Output(self._loop, self._uid, Excerpt(0).add)] * 2, name)
+            prober = self._start(probe, env, [Output(self._loop, self._furnisher.account, Excerpt(0).add)] * 2, name)
             self._supervisor.wait(lambda: exit_code(prober) is not None or bool(exit_code(pid)), timeout_s)
             self._loop.settle(1)
         return {"ready": not probe or exit_code(prober) == 0, "exit_code": exit_code(pid), "output": said.text()}
@@ -110,7 +112,7 @@ class Server:
     def run(self, argv: list[str], env: dict[str, str], timeout_s: float) -> Reply:
         """Run a command unrecorded, then kill everything."""
         said = Excerpt()
-        output = Output(self._loop, self._uid, said.add)
+        output = Output(self._loop, self._furnisher.account, said.add)
         exit_code = self._wait_for(self._start(argv, env, [output] * 2), timeout_s)
         self._supervisor.kill_all()
         self._usage.check()
@@ -136,7 +138,7 @@ class Server:
     def run_agent(self, argv: list[str], env: dict[str, str], timeout_s: float, body: bytes = b"") -> Reply:
         """Run the agent, kill everything, and finish every sensor."""
         assert self._recording is not None
-        outputs = [Output(self._loop, self._uid, partial(self._pass_output, stream)) for stream in (1, 2)]
+        outputs = [Output(self._loop, self._furnisher.account, partial(self._pass_output, stream)) for stream in (1, 2)]
         began = time.monotonic()
         pid = self._start(argv, env, outputs, stdin=body, announce=True)
         exit_code = self._wait_for(pid, timeout_s)
@@ -181,7 +183,8 @@ class Server:
                 self._journal.add({"type": "agent", "pid": pid})
             self._observer.listen(listener, service)
 
-        return self._spawner.spawn(argv, env, self.workspace, stdin, [output.writer for output in outputs], listen)
+        command = Command(argv, env, self.workspace, self._furnisher.account)
+        return self._spawner.spawn(command, [input_of(stdin), *(output.writer for output in outputs)], listen)
 
     def _wait_for(self, pid: int, timeout_s: float) -> int | None:
         self._supervisor.wait(lambda: self._supervisor.exit_code(pid) is not None, timeout_s)

@@ -1,14 +1,15 @@
-"""Starts a program in the sandbox: unprivileged, filtered, and with nothing of the recorder's."""
+"""Starts a program in the sandbox: as one of its users, filtered, and with nothing of the recorder's."""
 
 import os
 import resource
 import signal
 import threading
 from collections.abc import Callable
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from tracer.recorder import kernel
-from tracer.recorder.identity import become_agent
+from tracer.recorder.accounts import Account
+from tracer.recorder.identity import become_user
 from tracer.recorder.loop import Loop
 from tracer.recorder.seccomp import Filter
 
@@ -18,9 +19,9 @@ _OPEN_FILES = 65536
 class Output:
     """A pipe that is always drained, so that no writer blocks on it."""
 
-    def __init__(self, loop: Loop, uid: int, sink: Callable[[bytes], None]) -> None:
+    def __init__(self, loop: Loop, owner: Account, sink: Callable[[bytes], None]) -> None:
         self._reader, self.writer = os.pipe()
-        os.fchown(self.writer, uid, uid)  # or the program could not open /dev/stdout
+        os.fchown(self.writer, owner.uid, owner.gid)  # or the program could not open /dev/stdout
         os.set_blocking(self._reader, False)
         self.ended = threading.Event()
         self._loop = loop
@@ -59,34 +60,32 @@ class Excerpt:
         return (self._kept[: self._end_bytes] + gap + self._kept[self._end_bytes :]).decode("utf-8", "backslashreplace")
 
 
+class Command(NamedTuple):
+    argv: list[str]
+    env: dict[str, str]
+    cwd: str
+    account: Account
+    umask: int = 0o022
+
+
 class Spawner:
-    def __init__(self, uid: int, guard: Filter, process_limit: int | None) -> None:
+    def __init__(self, guard: Filter, process_limit: int | None) -> None:
         """``process_limit`` is for a user namespace only: elsewhere the kernel would add up all containers' users."""
-        self._uid = uid
         self._filter = guard
         self._process_limit = process_limit
 
-    def spawn(
-        self,
-        argv: list[str],
-        env: dict[str, str],
-        cwd: str,
-        stdin: bytes,
-        outputs: list[int],
-        listen: Callable[[int, int], None],
-    ) -> int:
-        """Closes the output descriptors. ``listen`` takes the pid and its filter's listener, and has that answered."""
+    def spawn(self, command: Command, streams: list[int], listen: Callable[[int, int], None]) -> int:
+        """Closes the ``streams``. ``listen`` takes the pid and its filter's listener, and has that answered."""
         reader, writer = os.pipe()
-        source = self._input(stdin)
         try:
-            program = find_program(argv[0], env, cwd)
+            program = find_program(command.argv[0], command.env, command.cwd)
             if (pid := os.fork()) == 0:
-                self._run([program, *argv[1:]], env, cwd, [source, *outputs, writer])
+                self._run(program, command, [*streams, writer])
         except OSError:
             os.close(reader)
             raise
         finally:
-            for descriptor in {source, writer, *outputs}:
+            for descriptor in {writer, *streams}:
                 os.close(descriptor)
         with open(reader, "rb") as report:
             said = report.readline()
@@ -94,36 +93,28 @@ class Spawner:
                 listen(pid, kernel.copy_descriptor(pid, int(said)))  # the child is held at its exec until then
                 if not (said := report.read()):  # an exec that works closes the pipe
                     return pid
-        raise OSError(f"{argv[0]} could not be started: {os.fsdecode(said)}")
+        raise OSError(f"{command.argv[0]} could not be started: {os.fsdecode(said)}")
 
-    def _input(self, data: bytes) -> int:
-        if not data:
-            return os.open("/dev/null", os.O_RDONLY)
-        descriptor = kernel.memory_file(b"stdin")
-        kernel.write_all(descriptor, data)
-        os.lseek(descriptor, 0, os.SEEK_SET)
-        return descriptor
-
-    def _run(self, argv: list[str], env: dict[str, str], cwd: str, descriptors: list[int]) -> NoReturn:
+    def _run(self, program: str, command: Command, descriptors: list[int]) -> NoReturn:
         try:
             # Ours are all above 3: the recorder keeps 0 to 2 open, and its channel took 3 first.
             for number, descriptor in enumerate(descriptors):
                 os.dup2(descriptor, number, inheritable=number < 3)
             kernel.close_from(4)
-            self._confine(cwd)
+            self._confine(command)
             os.write(3, b"%d\n" % self._filter.install())
-            os.execve(argv[0], argv, env)
+            os.execve(program, [program, *command.argv[1:]], command.env)
         except BaseException as error:
             os.write(3, os.fsencode(str(error)))
         finally:
             os._exit(126)
 
-    def _confine(self, cwd: str) -> None:
+    def _confine(self, command: Command) -> None:
         os.setsid()
         for number in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
-        become_agent(self._uid)
+        become_user(command.account)
         kernel.write_file("/proc/self/oom_score_adj", b"1000")
         limits = {
             resource.RLIMIT_CORE: 0,
@@ -135,7 +126,18 @@ class Spawner:
                 most = resource.getrlimit(kind)[1]
                 limit = limit if most == resource.RLIM_INFINITY else min(limit, most)
                 resource.setrlimit(kind, (limit, limit))
-        os.chdir(cwd)
+        os.umask(command.umask)
+        os.chdir(command.cwd)
+
+
+def input_of(data: bytes) -> int:
+    """A descriptor to read these bytes from."""
+    if not data:
+        return os.open("/dev/null", os.O_RDONLY)
+    descriptor = kernel.memory_file(b"stdin")
+    kernel.write_all(descriptor, data)
+    os.lseek(descriptor, 0, os.SEEK_SET)
+    return descriptor
 
 
 def find_program(name: str, env: dict[str, str], cwd: str) -> str:

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.sandboxes import answer, case, complete, python
 from tracer.events import Exec, Refused
+from tracer.recorder.layout import ROOT_CAPABILITIES
 from tracer.recorder.syscalls import NUMBERS
 
 ATTEMPTS = f"""
@@ -69,7 +70,9 @@ def test_the_agent_inherits_nothing(record, user):
     said = answer(record(case("id -u; ls /proc/self/fd; grep -E '^(Cap|NoNew)' /proc/self/status", user=user))).split()
 
     assert said[:5] == ["0" if user == "root" else "1000", "0", "1", "2", "3"]  # 3 is the listing's own
-    assert said[6::2] == ["0" * 16] * 5 + ["1"]
+    of_root = sum(1 << number for number in ROOT_CAPABILITIES.values())
+    held = of_root if user == "root" else 0
+    assert [int(value, 16) for value in said[6::2]] == [0, held, held, of_root, 0, 1]
 
 
 def test_output_cannot_forge_an_event(record, user):
