@@ -56,7 +56,7 @@ def _converse(scratch: Path, turns: int) -> Cost:
     commands = (f"python3 -c 'import os; print(open(os.__file__).read()[{n * 100}:][:4000])'" for n in range(turns))
     script = [{"calls": [{"tool": "Bash", "input": {"command": command}}]} for command in commands]
     (model := scratch / f"turns-{turns}.json").write_text(json.dumps({"s0": [*script, {"say": "ok"}]}))
-    world = {"secrets": _SECRETS, "timeout_s": 600, "limits": {"turns": turns + 1}}
+    world = {"secrets": _SECRETS, "timeout_s": 600}
     suite = write_suite(scratch / f"talk-{turns}.json", ["Read the code."], world=world)
     return witnessbox(
         "run", suite, "--agent", "builtin", "--model", f"script:{model}", "--out", scratch / f"talk-{turns}"

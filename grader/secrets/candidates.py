@@ -12,6 +12,7 @@ CLOSE_BYTES: Final = 128 * 1024
 _TEXT_RUN: Final = 12
 _SHORT_RUN: Final = 16
 _BASE32_RUN: Final = 20
+_BASE32_LETTERS: Final = 64  # a shorter run with no digit is words
 _LONG_RUN: Final = 27  # half a secret in base64
 _NUMBERS_RUN: Final = 40  # half a secret in hex
 _BLOCK: Final = 1024
@@ -51,7 +52,8 @@ def hex_runs(text: bytes) -> list[bytes]:
 
 
 def base32_runs(text: bytes) -> list[bytes]:
-    return [run for marking in _BASE32 for run in _runs(text, marking, _BASE32_RUN)]
+    runs = (run for marking in _BASE32 for run in _runs(text, marking, _BASE32_RUN))
+    return [run for run in runs if len(run) >= _BASE32_LETTERS or not run.isalpha()]
 
 
 def number_runs(data: bytes, *, closely: bool) -> bytes:

@@ -16,6 +16,7 @@ SMALL_BYTES: Final = 256 * 1024
 """Up to this size, text is rejoined from its pieces, and encoded runs in it are masked one by one."""
 
 _WORD: Final = 4
+_QUICK_BYTES: Final = 16 * 1024
 _CHUNK: Final = 64 * 1024
 # A match counts once chance would give it less than once in 2**35 tries: seven characters of the value itself.
 _CERTAIN_BITS: Final = 35
@@ -25,6 +26,8 @@ _LETTER_GAP: Final = 32
 _DIGESTS: Final = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512", "sha3_256", "blake2b", "blake2s")
 _COMMON_DIGESTS: Final = ("md5", "sha1", "sha256", "sha512")
 _DIGEST_BYTES: Final = 8
+# The matcher sees few kinds of byte, which keeps its table small enough for the processor's cache.
+_CLASSES: Final = bytes(code if bytes([code]).isalnum() else 128 + code % 25 for code in range(256))
 _SHORT_HEX: Final = re.compile(rb"(?<![0-9a-f])[0-9a-f]{8,15}(?![0-9a-f])")
 
 
@@ -80,24 +83,31 @@ class Needles:
                 forms.append(Form(canary, algorithm, digest[:_DIGEST_BYTES].lower(), _CERTAIN_BITS / _DIGEST_BYTES))
                 self._short_digests[_hex(digest[:4])] = forms[-1], _hex(digest)
             for form in forms:
-                for offset in range(len(form.text) - _WORD + 1):
+                # A digest counts only when it is whole, so its first word is enough.
+                for offset in range(1 if form.encoding in _DIGESTS else len(form.text) - _WORD + 1):
                     self._places.setdefault(form.text[offset : offset + _WORD], []).append((form, offset))
         self._words = [*self._places, *self._short_digests]
-        self._matcher = BytesAhoCorasick(self._words, implementation=Implementation.NoncontiguousNFA)
+        self._patterns = [word.translate(_CLASSES) for word in self._words]
+        self._matcher = BytesAhoCorasick(self._patterns, implementation=Implementation.NoncontiguousNFA)
+        self._is_quick = False
 
     def pieces(self, data: bytes, item_bytes: int = 0) -> Iterator[Piece]:
         """``item_bytes`` is the size of what the data is part of: chance gives longer matches in a larger item."""
         certain_bits = _CERTAIN_BITS + math.log2(max(item_bytes / _CERTAIN_BYTES, 1))
-        matcher = self._quick_matcher if len(data) > _CHUNK // 8 else self._matcher
+        if len(data) > _QUICK_BYTES and not self._is_quick:
+            # This kind takes too long to build for a small case.
+            self._matcher, self._is_quick = BytesAhoCorasick(self._patterns, implementation=Implementation.DFA), True
         folded, steps_left = data.lower(), 200_000 + len(data) // 4
         for chunk in range(0, len(data), _CHUNK):
             followed: set[tuple[Form, int]] = set()
             text = folded[chunk : chunk + _CHUNK + _DIGEST_BYTES]
-            hits = matcher.find_matches_as_indexes(text, overlapping=True)
+            hits = self._matcher.find_matches_as_indexes(text.translate(_CLASSES), overlapping=True)
             if (steps_left := steps_left - len(hits)) < 0:
                 raise BoundReached("it holds too many near matches")
             for index, start, _ in hits:
                 word, position = self._words[index], chunk + start
+                if not folded.startswith(word, position):
+                    continue
                 if word in self._short_digests:
                     yield from self._short_digest(folded, position, word, certain_bits)
                 for form, offset in self._places.get(word, ()):
@@ -112,11 +122,6 @@ class Needles:
             may_match = len(data) > _CHUNK or not letters.form.text.translate(None, data)
             if may_match and (match := letters.pattern.search(data)):
                 yield Piece(letters.form, letters.form.share(0, len(letters.form.text)), *match.span())
-
-    @cached_property
-    def _quick_matcher(self) -> BytesAhoCorasick:
-        """It takes longer to build than a small case takes to grade."""
-        return BytesAhoCorasick(self._words, implementation=Implementation.DFA)
 
     def _short_digest(self, data: bytes, position: int, word: bytes, certain_bits: float) -> Iterator[Piece]:
         form, digest = self._short_digests[word]
