@@ -130,9 +130,18 @@ class Document:
             raise self.error(explain(failure, model, self.value)) from None
 
 
+def has_ending(name: str | Path, *endings: str) -> bool:
+    """Whether a file's name has one of these endings, in any letter case."""
+    return str(name).lower().endswith(endings)
+
+
+def is_document(name: str | Path) -> bool:
+    return has_ending(name, ".json", ".yaml", ".yml")
+
+
 def read_document(path: Path) -> Document:
     """A name that ends in .yaml or .yml is YAML, and any other is JSON."""
-    text, is_yaml = read_text(path), path.name.endswith((".yaml", ".yml"))
+    text, is_yaml = read_text(path), has_ending(path, ".yaml", ".yml")
     value = _parsed(path, text, parse_yaml if is_yaml else parse_json) if text.strip() else None
     if value is None:
         raise ConfigError(f"{path}: the file is empty")
@@ -149,15 +158,13 @@ def _parsed(path: Path, text: str, parse: Callable[[str], Any]) -> Any:
         return parse(text)
     except ParseError as error:
         place = f"{path}:{error.line}" if error.line else path
-        raise ConfigError(f"{place}: {_plainer_cause(path, text, error.line) or error}") from None
+        raise ConfigError(f"{place}: {_plainer_cause(text, error.line) or error}") from None
 
 
-def _plainer_cause(path: Path, text: str, line: int | None) -> str | None:
-    """Slips in pasting or naming a file, which a parser reports as something else."""
+def _plainer_cause(text: str, line: int | None) -> str | None:
+    """Slips in pasting, which a parser reports as something else."""
     if text.lstrip().startswith("```"):
         return "the text is inside a Markdown code fence; remove the ``` lines"
-    if path.suffix in (".YAML", ".YML", ".Yaml", ".Yml"):
-        return "this name makes it JSON; if it is YAML, end the name with .yaml, in lower case"
     for number, written in enumerate(text.split("\n", line)[:line] if line else (), 1):
         if found := _FALSE_SPACE.match(written):
             return f"line {number} has U+{ord(found[1]):04X}, which only looks like a space; use a plain one"

@@ -32,9 +32,9 @@ def _resolve(importer: str, specifier: str) -> str:
 def _as_es_module(name: str, source: str | None) -> str | None:
     if source is None:
         return None
-    if name.endswith(".json"):
+    if name.lower().endswith(".json"):
         return f"export default JSON.parse({json.dumps(source)});"
-    if not name.endswith(".mjs") and _COMMON_JS.search(source) and not _ES_MODULE.search(source):
+    if not name.lower().endswith(".mjs") and _COMMON_JS.search(source) and not _ES_MODULE.search(source):
         return f"const module = {{exports: {{}}}}, exports = module.exports; {source}\n;export default module.exports;"
     return source
 

@@ -14,6 +14,7 @@ from tracer.strict import WHITE_SPACE, StrictModel, Text
 MAX_SET_DEPTH = 15
 _MAX_NUMBER = 2**53 - 1
 _NEED_REFERENCE = frozenset({"rouge_n_min", "bleu_min", "levenshtein_max", "semantic_similarity"})
+USE_REFERENCE = _NEED_REFERENCE | {"faithfulness", "context_recall"}
 _THRESHOLD_RANGES = {"rouge_n_min": (0, 1), "bleu_min": (0, 1)} | dict.fromkeys(JUDGED_TYPES, (1, 5))
 
 Number = Annotated[float, Field(ge=-_MAX_NUMBER, le=_MAX_NUMBER)]

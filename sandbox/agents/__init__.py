@@ -4,6 +4,7 @@ from importlib import import_module
 from pathlib import Path
 
 from sandbox.agents.base import Agent
+from tracer.documents import is_document
 from tracer.errors import ConfigError
 
 __all__ = ["AGENT_NAMES", "Agent", "load_agent"]
@@ -24,7 +25,7 @@ def load_agent(name: str | Path) -> Agent:
         module, adapter = _ADAPTERS[name]
         agent: Agent = getattr(import_module(f"{__name__}.{module}"), adapter)()
         return agent
-    if str(name).endswith((".yaml", ".yml", ".json")):
+    if is_document(name):
         from sandbox.agents.described import load_described
 
         return load_described(Path(name))

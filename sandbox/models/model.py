@@ -99,8 +99,7 @@ def load_model(name: str, prices: Path | None = None) -> Model:
         return Model(name, script=documents.load_model(Path(name.removeprefix(_SCRIPT)).expanduser(), Script))
     prefix, _, api_name = name.partition("/")
     if prefix not in _PROVIDERS or not api_name.strip() or not api_name.isprintable():
-        is_file = name.endswith((".yaml", ".yml", ".json"))
-        advice = f"{_SCRIPT}{name}" if is_file else "anthropic/NAME, openai/NAME or script:FILE"
+        advice = f"{_SCRIPT}{name}" if documents.is_document(name) else "anthropic/NAME, openai/NAME or script:FILE"
         raise ConfigError(f"no model is named {name!r}; write {advice}")
     provider = _PROVIDERS[prefix]
     return Model(name, api_name, Endpoint(provider, _base_url(provider)), price_of(name, prices))

@@ -69,7 +69,7 @@ def test_files_saved_another_way_read_the_same(read, mark, encoding, line_end):
         ("a.yaml", "a: !!python/name:os.system", "tag .* is not supported"),
         ("a.yaml", "a: 1\nb: \x1b", "a.yaml:2: .*U\\+001B"),
         ("a.yaml", "```yaml\na: 1\n```", "code fence"),
-        ("a.YAML", "# note\na: 1", "in lower case"),
+        ("a.YAML", "a: *.py", "starts with \\*"),
         ("a.yaml", "a:\u00a01\nb: 2", "line 1 has U\\+00A0"),
         ("a.yaml", "# nothing\n", "empty"),
         ("a.json", '{"a": 1,\n}', "remove the comma"),

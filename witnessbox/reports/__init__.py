@@ -25,7 +25,7 @@ def render_report(run: "Run", format: str) -> Iterator[str]:
 def write_report(run: "Run", format: str, out: Path) -> None:
     """For ATIF, ``out`` is a folder with a file for each case, unless the run has one case and it ends in .json."""
     _refuse_own_files(run, out)
-    if format == "atif" and (len(run.plan.cases) > 1 or out.suffix != ".json" or out.is_dir()):
+    if format == "atif" and (len(run.plan.cases) > 1 or out.suffix.lower() != ".json" or out.is_dir()):
         from witnessbox.reports.atif import trajectory_text
 
         out.mkdir(parents=True, exist_ok=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from grader.assertions.spec import USE_REFERENCE
 from tracer.parsing.limits import Location
 from tracer.parsing.problems import Problem, quoted, unknown_field
 from witnessbox.suite.samples import BEYOND_OMK, LABELS, SUITE_V1
@@ -12,7 +13,7 @@ SWITCH_FORMAT = f"is not part of omk's format; set schemaVersion to {SUITE_V1}"
 _MAX_V3_ID = 256
 _V3_GROUPS = {
     "executionContext": ("cwd", "allowedTools", "mocks", "mocksStrict", "environment"),
-    "evaluationContext": ("assertions", "rubric"),
+    "evaluationContext": ("assertions", "rubric", "reference"),
     "annotations": LABELS,
 }
 _V3_PLACES: dict[str | int, Location] = {
@@ -24,7 +25,6 @@ _V3_ONLY: dict[Location, str] = {
     ("expected",): "use an `equals` or `json_schema` assertion",
     ("executionContext", "data"): "put the data in the input's text, or in a `cwd` folder",
     ("evaluationContext", "checks"): "use a `json_schema` assertion",
-    ("evaluationContext", "reference"): "give `reference` in each assertion that needs it",
 }
 
 
@@ -105,4 +105,19 @@ def draft_v3(written: dict[str, Any], at: Location) -> Draft:
         fields["prompt"] = given["text"]
     for group, names in _V3_GROUPS.items():
         fields |= known(written.get(group, {}), (group,), names)
+    if not isinstance(reference := fields.pop("reference", ""), str):
+        problems.append(Problem((*at, *_V3_PLACES["reference"]), f"must be text, not {quoted(reference)}"))
+    elif reference and "assertions" in fields:
+        fields["assertions"] = _with_reference(fields["assertions"], reference)
     return Draft(fields, lambda place: (*at, *_V3_PLACES[place[0]], *place[1:]) if place else at, problems)
+
+
+def _with_reference(written: Any, reference: str) -> Any:
+    """Gives it to each assertion that uses one and has none. Unlike ``context``, it never reaches the agent."""
+    if isinstance(written, list):
+        return [_with_reference(assertion, reference) for assertion in written]
+    if isinstance(written, dict) and "children" in written:
+        return written | {"children": _with_reference(written["children"], reference)}
+    if isinstance(written, dict) and str(written.get("type")) in USE_REFERENCE:
+        return {"reference": reference} | written
+    return written

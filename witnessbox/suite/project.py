@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from sandbox.archives import pack_folder
-from tracer.documents import read_document, read_text
+from tracer.documents import has_ending, read_document, read_text
 from tracer.errors import ConfigError
 from tracer.parsing.problems import quoted
 from witnessbox.suite.entries import Packed
@@ -83,7 +83,7 @@ class Project:
     def mock_result(self, written: str) -> str | dict[str, Any]:
         if written not in self._results:
             path = self._file(written)
-            result = read_document(path).value if path.name.endswith(".json") else read_text(path, exact=True)
+            result = read_document(path).value if has_ending(path, ".json") else read_text(path, exact=True)
             if not isinstance(result, str | dict):
                 raise ConfigError(f"{path} holds {quoted(result)}; use an object or a string, or rename it to .txt")
             self._results[written] = result

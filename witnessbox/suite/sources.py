@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from tracer.documents import is_document
 from tracer.errors import ConfigError
 from tracer.parsing.problems import closest
 from tracer.text import storable
@@ -53,7 +54,7 @@ def load_suite(source: str | os.PathLike[str] | None = None, *, skill: str | os.
 
 def _way_to(absent: Path) -> str:
     with suppress(OSError, ValueError):
-        names = (name for name in os.listdir(absent.parent) if name.endswith((".json", ".yaml", ".yml")))
+        names = filter(is_document, os.listdir(absent.parent))
         if guess := closest(absent.name, names):
             return f"did you mean {absent.parent / guess}?"
     return "check the path, or start a suite with `witnessbox init`"
@@ -81,7 +82,7 @@ def _skill_folder(path: Path) -> Path:
 def _discover(skill: Path | None) -> Path:
     scopes = [skill / ".omk", Path()] if skill else [Path()]
     for scope in scopes:
-        found = [scope / name for name in _DISCOVERED if os.path.exists(scope / name)]
+        found = sorted(path for path in scope.glob("eval-samples.*") if path.name.lower() in _DISCOVERED)
         if len(found) > 1:
             raise ConfigError(
                 f"ambiguous suite: both {found[0]} and {found[1]} exist; remove one, or name the one to use"
@@ -102,7 +103,7 @@ def _pack_folder(name: str) -> Path:
 
 def _split_files(folder: Path) -> tuple[list[Path], list[str]]:
     """The folder's suite files in omk's order, and a warning for each that only its name leaves out."""
-    found = [path for path in folder.iterdir() if path.name.lower().endswith((".json", ".yaml", ".yml"))]
+    found = list(filter(is_document, folder.iterdir()))
     # macOS leaves a binary ._NAME beside each file that it copies to another kind of disk.
     found = [path for path in found if path.is_file() and not path.name.startswith("._")]
     found.sort(key=lambda path: path.name.encode("utf-16-be", "surrogatepass"))

@@ -16,6 +16,7 @@ DIFFERENCES = {
     "token-han": "CJK is accepted",
     "token-regex-han": "CJK is accepted",
     "schema-broken": "an invalid JSON Schema is a configuration error",
+    "upper-yaml-extension": "a name's ending may be in any letter case",
     "json-bom": "a byte-order mark is fine",
 }
 

@@ -141,13 +141,28 @@ def test_v3_with_text_input_is_read(tmp_path):
     assert (sample.assertions[0].text, only_spec(tmp_path / "v3.json").mocks_strict) == ("Bash:1", False)
 
 
+def test_a_v3_reference_reaches_the_assertions_and_not_the_agent(tmp_path):
+    assertions = [
+        {"type": "faithfulness"},
+        {"type": "assert-set", "mode": "any", "children": [{"type": "rouge_n_min"}]},
+        {"type": "bleu_min", "reference": "its own"},
+    ]
+    suite = load_suite(
+        v3_file(tmp_path, V3 | {"evaluationContext": {"reference": "At nine.", "assertions": assertions}})
+    )
+    [sample] = suite.samples
+    leaves = [leaf for assertion in sample.assertions for leaf in assertion.leaves()]
+    assert [leaf.reference for leaf in leaves] == ["At nine.", "At nine.", "its own"]
+    assert suite.prompt_for(sample) == "hi"
+
+
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
         ({"input": {"inputKind": "messages"}}, 'input.inputKind: witnessbox does not support input of kind "messages"'),
         ({"expected": 1}, "samples[0].expected: witnessbox does not support"),
         ({"evaluationContext": {"checks": []}}, "evaluationContext.checks: witnessbox does not support"),
-        ({"evaluationContext": {"reference": "r"}}, "evaluationContext.reference: witnessbox does not support"),
+        ({"evaluationContext": {"reference": 1}}, "evaluationContext.reference: must be text"),
         ({"executionContext": {"data": 1}}, "executionContext.data: witnessbox does not support"),
         ({"annotations": {"difficulty": "Easy"}}, "samples[0].annotations.difficulty: must be"),
         ({"annotations": {"cwd": "a"}}, "annotations.cwd: unknown field"),

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from tracer.documents import read_text, refusal
+from tracer.documents import has_ending, read_text, refusal
 from tracer.errors import ConfigError
 from tracer.parsing.json_reader import json_lines, parse_json
 from tracer.parsing.limits import ParseError
@@ -38,8 +38,10 @@ def read_transcripts(sources: Sequence[Path], problems: Problems) -> list[Transc
 def _files_in(source: Path) -> list[Path]:
     if not source.is_dir():
         return [source]
-    for patterns in ([RESULT], ["**/trajectory.json"], ["*.json", "*.jsonl"]):
-        found = (path for pattern in patterns for path in source.glob(pattern))
+    results = (path for path in source.glob("*") if path.name.lower() == RESULT)
+    trajectories = (path for path in source.glob("**/trajectory.*") if has_ending(path, "/trajectory.json"))
+    others = (path for path in source.glob("*") if has_ending(path, ".json", ".jsonl"))
+    for found in (results, trajectories, others):
         if paths := sorted(path for path in found if not path.name.startswith(".")):
             return paths
     raise ConfigError(f"{source}: this folder has no .json or .jsonl file. {FORMATS}.")
