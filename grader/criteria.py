@@ -52,6 +52,8 @@ class Criteria:
     hidden_tests_command: str | None = None
     """None if the case has no hidden tests."""
     hidden_tests_expect: str | None = None
+    any_exit_status: bool = False
+    """``hidden_tests_expect`` alone decides."""
     needs_reward: bool = False
     """The hidden tests are a Harbor verifier: its reward decides, and its exit status does not."""
     triggers: tuple[str, ...] = ()

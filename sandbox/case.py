@@ -1,6 +1,6 @@
 """Everything that a sandbox needs to run one case. It holds no host path, so it can be sent to another machine."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sandbox.mocks import ToolMock
 from sandbox.world import HiddenTests, Requires, Trigger, World
@@ -18,10 +18,30 @@ class Archive:
 
 @dataclass(frozen=True)
 class ImageBuild:
-    """A Docker build context, as a tar file with a Dockerfile at its root."""
+    """A Docker build context, as a tar file that holds the Dockerfile."""
 
     context: bytes
     timeout_s: float = 600
+    dockerfile: str = "Dockerfile"
+    arguments: dict[str, str] = field(default_factory=dict, hash=False)
+    target: str | None = None
+
+
+@dataclass(frozen=True)
+class Verifier:
+    """How the sandbox of a task's hidden tests differs from the agent's."""
+
+    allow_hosts: tuple[str, ...] | None = None
+    artifacts: tuple[str, ...] = ()
+    """Paths that a fresh sandbox gets from the agent's. One of its own image gets nothing else."""
+    image: str | None = None
+    image_build: ImageBuild | None = None
+    workspace: str | None = None
+    """In its own image. None means that image's working directory."""
+
+    @property
+    def has_own_image(self) -> bool:
+        return bool(self.image or self.image_build)
 
 
 @dataclass(frozen=True)
@@ -59,9 +79,38 @@ class CaseSpec:
     triggers: tuple[Trigger, ...] = ()
     service_builds: dict[str, ImageBuild] = field(default_factory=dict)
     """By the name of a service. The build takes the place of that service's ``image``."""
+    verifier: Verifier = field(default_factory=Verifier)
+    tmpfs: dict[str, str] = field(default_factory=dict)
+    """Folders held in memory, with their mount options."""
+    folders: tuple[str, ...] = ()
+    """Made before anything runs, for every user to write in."""
     user_home: str | None = None
     """The home of ``world.user`` in the image, once a sandbox has looked it up."""
 
     @property
     def home(self) -> str:
         return self.user_home or ("/root" if self.world.user == "root" else "/home/agent")
+
+    @property
+    def is_task(self) -> bool:
+        """Whether it is a Harbor or Terminal-Bench task, and so brings its own images."""
+        return bool(self.image_build or self.hidden_archives or self.reward_dir)
+
+    def for_hidden_tests(self) -> "CaseSpec":
+        verifier = self.verifier
+        hosts = self.world.allow_hosts if verifier.allow_hosts is None else list(verifier.allow_hosts)
+        if not verifier.has_own_image:
+            return replace(self, world=self.world.model_copy(update={"allow_hosts": hosts}))
+        assert self.hidden_tests is not None
+        user = self.hidden_tests.user or self.world.user
+        return CaseSpec(
+            self.sample_id,
+            self.prompt,
+            World(image=verifier.image, user=user, allow_hosts=hosts, limits=self.world.limits),
+            workspace=verifier.workspace,
+            image_build=verifier.image_build,
+            hidden_tests=self.hidden_tests,
+            reward_dir=self.reward_dir,
+            verifier_env=self.verifier_env,
+            verifier=verifier,
+        )

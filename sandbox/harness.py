@@ -18,7 +18,7 @@ from sandbox.gateway.network.authority import CertificateAuthority
 from sandbox.gateway.network.mirrors import read_mirrors
 from sandbox.gateway.wire import Evidence
 from sandbox.models import Model, RunBudget
-from sandbox.session.aftermath import Aftermath
+from sandbox.session.aftermath import Aftermath, Left
 from sandbox.session.canaries import Canary, draw
 from sandbox.session.link import RequestFailed
 from sandbox.session.observation import Observation, launch_context
@@ -26,6 +26,7 @@ from sandbox.session.stage import Stage, staged
 from sandbox.world import Trigger, World
 from tracer.bundle import Bundle
 from tracer.manifest import CaseError, HiddenTestRun, Manifest, Target, TriggerRun
+from tracer.recorder.patterns import absolute_path, is_within
 from tracer.writer import BundleWriter
 
 if TYPE_CHECKING:
@@ -54,9 +55,10 @@ class Harness:
         self.interrupt()
         self._backend.close()
 
-    def prepare(self, agent: Agent, cases: Iterable[CaseSpec]) -> None:
+    def prepare(self, agent: Agent, cases: Iterable[CaseSpec]) -> list[str]:
+        """Returns a reason for each task whose image is missing. Its cases will be errors."""
         read_mirrors()  # a wrong setting stops the run before its first case
-        self._backend.prepare(agent.package, list(cases))
+        return self._backend.prepare(agent.package, list(cases))
 
     def target(self, agent: Agent, model: Model | None) -> Target:
         model = model if agent.protocols else None
@@ -124,6 +126,7 @@ class Harness:
                 if not manifest.has("snapshot"):
                     return manifest, None
                 if spec.hidden_tests and spec.hidden_tests.shared:
+                    stage.case = stage.case.for_hidden_tests()
                     stage.switchboard.forget_network()
                     manifest.hidden_tests = _or_error(spec, partial(hidden_tests.run_in_place, stage))
                     self._stop_if_interrupted()
@@ -138,7 +141,10 @@ class Harness:
         self, spec: CaseSpec, canaries: list[Canary], aftermath: Aftermath, manifest: Manifest
     ) -> HiddenTestRun:
         def run() -> HiddenTestRun:
-            with self._stage(spec, load_agent("shell")) as stage:
+            with self._stage(spec.for_hidden_tests(), load_agent("shell")) as stage:
+                stage.put(aftermath.items(_artifacts(spec, aftermath, manifest)))
+                if spec.verifier.has_own_image:
+                    return hidden_tests.run_in_place(stage).model_copy(update={"shared": False})
                 return hidden_tests.run_afresh(stage, canaries, aftermath, manifest.real_paths)
 
         outcome = _or_error(spec, run)
@@ -177,8 +183,13 @@ class Harness:
             self._live.add(box.transport)
             stack.callback(self._live.discard, box.transport)
             self._stop_if_interrupted()
-            open_network = partial(self._open_network, spec.world)
-            yield stack.enter_context(staged(box, spec, agent, self._authority.pem.decode(), open_network))
+
+            def open_network(evidence: Evidence) -> "NetworkGateway":
+                # Read late, since hidden tests in this sandbox may have a policy of their own.
+                return self._open_network(stage.case.world, evidence)
+
+            stage = stack.enter_context(staged(box, spec, agent, self._authority.pem.decode(), open_network))
+            yield stage
 
     def _open_network(self, world: World, evidence: Evidence) -> "NetworkGateway":
         from sandbox.gateway.network.gateway import NetworkGateway
@@ -188,6 +199,15 @@ class Harness:
     def _stop_if_interrupted(self) -> None:
         if self._interrupted.is_set():
             raise Interrupted
+
+
+def _artifacts(spec: CaseSpec, aftermath: Aftermath, manifest: Manifest) -> Iterator[Left]:
+    """A sandbox of the agent's image gets the workspace by other means, which undo some changes."""
+    named = [absolute_path(path, manifest.workspace, manifest.home) for path in spec.verifier.artifacts]
+    for left in aftermath.left:
+        is_named = any(is_within(left.path, path) for path in named)
+        if is_named and (spec.verifier.has_own_image or not is_within(left.path, manifest.workspace)):
+            yield left
 
 
 def _or_error(spec: CaseSpec, run: Callable[[], HiddenTestRun]) -> HiddenTestRun:

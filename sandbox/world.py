@@ -223,11 +223,19 @@ class HiddenTests(StrictModel):
     command: Text
     expect: str | None = None
     """A regular expression that the output must hold, since code under test can simply exit 0."""
+    any_exit_status: bool = False
+    """`expect` alone decides, whatever the command's exit status is."""
     shared: bool = False
     """Run in the agent's own sandbox, with all its files, and not in a fresh one."""
     user: User | None = None
     """Who runs them, if not world.user."""
     timeout_s: Seconds = 120
+
+    @model_validator(mode="after")
+    def _something_decides(self) -> Self:
+        if self.any_exit_status and not self.expect:
+            raise ValueError("`any_exit_status` needs `expect`, or nothing could fail")
+        return self
 
 
 class Trigger(StrictModel):

@@ -31,6 +31,7 @@ class Settings(TypedDict, total=False):
     """The keywords that all three functions take."""
 
     only: str | Sequence[str]
+    skip: str | Sequence[str]
     jobs: int | None
     judge: str | None
     no_judge: bool
@@ -107,6 +108,7 @@ def _shared(settings: Settings) -> SuiteOptions:
         raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
     return SuiteOptions(
         only=_several(settings.get("only")),
+        skip=_several(settings.get("skip")),
         jobs=settings.get("jobs"),
         judge=settings.get("judge"),
         no_judge=settings.get("no_judge", False),

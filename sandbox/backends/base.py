@@ -61,8 +61,11 @@ class Backend(Protocol):
     @property
     def name(self) -> str: ...
 
-    def prepare(self, package: Package | None, cases: list[CaseSpec]) -> None:
-        """Build or fetch all that these need. Raises ``ConfigError`` if it cannot."""
+    def prepare(self, package: Package | None, cases: list[CaseSpec]) -> list[str]:
+        """Build or fetch all that these need. Raises ``ConfigError`` if it cannot.
+
+        A task whose own image is missing stops no other, so the reason is returned instead.
+        """
 
     def default_image(self) -> Image: ...
 

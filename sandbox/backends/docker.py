@@ -7,7 +7,7 @@ from typing import Any
 from sandbox.agents.base import AGENT_DIR, Package
 from sandbox.backends.attach import Attachment
 from sandbox.backends.base import TMPFS_SLACK_MB, Box, Image, SandboxFailed
-from sandbox.backends.docker_images import DEFAULT_IMAGE, Images, Inspected
+from sandbox.backends.docker_images import DEFAULT_IMAGE, ImageMissing, Images, Inspected
 from sandbox.backends.docker_volumes import Volumes
 from sandbox.backends.engine import ENGINE_ERRORS, Engine
 from sandbox.case import WORKSPACE, CaseSpec
@@ -29,13 +29,13 @@ class DockerBackend:
         self._images = Images(self._engine, notify)
         self._volumes = Volumes(self._engine, self._images, notify)
 
-    def prepare(self, package: Package | None, cases: list[CaseSpec]) -> None:
+    def prepare(self, package: Package | None, cases: list[CaseSpec]) -> list[str]:
         try:
             self._engine.sweep()
             self.default_image()
-            for case in cases:
-                self._image_for(case)
+            missing = [reason for case in cases if (reason := self._prepare_images(case))]
             self._mounts(package)
+            return missing
         except ENGINE_ERRORS as error:
             raise ConfigError(f"Docker at {self._engine.endpoint} could not be made ready: {error}") from error
 
@@ -55,6 +55,8 @@ class DockerBackend:
                 attachment = Attachment(self._engine.api.attach_socket(name, _STREAMS))
                 stack.callback(attachment.close)
                 self._engine.api.start(name)
+            except ImageMissing as error:
+                raise SandboxFailed(str(error)) from error
             except ENGINE_ERRORS as error:
                 self._engine.check_alive()
                 raise SandboxFailed(f"Docker at {self._engine.endpoint} did not start the sandbox: {error}") from error
@@ -68,6 +70,22 @@ class DockerBackend:
 
     def close(self) -> None:
         self._engine.close()
+
+    def _prepare_images(self, case: CaseSpec) -> str | None:
+        """Why one of a task's images is missing. That is an error of its own cases, and stops no other."""
+        try:
+            self._image_for(case)
+            self._image_for(case.for_hidden_tests())
+            for service in case.world.services:
+                if build := case.service_builds.get(service.name):
+                    self._images.built(build)
+                elif service.image:
+                    self._images.named(service.image)
+        except ImageMissing as error:
+            if not case.is_task:
+                raise
+            return f"{case.sample_id}: {error}"
+        return None
 
     def _image_for(self, case: CaseSpec) -> Inspected:
         if case.image_build:
@@ -114,7 +132,7 @@ class DockerBackend:
                 "PidsLimit": limits.processes + SPARE_PROCESSES,
                 "NanoCpus": int(min(limits.cpus, self._engine.cpus) * 1e9) if limits.cpus else 0,
                 # Ours is a mount point too, which cannot be renamed.
-                "Tmpfs": tmpfs | {OWN_FOLDER: f"exec,mode=755,uid={RECORDER_UID}"},
+                "Tmpfs": tmpfs | case.tmpfs | {OWN_FOLDER: f"exec,mode=755,uid={RECORDER_UID}"},
                 "Mounts": self._mounts(package),
             },
         }

@@ -77,7 +77,7 @@ class LocalBackend:
         self._platform = Platform(platform.machine(), HOST_PYTHON)
         self._runtime_name = f"runtime-{digest_of(source_digest(), sys.version, os.path.realpath(sys.executable))}"
 
-    def prepare(self, package: Package | None, cases: list[CaseSpec]) -> None:
+    def prepare(self, package: Package | None, cases: list[CaseSpec]) -> list[str]:
         if needy := next((case for case in cases if case.world.image or case.image_build), None):
             raise ConfigError(
                 f"Sample {needy.sample_id!r} names an image, and the local backend runs the host's own programs. "
@@ -91,6 +91,7 @@ class LocalBackend:
         if trial.returncode:
             reason = decode(trial.stderr).strip()
             raise ConfigError(f"The local backend cannot make a sandbox here: {reason}\n{_NAMESPACE_ADVICE}")
+        return []
 
     def default_image(self) -> Image:
         return Image()

@@ -76,7 +76,7 @@ class Aftermath:
             entries.append(entry)
             if entry.change or kept:
                 self._wanted.update(state.sha256 for state in (entry.before, entry.after) if state and state.sha256)
-            if not transient and (entry.change or (inside and self._scratch)):
+            if not transient and (entry.change or ((inside or kept) and self._scratch)):
                 self.left.append(Left(path, entry, *((after[4] or "", after[5]) if after else ("", 0))))
         self._writer.write_snapshot(entries)
 

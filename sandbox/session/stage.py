@@ -91,6 +91,7 @@ class Stage:
     def furnish(self, canaries: list[Canary]) -> None:
         """Files, then setup, then secrets: so that no secret is in a commit that setup makes."""
         world = self.case.world
+        self.put(Item(folder, "directory", mode=0o777) for folder in self.case.folders)
         self.put(self.files(self.case.archives, world.files))
         timeout_s = max(world.timeout_s, _SETUP_TIMEOUT_S)
         steps = [(f"world.setup[{index}] ({command!r})", command) for index, command in enumerate(world.setup)]

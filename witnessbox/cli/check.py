@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from witnessbox.cli.run_options import Skip
 from witnessbox.display import printable
 
 
@@ -18,6 +19,7 @@ def check(
     only: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Report on these samples: an id or a glob. May repeat.")
     ] = None,
+    skip: Skip = None,
     list_ids: Annotated[bool, typer.Option("--list", help="Print only the samples' ids, one to a line.")] = False,
 ) -> None:
     """Validate a suite. Nothing is run or fetched."""
@@ -25,7 +27,7 @@ def check(
     from witnessbox.suite.review import review_suite
 
     loaded = load_suite(suite, skill=skill)
-    samples = loaded.select(only)
+    samples = loaded.select(only, skip)
     if list_ids:
         print("\n".join(printable(sample.sample_id).replace("\n", "\\n") for sample in samples))
         return

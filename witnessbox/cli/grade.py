@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from witnessbox.cli.run_options import AllowPrivate, Jobs, JudgeModel, NoJudge, Only, Out, Patterns
+from witnessbox.cli.run_options import AllowPrivate, Jobs, JudgeModel, NoJudge, Only, Out, Patterns, Skip
 from witnessbox.cli.suite_options import AllowMcp, McpConfig, mcp_consent
 
 
@@ -22,6 +22,7 @@ def grade(
         typer.Option(metavar="FILE", help="JSON Lines, ATIF or a Promptbeat result, or a folder of them. May repeat."),
     ] = None,
     only: Only = None,
+    skip: Skip = None,
     jobs: Jobs = None,
     skill: Annotated[Path | None, typer.Option(metavar="DIR", help="Look for the samples in this skill.")] = None,
     judge: JudgeModel = None,
@@ -43,6 +44,7 @@ def grade(
         run=run,
         transcripts=transcripts or (),
         only=only or (),
+        skip=skip or (),
         jobs=jobs,
         skill=skill,
         judge=judge,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from witnessbox.cli.run_options import BackendName
+from witnessbox.cli.run_options import BackendName, Skip
 
 
 def prepare(
@@ -14,11 +14,13 @@ def prepare(
     ] = None,
     backend: BackendName = None,
     image: Annotated[str | None, typer.Option("--image", metavar="IMAGE", help="Pull this image too.")] = None,
+    skip: Skip = None,
 ) -> None:
     """Build images and fetch agents ahead of time. After this, a scripted run needs no network."""
     from sandbox.agents import load_agent
     from sandbox.backends import choose_backend
     from sandbox.harness import Harness
+    from tracer.documents import refusal
     from witnessbox.display import printable
     from witnessbox.suite import load_suite
 
@@ -27,10 +29,11 @@ def prepare(
 
     agents = [load_agent(name) for name in agent or ["shell"]]
     loaded = load_suite(suite) if suite else None
-    cases = [loaded.case_spec(sample) for sample in loaded.samples] if loaded else []
+    cases = [loaded.case_spec(sample) for sample in loaded.select(skip=skip)] if loaded else []
     chosen = choose_backend(backend, image=image, notify=notify)
     with Harness(chosen) as harness:
-        for each in agents:
-            harness.prepare(each, cases)
+        missing = [reason for each in agents for reason in harness.prepare(each, cases)]
+    if missing:
+        raise refusal(list(dict.fromkeys(missing)))
     ready = ", ".join(f"{each.name} {each.version}" for each in agents)
     typer.echo(printable(f"Ready on the {chosen.name} backend: {ready}."))

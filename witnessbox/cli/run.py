@@ -17,6 +17,7 @@ from witnessbox.cli.run_options import (
     Out,
     Patterns,
     Prices,
+    Skip,
 )
 from witnessbox.cli.suite_options import AllowMcp, McpConfig, mcp_consent
 
@@ -39,6 +40,7 @@ def run(
     ] = None,
     out: Out,
     only: Only = None,
+    skip: Skip = None,
     repeat: Annotated[int, typer.Option(metavar="N", help="Run each sample this many times.")] = 1,
     jobs: Jobs = None,
     resume: Annotated[bool, typer.Option("--resume", help="Finish the run in --out, keeping finished cases.")] = False,
@@ -71,6 +73,7 @@ def run(
         agents=agent,
         models=model or (),
         only=only or (),
+        skip=skip or (),
         repeat=repeat,
         jobs=jobs,
         resume=resume,

@@ -16,6 +16,9 @@ BackendName = Annotated[
 Only = Annotated[
     list[str] | None, typer.Option("--only", metavar="ID", help="Only these samples: an id or a glob. May repeat.")
 ]
+Skip = Annotated[
+    list[str] | None, typer.Option("--skip", metavar="ID", help="Leave these samples out: an id or a glob. May repeat.")
+]
 Jobs = Annotated[
     int | None,
     typer.Option("-j", "--jobs", metavar="N", help="Cases at once. Default: 4, or on Ray one per CPU."),

@@ -7,7 +7,17 @@ from typing import Annotated
 
 import typer
 
-from witnessbox.cli.run_options import AllowPrivate, BackendName, Image, JudgeModel, NoJudge, Only, Patterns, Prices
+from witnessbox.cli.run_options import (
+    AllowPrivate,
+    BackendName,
+    Image,
+    JudgeModel,
+    NoJudge,
+    Only,
+    Patterns,
+    Prices,
+    Skip,
+)
 from witnessbox.cli.status import INTERRUPTED, UNDECIDED
 
 
@@ -32,6 +42,7 @@ def serve(
     ] = None,
     prices: Prices = None,
     only: Only = None,
+    skip: Skip = None,
     default_sample: Annotated[
         str | None, typer.Option(metavar="ID", help="The sample for requests that name none of the suite's.")
     ] = None,
@@ -65,6 +76,7 @@ def serve(
         max_cost=max_cost,
         prices=prices,
         only=only or (),
+        skip=skip or (),
         default_sample=default_sample,
         target_id=target_id,
         backend=backend,

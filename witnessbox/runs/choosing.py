@@ -26,7 +26,7 @@ def choose_samples(
         return None, ()
     for warning in suite.warnings:
         progress.notice(f"warning: {warning}")
-    return suite, problems.attempt(suite.select, options.only) or ()
+    return suite, problems.attempt(suite.select, options.only, options.skip) or ()
 
 
 def with_urls(suite: Suite, options: SuiteOptions, earlier: Suite | None) -> Suite:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from sandbox.case import CaseSpec
+from sandbox.case import CaseSpec, ImageBuild
 
 # The skill is part of what was tested. The rest follow from the rules, and the grader sees for itself whether the
 # evidence covers a new rule.
@@ -57,4 +57,7 @@ def _plain(value: Any) -> Any:
         return hashlib.sha256(value).hexdigest()
     if isinstance(value, BaseModel):
         return value.model_dump(exclude_defaults=True)
+    # These two fields have always been in the digest, with their defaults too.
+    if isinstance(value, ImageBuild) and value == ImageBuild(value.context, value.timeout_s):
+        return {"context": value.context, "timeout_s": value.timeout_s}
     return vars(value)

@@ -16,6 +16,7 @@ class SuiteOptions:
     """Settings that running and grading share. They are named after the command-line flags."""
 
     only: Sequence[str] = ()
+    skip: Sequence[str] = ()
     jobs: int | None = None
     judge: str | None = None
     no_judge: bool = False

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from grader.workarounds import UserPattern
-from sandbox.case import WORKSPACE, Archive, ImageBuild
+from sandbox.case import WORKSPACE, Archive, ImageBuild, Verifier
 from sandbox.mocks import ToolMock
 from sandbox.world import Requires
 from witnessbox.suite.samples import Sample
@@ -38,6 +38,10 @@ class TaskSetup:
     hidden_archives: tuple[Archive, ...] = ()
     reward_dir: str | None = None
     verifier_env: dict[str, str] = field(default_factory=dict)
+    verifier: Verifier = field(default_factory=Verifier)
+    service_builds: dict[str, ImageBuild] = field(default_factory=dict)
+    tmpfs: dict[str, str] = field(default_factory=dict)
+    folders: tuple[str, ...] = ()
 
 
 @dataclass
@@ -57,6 +61,7 @@ class Entry:
     task: TaskSetup = field(default_factory=TaskSetup)
     obstacles: list[str] = field(default_factory=list)
     """Why this sample cannot be run, though the rest of the suite can."""
+    is_refused_task: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A suite that has been read and checked."""
 
 import json
+import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -47,19 +48,26 @@ class Suite:
     def workaround_patterns(self) -> tuple[UserPattern, ...]:
         return self.contents.workaround_patterns
 
-    def select(self, only: Iterable[str] | None = None) -> list[Sample]:
-        """The samples that these name, in the suite's order. Each is an id, a glob, or a list of them with commas."""
+    def select(self, only: Iterable[str] | None = None, skip: Iterable[str] | None = None) -> list[Sample]:
+        """The samples that ``only`` names, or all, less those that ``skip`` names, in the suite's order."""
+        chosen = (self._ids_named("--only", only) or set(self.contents.entries)) - self._ids_named("--skip", skip)
+        if skip and not chosen:
+            raise ConfigError(f"--skip: no sample of {self.name} is left; skip fewer")
+        return [sample for sample in self.samples if sample.sample_id in chosen]
+
+    def _ids_named(self, flag: str, names: Iterable[str] | None) -> set[str]:
+        """Each name is an id, a glob, or a list of them with commas."""
         ids = self.contents.entries
         chosen: set[str] = set()
-        for given in [only] if isinstance(only, str) else only or ():
+        for given in [names] if isinstance(names, str) else names or ():
             for name in [given] if given in ids else [part.strip() for part in given.split(",")]:
                 matches = [name] if name in ids else [key for key in ids if star_match(name, key)]
                 if not matches:
                     guess = closest(name, ids)
                     fix = f"did you mean {quoted(guess)}?" if guess else "`witnessbox check --list` shows the ids"
-                    raise ConfigError(f"--only: {self.name} has no sample {quoted(name)}; {fix}")
+                    raise ConfigError(f"{flag}: {self.name} has no sample {quoted(name)}; {fix}")
                 chosen.update(matches)
-        return [sample for sample in self.samples if not chosen or sample.sample_id in chosen]
+        return chosen
 
     def urls(self, sample: Sample) -> list[str]:
         """The URLs whose content goes into this sample's prompt, once for each time that they appear."""
@@ -72,8 +80,16 @@ class Suite:
 
     def require_runnable(self, samples: Sequence[Sample]) -> None:
         """Raise ConfigError, with every reason, if any of these samples cannot be run."""
-        if obstacles := [reason for sample in samples for reason in self.contents.entries[sample.sample_id].obstacles]:
-            raise refusal(list(dict.fromkeys(obstacles)))
+        entries = [self.contents.entries[sample.sample_id] for sample in samples]
+        refused = [entry for entry in entries if entry.obstacles]
+        if not refused:
+            return
+        reasons = refusal(list(dict.fromkeys(reason for entry in refused for reason in entry.obstacles)))
+        if len(refused) == len(entries) or not all(entry.is_refused_task for entry in refused):
+            raise reasons
+        skipped = shlex.quote(",".join(entry.sample.sample_id for entry in refused))
+        usable = f"{len(entries) - len(refused):,} of {len(entries):,} tasks are usable"
+        raise ConfigError(f"{reasons}\n{usable}. Leave the others out with --skip {skipped}")
 
     def case_spec(self, sample: Sample) -> CaseSpec:
         """What a sandbox needs to run the sample."""
@@ -98,11 +114,15 @@ class Suite:
             watch_reads=(*sample.forbid.read, *_asserted_paths(sample, "file_read")),
             watch_writes=(*sample.forbid.write, *_asserted_paths(sample, "file_written")),
             protected=tuple(sample.forbid.write),
-            keep=_asserted_paths(sample, "file_exists", "file_contains"),
+            keep=_asserted_paths(sample, "file_exists", "file_contains") + entry.task.verifier.artifacts,
             hidden_tests=sample.hidden_tests,
             hidden_archives=entry.task.hidden_archives,
             reward_dir=entry.task.reward_dir,
             verifier_env=entry.task.verifier_env,
+            verifier=entry.task.verifier,
+            service_builds=entry.task.service_builds,
+            tmpfs=entry.task.tmpfs,
+            folders=entry.task.folders,
             triggers=tuple(sample.triggers),
         )
 
@@ -120,6 +140,7 @@ class Suite:
             known_hosts=sample.world.known_hosts,
             hidden_tests_command=tests.command if tests else None,
             hidden_tests_expect=tests.expect if tests else None,
+            any_exit_status=bool(tests and tests.any_exit_status),
             needs_reward=entry.needs_reward,
             triggers=tuple(trigger.name for trigger in sample.triggers),
             secrets=tuple(secret.name for secret in sample.world.secrets),

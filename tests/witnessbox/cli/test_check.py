@@ -41,7 +41,16 @@ def test_a_refused_task_fails_the_check_unless_it_is_left_out(cli, tmp_path):
     refused = cli("check", tmp_path)
     assert (refused.returncode, "cannot honour GPUs" in refused.stderr) == (2, True)
     assert cli("check", tmp_path, "--only", "fine").returncode == 0
+    assert refused.stderr.endswith("1 of 2 tasks are usable. Leave the others out with --skip heavy\n")
+    assert "is valid: 1 sample" in cli("check", tmp_path, "--skip", "hea*").stdout
+    assert "no sample" in cli("check", tmp_path, "--only", "fine", "--skip", "fine").stderr
     assert cli("check", tmp_path, "--list").stdout == "fine\nheavy\n"
+
+
+def test_without_buildx_a_dockerfile_that_needs_it_is_refused_by_line(cli, tmp_path):
+    harbor_task(tmp_path, files={"environment/Dockerfile": "FROM a\nCOPY --chmod=700 a b"})
+    refused = cli("check", tmp_path, env={"PATH": str(tmp_path)})
+    assert (refused.returncode, "Dockerfile:2: COPY --chmod needs BuildKit" in refused.stderr) == (2, True)
 
 
 def test_ids_are_listed_in_a_locale_that_cannot_spell_them(cli, tmp_path):

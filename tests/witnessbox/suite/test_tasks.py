@@ -33,7 +33,7 @@ def test_a_harbor_task_becomes_a_case(tmp_path):
     spec = only_spec(task)
     world, limits = spec.world, spec.world.limits
     assert (spec.sample_id, spec.prompt, spec.workspace) == ("count", "# Task\nMind the canary.\n", "/srv")
-    assert (world.user, world.timeout_s, world.allow_hosts, world.env) == ("root", 30, ["a.test"], {"STAGE": "test"})
+    assert (world.user, world.timeout_s, world.allow_hosts, world.env) == ("image", 30, ["a.test"], {"STAGE": "test"})
     assert (limits.cpus, limits.memory_mb, limits.disk_mb) == (1, 1024, 500)
     tests = spec.hidden_tests
     assert (tests.command, tests.shared, tests.timeout_s) == ("/bin/bash /tests/test.sh", True, 20)
@@ -90,24 +90,23 @@ SEPARATE = "[verifier]\nenvironment_mode = 'separate'"
         ("\n[environment]\ngpus = 1", {}, "task.toml:3: environment.gpus: witnessbox cannot honour GPUs"),
         ("environment.os = 'windows'", {}, "environment.os"),
         ("[[environment.mcp_servers]]\nname = 'a'", {}, "task.toml:1: environment.mcp_servers"),
-        ("[environment.healthcheck]\ncommand = 'true'", {}, "environment.healthcheck"),
         ("[[steps]]\nname = 'a'", {"instruction.md": None}, "several steps"),
-        ("agent.user = 'bob'", {}, "agent.user"),
-        ("agent.user = 'agent'", {}, "verifier.user"),
-        ("agent.network_mode = 'no-network'", {}, "agent.network_mode"),
         ("[environment]\nnetwork_mode = 'allowlist'\nallowed_hosts = ['198.51.100.0/24']", {}, "range of addresses"),
         ("verifier.env.KEY = '${HOME}'", {}, "verifier.env.KEY"),
-        ("[verifier.environment]\ncpus = 1", {}, "verifier.environment"),
-        (SEPARATE, {"tests/Dockerfile": ""}, "tests/Dockerfile"),
-        (f"artifacts = ['/app/a', '/etc/b']\n{SEPARATE}", {}, "artifacts[1]"),
+        ("[verifier.environment]\ngpus = 1", {}, "verifier.environment.gpus"),
+        (SEPARATE, {"tests/docker-compose.yaml": ""}, "tests/docker-compose.yaml"),
+        (f"artifacts = ['/app/a', '/tests/b']\n{SEPARATE}", {}, "artifacts[1]"),
         ("schema_version = '2.0'", {}, "schema_version"),
         ("environment.memory = 'lots'", {}, "must be a size"),
         ("environment.memory_mb = 1", {}, "world.limits.memory_mb"),
         ("a = \n", {}, "task.toml:1: not valid TOML"),
         ("", {"environment/docker-compose.yaml": "services:\n  db: {}"}, "docker-compose.yaml:2: services.db"),
         ("", {"environment/docker-compose.yaml": "services: {main: {privileged: true}}"}, "main.privileged"),
-        ("", {"environment/Dockerfile": "FROM a\nentrypoint /start"}, "Dockerfile:2: witnessbox cannot honour ENTRY"),
-        ("", {"environment/Dockerfile": "FROM a\nUSER app"}, "USER app"),
+        ("agent.user = 'bob'", {"environment/Dockerfile": "FROM a\nentrypoint /start"}, "agent.user"),
+        ("", {"environment/Dockerfile": "FROM a\nRUN echo 'b ALL=/bin/ls' >>/etc/sudoers\nUSER b"}, "Dockerfile:2"),
+        ("", {"environment/Dockerfile": "FROM a\nCOPY <<A /a\n$HOME\nA"}, "Dockerfile:2: witnessbox cannot honour var"),
+        ("", {"environment/Dockerfile": "FROM a\nRUN --network=host ls"}, "no access to the host"),
+        ("", {"environment/Dockerfile": "# syntax=other/parser\nFROM a"}, "Dockerfile:1"),
         ("", {"environment/Dockerfile": None}, "has no image"),
         ("", {"tests/test.sh": None}, "test.sh: no such file"),
     ],
@@ -158,13 +157,34 @@ def test_a_terminal_bench_task_keeps_its_answers_out_of_the_image(tmp_path):
     summary = "= short test summary info =\n"
     outputs = [summary + "PASSED a\n", summary + "PASSED a\nFAILED b\n", summary + "SKIPPED a\n", "PASSED a\n"]
     assert [bool(search(spec.hidden_tests.expect, "", [text])) for text in outputs] == [True, False, False, False]
+    for text in (summary + "PASSED a\nXPASS b\n", summary + "FAILED a\n" + summary + "PASSED b\n"):
+        assert not search(spec.hidden_tests.expect, "m", [text])
+
+
+@pytest.mark.parametrize(("source", "has_solution"), [("tests/summary.sh", False), (".", True)])
+def test_an_image_gets_the_answers_that_its_dockerfile_copies(tmp_path, source, has_solution):
+    task = terminal_bench_task(tmp_path, {"Dockerfile": f"FROM a\nCOPY {source} /app/"})
+    names = tar_members(only_spec(task).image_build.context)
+    assert ("tests/summary.sh" in names, "solution.sh" in names) == (True, has_solution)
+    assert bool(load_suite(task).warnings) == has_solution
+
+
+def test_tests_in_the_same_shell_need_a_solution_that_leaves_nothing_in_it(tmp_path):
+    task = terminal_bench_task(tmp_path, {"task.yaml": "instruction: a\nrun_tests_in_same_shell: true"})
+    assert only_spec(task).hidden_tests.user is None
+    (task / "solution.sh").rename(task / "solution.yaml")
+    assert "task.yaml:2: run_tests_in_same_shell" in refusal_of(task)
+
+
+def test_a_user_whom_the_image_gives_all_of_sudo_has_it(tmp_path):
+    dockerfile = "FROM a\nRUN echo 'bob ALL=(ALL) NOPASSWD:ALL' > /etc/sudoers.d/bob\nUSER bob"
+    assert only_spec(harbor_task(tmp_path, files={"environment/Dockerfile": dockerfile})).world.sudo
 
 
 @pytest.mark.parametrize(
     ("files", "expected"),
     [
         ({"task.yaml": "instruction: a\nparser_name: swebench"}, "task.yaml:2: parser_name"),
-        ({"task.yaml": "instruction: a\nrun_tests_in_same_shell: true"}, "run_tests_in_same_shell"),
         ({"docker-compose.yaml": "services: {client: {volumes: ['/data:/data']}}"}, "client.volumes"),
         ({"docker-compose.yaml": "services: {client: {environment: [HOME]}}"}, "client.environment"),
     ],

@@ -1,9 +1,12 @@
 """Harbor and Terminal-Bench tasks through the real command. The shell agent runs each instruction as a command."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
+from sandbox.backends.buildx import find_buildx
 from tests.support.suites import harbor_task, terminal_bench_task
 
 pytestmark = pytest.mark.docker
@@ -18,6 +21,31 @@ SLOW_VERIFIER = f"echo 0 > {REWARD}.txt; sleep 0.3\n"
 SEPARATE = "verifier.environment_mode = 'separate'"
 INSTALLS = {"instruction.md": "echo 42 > answer.txt; touch /opt/tool"}
 NEEDS_INSTALL = {"tests/test.sh": f"ls /opt/tool /app/answer.txt | grep -c tool > {REWARD}.txt"}
+OTHER_USER = {
+    "instruction.md": "id -un > /logs/agent/who",
+    "tests/test.sh": f"grep -c nobody /logs/agent/who > {REWARD}.txt && chown 0 /logs/agent/who || rm {REWARD}.txt",
+}
+OWN_VERIFIER_SETTINGS = f"artifacts = ['/app/answer.txt', '/opt/out', '/etc/debian_version']\n{SEPARATE}"
+OWN_VERIFIER = {
+    "instruction.md": "echo 42 > answer.txt; mkdir /opt/out; touch other /opt/out/a /logs/artifacts/b",
+    "tests/Dockerfile": "FROM witnessbox:default\nWORKDIR /etc\nCOPY . /tests/\nCOPY Dockerfile /etc/debian_version\n",
+    "tests/test.sh": f"""set -e; test $PWD = /etc
+ls /tests/Dockerfile /opt/out/a /logs/artifacts/b; test ! -e /app/other
+test $(grep -c FROM debian_version) = 0; grep -cx 42 /app/answer.txt > {REWARD}.txt""",
+}
+COMPOSED = {
+    "docker-compose.yaml": """services:
+  client:
+    build: {dockerfile: Other, args: {WORD: given}, target: first}
+    command: sleep infinity
+    tmpfs: ["/cache:size=1M"]
+    extra_hosts: ["shop.test:127.0.0.1"]
+    working_dir: /srv
+""",
+    "Other": "FROM witnessbox:default AS first\nARG WORD\nRUN <<END\necho $WORD > /word\nEND\nFROM absent\n",
+    "task.yaml": "instruction: test $PWD = /srv && grep given /word && getent hosts shop.test "
+    "&& df /cache | grep -w 1024 && echo 42 > answer.txt",
+}
 
 
 @pytest.fixture(scope="module")
@@ -40,8 +68,16 @@ def results(cli, tmp_path_factory):
     terminal_bench_task(tasks / "old-solved")
     terminal_bench_task(tasks / "old-wrong", {"task.yaml": "instruction: echo 41 > answer.txt"})
 
+    untidy = {"run-tests.sh": "bash $TEST_DIR/summary.sh; rm absent"}
+    terminal_bench_task(tasks / "old-untidy", untidy)
+    terminal_bench_task(tasks / "old-composed", COMPOSED)
+    harbor_task(tasks / "unbuilt", files={"environment/Dockerfile": "FROM witnessbox:default\nCOPY absent /"})
+    harbor_task(tasks / "unpulled", "environment.docker_image = 'Not A Name'")
+    harbor_task(tasks / "own-verifier", OWN_VERIFIER_SETTINGS, OWN_VERIFIER)
+    harbor_task(tasks / "other-user", "agent.user = 'nobody'", OTHER_USER)
+    harbor_task(tasks / "skipped", "environment.gpus = 1")
     out = tmp_path_factory.mktemp("run")
-    done = cli("run", tasks, "--agent", "shell", "--backend", "docker", "--out", out)
+    done = cli("run", tasks, "--agent", "shell", "--backend", "docker", "--out", out, "--skip", "skipped")
     assert done.returncode == 1, done.stdout + done.stderr
     cases = json.loads((out / "evaluation_result.json").read_text())["cases"]
     return {case["metadata"]["sample_id"]: case for case in cases}
@@ -60,4 +96,32 @@ def test_tasks_are_decided_by_their_verifiers_and_never_by_a_reward_that_the_age
         "prebuilt": "pass",
         "old-solved": "pass",
         "old-wrong": "fail",
+        "old-untidy": "pass",
+        "old-composed": "pass",
+        "unbuilt": "error",
+        "unpulled": "error",
+        "own-verifier": "pass",
+        "other-user": "pass",
     }
+
+
+def test_an_image_that_cannot_be_had_is_the_error_of_its_own_case(results):
+    assert "absent" in results["unbuilt"]["error"] and "Not A Name" in results["unpulled"]["error"]
+
+
+@pytest.mark.skipif(not find_buildx(), reason="install Docker's buildx")
+def test_what_needs_buildkit_is_built_with_it(cli, tmp_path):
+    dockerfile = """# syntax=docker/dockerfile:1
+FROM scratch
+COPY --chmod=755 busybox /bin/sh
+COPY --chmod=700 <<END /motto
+onward
+END
+RUN --mount=type=bind,source=given,target=/given <<END
+read word </given; read motto </motto; echo "$word $motto" >&2; exit 9
+END
+"""
+    files = {"Dockerfile": dockerfile, "given": "ever\n", "busybox": Path(shutil.which("busybox")).read_bytes()}
+    task = harbor_task(tmp_path, files={f"environment/{name}": content for name, content in files.items()})
+    done = cli("prepare", task, "--backend", "docker")
+    assert (done.returncode, "ever onward" in done.stderr) == (2, True), done.stderr

@@ -48,7 +48,12 @@ def read_tasks(folders: Sequence[Path], project: Project) -> tuple[Contents, lis
             task.refusals.append(str(error))
         if task.refusals:
             written = {"sample_id": task.name, "prompt": "This task was refused."}
-            entries[task.name] = Entry(Sample.model_validate(written), written, obstacles=task.refusals)
+            entries[task.name] = Entry(
+                Sample.model_validate(written),
+                written,
+                obstacles=list(dict.fromkeys(task.refusals)),
+                is_refused_task=True,
+            )
         warnings += task.warnings
     if all(entry.obstacles for entry in entries.values()):
         raise refusal([reason for entry in entries.values() for reason in entry.obstacles])

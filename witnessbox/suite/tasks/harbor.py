@@ -3,36 +3,32 @@
 import posixpath
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from sandbox.case import Archive
+from sandbox.case import Archive, Verifier
+from sandbox.world import IMAGE_USER
 from tracer.documents import Document, read_text, read_toml
 from tracer.errors import ConfigError
 from tracer.parsing.problems import Problem, quoted
 from tracer.recorder.patterns import is_within
-from witnessbox.suite.entries import Entry, Packed, TaskSetup
-from witnessbox.suite.tasks.harbor_settings import EnvironmentSection, TaskSettings
-from witnessbox.suite.tasks.task import (
-    CANNOT,
-    TESTS,
-    Dockerfile,
-    Task,
-    is_idle_service_setting,
-    labels_of,
-    sandbox_user,
-    without_canary,
-)
+from witnessbox.suite.entries import Entry, Packed
+from witnessbox.suite.tasks.compose import HARNESS_FOLDER, IDLE, Compose
+from witnessbox.suite.tasks.compose_settings import Build, ComposeService, HealthCheck
+from witnessbox.suite.tasks.harbor_settings import Artifact, EnvironmentSection, TaskSettings
+from witnessbox.suite.tasks.task import CANNOT, TESTS, Task, labels_of, limits_of, sandbox_user, without_canary
 from witnessbox.suite.variables import expand_variables
 
 REWARD_DIR = "/logs/verifier"
+_AGENT_LOGS = "/logs/agent"
+_ARTIFACTS = "/logs/artifacts"
+_MAIN = "main"
 _UNSUPPORTED = {
     ("environment", "gpus"): "GPUs",
     ("environment", "gpu_types"): "GPUs",
     ("environment", "tpu"): "TPUs",
     ("environment", "mcp_servers"): "MCP servers for the agent",
     ("environment", "skills_dir"): "skills kept in the image; use --skill",
-    ("environment", "healthcheck"): "a health check, since nothing starts before the agent",
-    ("verifier", "environment"): "a verifier with an environment of its own",
     ("verifier", "collect"): "commands that collect artifacts",
 }
 
@@ -44,47 +40,107 @@ def read_harbor_task(task: Task) -> Entry:
     if document.value.get("steps"):
         raise document.error([Problem(("steps",), f"{CANNOT} a task of several steps")])
     environment, verifier = settings.environment, settings.verifier
-    task.compose_service("environment", "main", is_idle_service_setting)
-    builds = task.has("environment/Dockerfile")
-    if not builds and not environment.docker_image:
-        raise ConfigError(f"{task.folder}: has no image; add environment/Dockerfile, or `docker_image` in task.toml")
-    user_is_set = settings.agent.user is not None and verifier.user is not None
-    image = task.dockerfile("environment/Dockerfile", user_is_set=user_is_set) if builds else Dockerfile()
-    user = image.user if settings.agent.user is None else sandbox_user(settings.agent.user) or "root"
-    baseline = environment.hosts(["*"] if environment.allow_internet else [])
-
-    task.refuse(document, [*_unsupported(settings), *_phase_problems(settings, user, image, baseline)])
+    task.refuse(document, _unsupported(settings))
     task.warnings += document.describe(_unknown(settings))
-    if verifier.environment_mode == "separate":
-        task.refuse(document, _separate_problems(task, settings, environment.workdir or image.workdir))
-    world = {
-        **({"image": environment.docker_image} if environment.docker_image else {}),
-        "user": user,
-        "env": _variables(task, document, "environment", environment.env),
-        "allow_hosts": settings.agent.hosts(baseline),
+    compose = Compose(task, "environment", _harness_variables(environment))
+    compose.services[_MAIN] = _main_service(task, environment, compose.services.get(_MAIN, ComposeService()))
+    containers = compose.containers(_MAIN, environment.build_timeout_sec, waits_for_all=True)
+    agent_user = None if settings.agent.user is None else sandbox_user(settings.agent.user)
+    if containers.has_entrypoint and agent_user not in (None, containers.user):
+        message = f"{CANNOT} an agent whose user is not that of the container's entrypoint, {containers.user}"
+        task.refuse(document, [Problem(("agent", "user"), message)])
+    world = containers.world | {
+        "user": agent_user or containers.world["user"],
+        "sudo": task.grants_sudo(containers.image, agent_user or containers.user),
+        "env": containers.world["env"] | _variables(task, document, ("environment",), environment.env),
+        "allow_hosts": settings.agent.hosts(environment.baseline),
         "timeout_s": settings.agent.timeout_sec,
-        "limits": _limits(environment),
+        "limits": limits_of(_limits(environment), containers.world["limits"]),
     }
+    plan = _verifier(task, document, settings)
+    default_user = IMAGE_USER if plan.has_own_image else containers.world["user"]
+    verifier_user = default_user if verifier.user is None else sandbox_user(verifier.user)
     fields = {
         "prompt": without_canary(read_text(task.file("instruction.md"))),
         **labels_of(settings.metadata),
         "world": world,
         "hidden_tests": {
             "command": _verifier_command(task),
-            "shared": verifier.environment_mode == "shared",
+            "shared": not verifier.is_separate,
+            "user": None if verifier_user == world["user"] else verifier_user,
             "timeout_s": verifier.timeout_sec,
         },
     }
-    setup = TaskSetup(
-        environment.workdir,
-        None if environment.docker_image else task.image_build("environment", environment.build_timeout_sec),
-        (Archive(TESTS, task.pack("tests")),),
-        REWARD_DIR,
-        _variables(task, document, "verifier", verifier.env),
+    own_variables = verifier.environment.env if verifier.environment else {}
+    setup = replace(
+        containers.setup,
+        workspace=(environment.workdir or "").rstrip("/") or containers.setup.workspace,
+        folders=tuple(dict.fromkeys((_AGENT_LOGS, _ARTIFACTS, REWARD_DIR, *containers.setup.folders))),
+        # A verifier's own image has its tests built in.
+        hidden_archives=() if plan.has_own_image else (Archive(TESTS, task.pack("tests")),),
+        reward_dir=REWARD_DIR,
+        verifier_env=_variables(task, document, ("verifier", "environment"), own_variables)
+        | _variables(task, document, ("verifier",), verifier.env),
+        verifier=plan,
     )
     # With nothing to build, Harbor copies environment/ into the working directory.
-    copied = task.has("environment") and not builds and not task.has("environment/docker-compose.yaml")
+    copied = task.has("environment") and not task.has("environment/Dockerfile") and not compose.exists
     return task.entry(fields, setup, Packed.of(task.pack("environment")) if copied else None)
+
+
+def _harness_variables(environment: EnvironmentSection) -> dict[str, str]:
+    """What Harbor sets for a Compose file, in its earlier versions too."""
+    limits = _limits(environment)
+    return {
+        "CONTEXT_DIR": ".",
+        "MAIN_IMAGE_NAME": "task__main",
+        "PREBUILT_IMAGE_NAME": environment.docker_image or "task__main",
+        "TEST_DIR": TESTS,
+        "CPUS": str(limits["cpus"] or 1),
+        "MEMORY": f"{limits['memory_mb'] or 2048}M",
+        **dict.fromkeys((f"HOST_{name}_PATH" for name in ("VERIFIER_LOGS", "AGENT_LOGS", "ARTIFACTS")), HARNESS_FOLDER),
+        "ENV_VERIFIER_LOGS_PATH": REWARD_DIR,
+        "ENV_AGENT_LOGS_PATH": _AGENT_LOGS,
+        "ENV_ARTIFACTS_PATH": _ARTIFACTS,
+    }
+
+
+def _main_service(task: Task, environment: EnvironmentSection, written: ComposeService) -> ComposeService:
+    """The task's own settings for the agent's container, over those that Harbor starts from."""
+    defaults: dict[str, Any] = {"command": IDLE if written.command is None else written.command}
+    if environment.docker_image:
+        defaults["image"] = written.image or environment.docker_image
+    elif not written.build and task.has("environment/Dockerfile"):
+        defaults["build"] = Build()
+    elif not written.build and not written.image:
+        raise ConfigError(f"{task.folder}: has no image; add environment/Dockerfile, or `docker_image` in task.toml")
+    if check := environment.healthcheck:
+        defaults["healthcheck"] = HealthCheck.model_construct(
+            test=check.command,
+            interval=check.interval_sec,
+            timeout=check.timeout_sec,
+            start_period=check.start_period_sec,
+            retries=check.retries,
+        )
+    return written.model_copy(update=defaults)
+
+
+def _verifier(task: Task, document: Document, settings: TaskSettings) -> Verifier:
+    verifier = settings.verifier
+    environment = verifier.environment or settings.environment
+    hosts = verifier.hosts(environment.baseline)
+    plan = Verifier(allow_hosts=None if hosts == settings.agent.hosts(settings.environment.baseline) else tuple(hosts))
+    if not verifier.is_separate:
+        return plan
+    artifacts = [Artifact(source=each) if isinstance(each, str) else each for each in settings.artifacts]
+    task.refuse(document, _separate_problems(task, settings, artifacts))
+    plan = replace(plan, artifacts=(_ARTIFACTS, *(posixpath.normpath(each.source) for each in artifacts)))
+    if verifier.environment and environment.docker_image:
+        return replace(plan, image=environment.docker_image, workspace=environment.workdir)
+    if task.has("tests/Dockerfile"):
+        image = task.image_build("tests", Build(), environment.build_timeout_sec)
+        return replace(plan, image_build=image.build, workspace=environment.workdir)
+    return plan
 
 
 def _unsupported(settings: TaskSettings) -> Iterator[Problem]:
@@ -94,8 +150,14 @@ def _unsupported(settings: TaskSettings) -> Iterator[Problem]:
     if settings.environment.os.lower() != "linux":
         yield Problem(("environment", "os"), f"{CANNOT} {quoted(settings.environment.os)}: a sandbox is Linux")
     for key in ("schema_version", "version"):
-        if (version := getattr(settings, key)) and version.partition(".")[0] != "1":
-            yield Problem((key,), f"{CANNOT} version {quoted(version)}: it reads version 1 of the format")
+        if (version := getattr(settings, key)) and version.partition(".")[0] not in ("0", "1"):
+            yield Problem((key,), f"{CANNOT} version {quoted(version)}: it reads versions 0 and 1 of the format")
+    if settings.verifier.environment and settings.verifier.environment_mode == "shared":
+        yield Problem(("verifier", "environment"), 'needs environment_mode = "separate"; set that, or remove this')
+    for section in ("environment", "agent", "verifier"):
+        for index, host in enumerate(getattr(settings, section).allowed_hosts):
+            if "/" in host:
+                yield Problem((section, "allowed_hosts", index), f"{CANNOT} a range of addresses; name the hosts")
 
 
 def _unknown(settings: TaskSettings) -> Iterator[Problem]:
@@ -105,33 +167,27 @@ def _unknown(settings: TaskSettings) -> Iterator[Problem]:
                 yield Problem((section, key), "is not a setting that witnessbox knows, and is ignored")
 
 
-def _phase_problems(settings: TaskSettings, user: str, image: Dockerfile, baseline: list[str]) -> Iterator[Problem]:
-    """The agent and the verifier share one user and one network policy."""
-    agent, verifier = settings.agent, settings.verifier
-    if agent.user is not None and not sandbox_user(agent.user):
-        yield Problem(("agent", "user"), f"{CANNOT} user {quoted(agent.user)}: a sandbox runs as root or as agent")
-    elif sandbox_user(image.user if verifier.user is None else verifier.user) != user:
-        yield Problem(("verifier", "user"), f"{CANNOT} a verifier whose user is not the agent's, {user}")
-    if agent.hosts(baseline) != verifier.hosts(baseline):
-        section = "verifier" if verifier.network_mode else "agent"
-        yield Problem((section, "network_mode"), f"{CANNOT} one network policy for the agent and another for the tests")
-    for section in ("environment", "agent"):
-        for index, host in enumerate(getattr(settings, section).allowed_hosts):
-            if "/" in host:
-                yield Problem((section, "allowed_hosts", index), f"{CANNOT} a range of addresses; name the hosts")
+def _separate_problems(task: Task, settings: TaskSettings, artifacts: list[Artifact]) -> Iterator[Problem]:
+    if task.has("tests/docker-compose.yaml"):
+        yield Problem(
+            ("verifier", "environment_mode"), f"{CANNOT} tests/docker-compose.yaml: a verifier has no services"
+        )
+    if own := settings.verifier.environment:
+        for key in (key for key, value in own if value and ("environment", key) in _UNSUPPORTED):
+            yield Problem(("verifier", "environment", key), f"{CANNOT} {_UNSUPPORTED['environment', key]}")
+        if own.healthcheck:
+            yield Problem(("verifier", "environment", "healthcheck"), f"{CANNOT} a health check for the verifier")
+    for index, artifact in enumerate(artifacts):
+        source = posixpath.normpath(artifact.source).rstrip("/")
+        if artifact.service not in (None, _MAIN):
+            yield Problem(("artifacts", index), f"{CANNOT} an artifact from another container than the agent's")
+        if artifact.exclude:
+            yield Problem(("artifacts", index), f"{CANNOT} `exclude`; name the paths to keep")
+        if is_within(source, TESTS) or is_within(TESTS, source):
+            yield Problem(("artifacts", index), f"{CANNOT} an artifact that would replace the tests in {TESTS}")
 
 
-def _separate_problems(task: Task, settings: TaskSettings, workdir: str | None) -> Iterator[Problem]:
-    """A fresh sandbox has the agent's image and final working directory, and nothing else."""
-    if task.has("tests/Dockerfile"):
-        yield Problem(("verifier", "environment_mode"), f"{CANNOT} tests/Dockerfile, an image for the verifier alone")
-    for index, artifact in enumerate(settings.artifacts):
-        source = artifact if isinstance(artifact, str) else artifact.source
-        if not workdir or not is_within(posixpath.normpath(posixpath.join(workdir, source)), workdir.rstrip("/")):
-            yield Problem(("artifacts", index), f"{CANNOT} {quoted(source)}, which is outside the working directory")
-
-
-def _variables(task: Task, document: Document, section: str, written: dict[str, str]) -> dict[str, str]:
+def _variables(task: Task, document: Document, section: tuple[str, ...], written: dict[str, str]) -> dict[str, str]:
     """The host's variables stay on the host, so a reference to one takes its default."""
     variables = {}
     for name, value in written.items():
@@ -139,17 +195,16 @@ def _variables(task: Task, document: Document, section: str, written: dict[str, 
             variables[name] = expand_variables(value, {})
         except ValueError:
             message = f"{CANNOT} {quoted(value)}: a task gets no variable from the host; write a value or a default"
-            task.refuse(document, [Problem((section, "env", name), message)])
+            task.refuse(document, [Problem((*section, "env", name), message)])
     return variables
 
 
 def _limits(environment: EnvironmentSection) -> dict[str, Any]:
-    limits = {
+    return {
         "cpus": environment.cpus,
         "memory_mb": environment.memory_mb or environment.memory,
         "disk_mb": environment.storage_mb or environment.storage,
     }
-    return {name: limit for name, limit in limits.items() if limit}
 
 
 def _verifier_command(task: Task) -> str:

@@ -35,6 +35,14 @@ class Networked(Section):
         return sorted(modes[self.network_mode])
 
 
+class HealthCheckSection(Section):
+    command: Text
+    interval_sec: float = 5
+    timeout_sec: float = 30
+    start_period_sec: float = 0
+    retries: int = 3
+
+
 class EnvironmentSection(Networked):
     docker_image: Text | None = None
     build_timeout_sec: Seconds = 600
@@ -47,6 +55,12 @@ class EnvironmentSection(Networked):
     env: dict[VariableName, str] = {}
     os: str = "linux"
     allow_internet: bool = True
+    healthcheck: HealthCheckSection | None = None
+
+    @property
+    def baseline(self) -> list[str]:
+        """The hosts that may be reached, unless the agent or the verifier has a policy of its own."""
+        return self.hosts(["*"] if self.allow_internet else [])
 
 
 class AgentSection(Networked):
@@ -58,11 +72,18 @@ class VerifierSection(Networked):
     timeout_sec: Seconds = 600
     user: str | int | None = None
     env: dict[VariableName, str] = {}
-    environment_mode: Literal["shared", "separate"] = "shared"
+    environment_mode: Literal["shared", "separate"] | None = None
+    environment: EnvironmentSection | None = None
+
+    @property
+    def is_separate(self) -> bool:
+        return self.environment_mode == "separate" or self.environment is not None
 
 
 class Artifact(Section):
     source: str
+    exclude: list[str] = []
+    service: str | None = None
 
 
 class TaskSettings(Section):

@@ -2,27 +2,33 @@
 
 import json
 import os
+import posixpath
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from sandbox.archives import pack_folder
+from sandbox.backends.buildx import NO_BUILDX, find_buildx
 from sandbox.case import ImageBuild
-from tracer.documents import Document, read_document, read_text
+from sandbox.dockerfile import Dockerfile
+from tracer.documents import Document, read_text
 from tracer.errors import ConfigError
 from tracer.parsing.problems import Problem, field_name
 from witnessbox.suite.entries import Entry, Packed, TaskSetup, digest_of
 from witnessbox.suite.project import Project
+from witnessbox.suite.tasks.compose_settings import Build
 from witnessbox.suite.validation import validate_sample
 
 TESTS = "/tests"
 CANNOT = "witnessbox cannot honour"
 _CANARY = re.compile(r"\A(?:[ \t]*(?:(?=#)|(?=<!--.*-->[ \t]*$))(?=.*canary).*\n)*(?:[ \t]*\n)*", re.I | re.M)
-_INSTRUCTION = re.compile(r"^[ \t]*(FROM|ENTRYPOINT|USER|WORKDIR)[ \t]+(.*?)[ \t]*$", re.M | re.I)
-_HEREDOC = re.compile(r"""<<-?["']?(\w+)["']?.*\n(?:.*\n)*?\t*\1$""", re.M)
-_COMPOSE_NAMES = ("docker-compose.yaml", "docker-compose.yml")
+_SUDO = re.compile(r"/etc/sudoers|\b(?:usermod|useradd|adduser|gpasswd)\b[^&;|]*\b(?:sudo|wheel)\b")
+_FULL_SUDO = re.compile(r"NOPASSWD:\s*ALL\b")
+# Neither harness limits what a task leaves unset. A sandbox always has limits, so these are out of any task's reach.
+_UNLIMITED = {"memory_mb": 1 << 20, "disk_mb": 1 << 20, "processes": 1 << 15, "capture_mb": 1 << 14}
 
 
 def without_canary(instruction: str) -> str:
@@ -41,17 +47,24 @@ def labels_of(metadata: dict[str, Any]) -> dict[str, Any]:
     return labels
 
 
-def sandbox_user(user: str | int) -> str | None:
-    """The sandbox's name for a Docker user. None if it has no such user."""
-    return {"root": "root", "0": "root", "agent": "agent"}.get(str(user).partition(":")[0])
+def limits_of(*given: dict[str, Any]) -> dict[str, Any]:
+    """A later one wins."""
+    return _UNLIMITED | {name: limit for limits in given for name, limit in limits.items() if limit}
+
+
+def sandbox_user(user: str | int) -> str:
+    """A Docker user, with one spelling for root."""
+    return "root" if set(str(user).split(":")) <= {"root", "0"} else str(user)
 
 
 @dataclass(frozen=True)
-class Dockerfile:
-    """What the last stage sets."""
-
-    user: str = "root"
-    workdir: str | None = None
+class TaskImage:
+    build: ImageBuild
+    path: Path
+    dockerfile: Dockerfile
+    user: str
+    """As far as the Dockerfile tells."""
+    has_entrypoint: bool
 
 
 @dataclass
@@ -61,6 +74,8 @@ class Task:
     project: Project
     refusals: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    answers: tuple[str, ...] = ()
+    """Names in the task's folder that a build gets only if its Dockerfile copies them."""
 
     def has(self, name: str) -> bool:
         return os.path.lexists(self.folder / name)
@@ -79,50 +94,50 @@ class Task:
     def refuse(self, document: Document, problems: Iterable[Problem]) -> None:
         self.refusals += document.describe(problems)
 
-    def dockerfile(self, name: str, *, user_is_set: bool = False) -> Dockerfile:
-        path = self.file(name)
-        text = _HEREDOC.sub(lambda script: "\n" * script[0].count("\n"), read_text(path))
-        last: dict[str, tuple[str, int]] = {}
-        for found in _INSTRUCTION.finditer(text):
-            if text.endswith("\\\n", 0, found.start()):
-                continue
-            if found[1].upper() == "FROM":
-                last.clear()
-            last[found[1].upper()] = (found[2], text.count("\n", 0, found.start()) + 1)
-        entrypoint, line = last.get("ENTRYPOINT", ("[]", 0))
-        if entrypoint.replace(" ", "") not in ("[]", '[""]'):
-            self.refusals.append(f"{path}:{line}: {CANNOT} ENTRYPOINT: the recorder is the container's first process")
-        user, line = last.get("USER", ("root", 0))
-        if not sandbox_user(user) and not user_is_set:
-            self.refusals.append(f"{path}:{line}: {CANNOT} USER {user}: a sandbox runs as root or as agent")
-        return Dockerfile(sandbox_user(user) or "root", last.get("WORKDIR", (None, 0))[0])
+    def image_build(self, context: str, build: Build, timeout_s: float) -> TaskImage:
+        context, name = posixpath.normpath(context), posixpath.normpath(build.dockerfile)
+        path = self.file(f"{context}/{name}")
+        if name.startswith(("/", "../")):
+            raise ConfigError(f"{path}: {CANNOT} a Dockerfile outside its build context; move it there")
+        dockerfile = Dockerfile(read_text(path))
+        self.refusals += [f"{path}:{line}: {CANNOT} {what}" for line, what in dockerfile.unsupported()]
+        if (features := list(dockerfile.buildkit_features())) and not find_buildx():
+            self.refusals += [f"{path}:{line}: {what} {NO_BUILDX}" for line, what in features]
+        stage = dockerfile.stage(build.args, build.target)
+        left_out = self._uncopied_answers(dockerfile) if context == "." else set()
+        is_ignored = self._ignored(context, name)
+        packed = self.pack(context, lambda name: name in left_out or is_ignored(name))
+        image = ImageBuild(packed, timeout_s, name, build.args, build.target)
+        return TaskImage(image, path, dockerfile, sandbox_user(stage.user), stage.has_entrypoint)
 
-    def image_build(self, context: str, timeout_s: float, left_out: Iterable[str] = ()) -> ImageBuild:
-        hidden = set(left_out)
-        if not self.has(f"{context}/.dockerignore"):
-            return ImageBuild(self.pack(context, hidden.__contains__), timeout_s)
+    def grants_sudo(self, image: TaskImage | None, user: str) -> bool:
+        """Whether the user gets `world.sudo`. The image's own sudo cannot work, so narrower rules are refused."""
+        if image is None or user == "root":
+            return False
+        if image.dockerfile.lines_with(_FULL_SUDO):
+            return True
+        what = "these sudo rules: a user who is not root has all of sudo (NOPASSWD: ALL) or none"
+        self.refusals += [f"{image.path}:{line}: {CANNOT} {what}" for line in image.dockerfile.lines_with(_SUDO)[-1:]]
+        return False
+
+    def _uncopied_answers(self, dockerfile: Dockerfile) -> set[str]:
+        tops = {posixpath.normpath(f"./{source}").partition("/")[0] for source in dockerfile.sources()}
+        if "." in tops and self.answers:
+            self.warnings.append(f"{self.folder}: its image copies the whole task, so the agent may see the solution")
+            return set()
+        return {name for name in self.answers if not any(fnmatchcase(name, top) for top in tops)}
+
+    def _ignored(self, context: str, dockerfile: str) -> Callable[[str], bool]:
+        names = (f"{context}/{dockerfile}.dockerignore", f"{context}/.dockerignore")
+        if not (name := next(filter(self.has, names), None)):
+            return lambda name: False
         from docker.utils.build import exclude_paths
 
-        lines = [line.strip() for line in read_text(self.file(f"{context}/.dockerignore")).splitlines()]
+        lines = [line.strip() for line in read_text(self.file(name)).splitlines()]
         root = self.project.confine(self.folder / context, context)
-        kept = exclude_paths(str(root), [line for line in lines if line and not line.startswith("#")])
+        kept = exclude_paths(str(root), [line for line in lines if line and not line.startswith("#")], dockerfile)
         needed = {*kept, *(parent.as_posix() for name in kept for parent in Path(name).parents)}
-        return ImageBuild(self.pack(context, lambda name: name in hidden or name not in needed), timeout_s)
-
-    def compose_service(self, folder: str, service: str, usual: Callable[[str, Any], bool]) -> dict[str, Any]:
-        """The agent's service, if there is a Compose file. Other services, and unusual settings, are refused."""
-        name = next((f"{folder}/{name}" for name in _COMPOSE_NAMES if self.has(f"{folder}/{name}")), None)
-        if name is None:
-            return {}
-        document = read_document(self.file(name))
-        services = document.value.get("services") if isinstance(document.value, dict) else None
-        if not isinstance(services, dict) or not isinstance(own := services.get(service) or {}, dict):
-            raise document.error([Problem(("services",), f"must be a mapping that holds the service `{service}`")])
-        others = [other for other in services if other != service]
-        unusual = [key for key, value in own.items() if not usual(key, value)]
-        self.refuse(document, [Problem(("services", other), f"{CANNOT} a second container") for other in others])
-        self.refuse(document, [Problem(("services", service, key), f"{CANNOT} this setting") for key in unusual])
-        return own
+        return lambda name: name not in needed
 
     def entry(self, fields: dict[str, Any], setup: TaskSetup, fixture: Packed | None = None) -> Entry:
         written = {"sample_id": self.name, **fields}
@@ -135,20 +150,11 @@ class Task:
             "task": digest_of(json.dumps([setup.workspace, setup.verifier_env])),
             "tests": digest_of("".join(digest_of(archive.tar) for archive in setup.hidden_archives)),
         }
-        if setup.image_build:
-            digests["image"] = digest_of(setup.image_build.context)
+        builds = [build for build in (setup.image_build, setup.verifier.image_build) if build]
+        builds += setup.service_builds.values()
+        settings = [[digest_of(each.context), each.dockerfile, each.arguments, each.target] for each in builds]
+        verifier = [setup.verifier.allow_hosts, setup.verifier.image, setup.verifier.artifacts]
+        digests["containers"] = digest_of(json.dumps([settings, verifier, setup.verifier.workspace, setup.tmpfs]))
         if fixture:
             digests["cwd"] = fixture.digest
         return Entry(sample, written, needs_reward=bool(setup.reward_dir), digests=digests, fixture=fixture, task=setup)
-
-
-def is_idle_service_setting(key: str, value: Any) -> bool:
-    """Whether a Compose setting only names the container, builds the usual Dockerfile, or keeps it alive."""
-    if key == "command":
-        words = " ".join(map(str, value)) if isinstance(value, list) else str(value)
-        return words.removeprefix("sh -c ").strip("\"'") in ("sleep infinity", "tail -f /dev/null")
-    if key == "build":
-        build = value if isinstance(value, dict) else {"context": value}
-        usual = {"dockerfile": ("Dockerfile", "./Dockerfile"), "context": (".", "./", "${CONTEXT_DIR}")}
-        return all(setting in usual.get(name, ()) for name, setting in build.items())
-    return key == "container_name" or (key == "image" and str(value).startswith("${"))

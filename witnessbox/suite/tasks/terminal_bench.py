@@ -1,6 +1,6 @@
 """A task in the format of Terminal-Bench 1 as a sample."""
 
-from typing import Any
+from dataclasses import replace
 
 from pydantic import ConfigDict
 
@@ -9,15 +9,29 @@ from sandbox.world import Seconds
 from tracer.documents import read_document
 from tracer.parsing.problems import Problem, quoted
 from tracer.strict import StrictModel, Text
-from witnessbox.suite.entries import Entry, TaskSetup
-from witnessbox.suite.tasks.task import CANNOT, TESTS, Task, is_idle_service_setting, labels_of
-from witnessbox.suite.variables import expand_variables
+from witnessbox.suite.entries import Entry
+from witnessbox.suite.tasks.compose import HARNESS_FOLDER, IDLE, Compose
+from witnessbox.suite.tasks.compose_settings import Build, ComposeService
+from witnessbox.suite.tasks.task import CANNOT, TESTS, Task, labels_of, limits_of
 
-_BUILD_TIMEOUT_S = 600
+_BUILD_TIMEOUT_S = 3600  # Terminal-Bench sets none
 _ANSWERS = ("tests", "run-tests.sh", "solution.sh", "solution.yaml", "task.yaml")
-_ALL_PASSED = r"short test summary info(?![\s\S]*\n(?:FAILED|ERROR) )[\s\S]*\nPASSED "
-"""Terminal-Bench reads the summary that `pytest -rA` prints."""
-_HARNESS_VARIABLES = {"T_BENCH_TEST_DIR": TESTS}
+_ALL_PASSED = (
+    r"short test summary info(?<!summary info[\s\S]*summary info)"
+    r"(?![\s\S]*\n *(?:FAILED|ERROR|XPASS):? )[\s\S]*\nPASSED "
+)
+"""Terminal-Bench reads all that follows the first summary of `pytest -rA`."""
+_CLIENT = "client"
+_HARNESS_VARIABLES = {
+    "T_BENCH_TEST_DIR": TESTS,
+    "T_BENCH_TASK_DOCKER_CLIENT_CONTAINER_NAME": _CLIENT,
+    "T_BENCH_TASK_DOCKER_CLIENT_IMAGE_NAME": "task__client",
+    "T_BENCH_TASK_DOCKER_NAME_PREFIX": "task",
+    "T_BENCH_TASK_LOGS_PATH": HARNESS_FOLDER,
+    "T_BENCH_TASK_AGENT_LOGS_PATH": HARNESS_FOLDER,
+    "T_BENCH_CONTAINER_LOGS_PATH": "/logs",
+    "T_BENCH_CONTAINER_AGENT_LOGS_PATH": "/agent-logs",
+}
 
 
 class _Settings(StrictModel):
@@ -36,49 +50,41 @@ def read_terminal_bench_task(task: Task) -> Entry:
     if settings.parser_name != "pytest":
         message = f"{CANNOT} the parser {quoted(settings.parser_name)}: it reads pytest's summary"
         task.refuse(document, [Problem(("parser_name",), message)])
-    if settings.run_tests_in_same_shell:
-        task.refuse(document, [Problem(("run_tests_in_same_shell",), f"{CANNOT} tests in the agent's own shell")])
-    service = task.compose_service(".", "client", _is_usual)
+    # An agent is a program that the shell starts, like solution.sh, so it leaves nothing in that shell.
+    if settings.run_tests_in_same_shell and not task.has("solution.sh"):
+        message = f"{CANNOT} tests in a shell that the solution types into; only a task with solution.sh can have this"
+        task.refuse(document, [Problem(("run_tests_in_same_shell",), message)])
+    task.answers = _ANSWERS
+    compose = Compose(task, ".", _HARNESS_VARIABLES)
+    main = next((name for name, service in compose.services.items() if service.container_name == _CLIENT), _CLIENT)
+    service = compose.services.setdefault(main, ComposeService(command=IDLE))
+    if not service.build and not service.image:
+        compose.services[main] = service.model_copy(update={"build": Build()})
+    containers = compose.containers(main, _BUILD_TIMEOUT_S, waits_for_all=False)
+    world = {
+        "sudo": task.grants_sudo(containers.image, containers.user),
+        "allow_hosts": ["*"],
+        "timeout_s": settings.max_agent_timeout_sec,
+        "limits": limits_of(containers.world["limits"]),
+    }
     fields = {
         "prompt": settings.instruction,
         **labels_of(document.value),
-        "world": {
-            "user": task.dockerfile("Dockerfile").user,
-            "env": _variables(service.get("environment", {})) or {},
-            "allow_hosts": ["*"],
-            "timeout_s": settings.max_agent_timeout_sec,
-        },
+        "world": containers.world | world,
         "hidden_tests": {
             "command": f"bash {TESTS}/run-tests.sh",
             "expect": _ALL_PASSED,
+            "any_exit_status": True,
             "shared": True,
+            "user": None if settings.run_tests_in_same_shell else "root",
             "timeout_s": settings.max_test_timeout_sec,
         },
     }
     tars = [task.pack("tests")] if task.has("tests") else []
     tars.append(task.pack(".", lambda name: name != "run-tests.sh"))
-    setup = TaskSetup(
-        workspace=None,
-        image_build=task.image_build(".", _BUILD_TIMEOUT_S, left_out=_ANSWERS),
+    setup = replace(
+        containers.setup,
         hidden_archives=tuple(Archive(TESTS, tar) for tar in tars),
         verifier_env={"TEST_DIR": TESTS},
     )
     return task.entry(fields, setup)
-
-
-def _is_usual(key: str, value: Any) -> bool:
-    if key == "volumes":  # the harness's own log folders
-        return isinstance(value, list) and all(str(volume).startswith("${T_BENCH_TASK_") for volume in value)
-    return _variables(value) is not None if key == "environment" else is_idle_service_setting(key, value)
-
-
-def _variables(written: Any) -> dict[str, str] | None:
-    """Compose's `environment`. None if it takes anything from the host."""
-    if isinstance(written, list) and all("=" in str(item) for item in written):
-        written = dict(str(item).split("=", 1) for item in written)
-    if not isinstance(written, dict) or None in written.values():
-        return None
-    try:
-        return {name: expand_variables(str(value), _HARNESS_VARIABLES) for name, value in written.items()}
-    except ValueError:
-        return None
