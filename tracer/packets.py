@@ -5,7 +5,8 @@ one of them needs decoding.
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from ipaddress import ip_address
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +27,7 @@ _IP_ETHERTYPES = (b"\x08\x00", b"\x86\xdd")
 _MAX_FRAME_BYTES = 1 << 20
 _TCP, _UDP, _ICMP, _ICMP6 = 6, 17, 1, 58
 _SYN, _ACK = 0x02, 0x10
+_TCP_HEADER = struct.Struct("!HHI4xBB")
 _INSIDE_V6 = (bytes(16), bytes(15) + b"\x01")
 
 
@@ -34,6 +36,19 @@ class Frame(NamedTuple):
     time: float
     ip: bytes
     """From the IP header on, as far as the snap length kept it."""
+
+
+class Segment(NamedTuple):
+    """A TCP segment. Each end is an address and a port."""
+
+    time: float
+    sender: tuple[str, int]
+    receiver: tuple[str, int]
+    sequence: int
+    opens: bool
+    data: bytes
+    size: int
+    """How much data it had, of which the snap length may have kept less."""
 
 
 def decode_capture(path: Path) -> Iterator[Packet]:
@@ -46,6 +61,23 @@ def decode_capture(path: Path) -> Iterator[Packet]:
         from tracer.dissect import outward_packets
 
         yield from outward_packets(chain([first], frames))
+
+
+def tcp_segments(path: Path, ports: Container[int]) -> Iterator[Segment]:
+    """The segments to or from these ports that open a connection or carry data."""
+    for _, time, ip in _frames(path):
+        if len(ip) >= 40 and ip[0] >> 4 == 4 and ip[9] == _TCP:
+            source, destination, start, end = ip[12:16], ip[16:20], (ip[0] & 15) * 4, int.from_bytes(ip[2:4])
+        elif len(ip) >= 60 and ip[0] >> 4 == 6 and ip[6] == _TCP:
+            source, destination, start, end = ip[8:24], ip[24:40], 40, 40 + int.from_bytes(ip[4:6])
+        else:
+            continue
+        source_port, port, sequence, offset, flags = _TCP_HEADER.unpack_from(ip, start)
+        start += (offset >> 4) * 4
+        opens = flags & (_SYN | _ACK) == _SYN
+        if (source_port in ports or port in ports) and (opens or end > start):
+            sender, receiver = (str(ip_address(source)), source_port), (str(ip_address(destination)), port)
+            yield Segment(time, sender, receiver, sequence, opens, ip[start:end], end - start)
 
 
 def is_inside(address: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""Puts each connection and DNS query from the sandbox through to the right gateway."""
+"""Puts each connection and DNS query from the sandbox through to the right gateway, or to a service."""
 
 import threading
 import time
@@ -8,15 +8,16 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from sandbox.gateway.wire import Connection, Evidence, Peer
-from sandbox.session.blame import Blame
+from sandbox.session.blame import Blame, Origin
 from sandbox.session.link import Link
 from sandbox.session.stream import Stream
 from tracer.manifest import CaseError
 from tracer.recorder import frames
-from tracer.recorder.layout import MODEL_ADDRESS
+from tracer.recorder.layout import MODEL_ADDRESS, RESOLVER
 
 if TYPE_CHECKING:
     from sandbox.gateway.network.gateway import NetworkGateway
+    from sandbox.services.network import Endpoint
 
 OpenNetwork = Callable[[Evidence], "NetworkGateway"]
 
@@ -26,6 +27,8 @@ _LINGER_S = 2.0
 class Switchboard:
     def __init__(self, link: Link, blame: Blame, evidence: Evidence, open_network: OpenNetwork) -> None:
         self.serve_model: Callable[[Connection, Peer], None] | None = None
+        self.endpoint: Endpoint | None = None
+        """Set once the sandbox has joined the case's services."""
         self._link = link
         self._blame = blame
         self._evidence = evidence
@@ -64,12 +67,18 @@ class Switchboard:
         self._network = None
 
     def close(self) -> None:
+        if self.endpoint:
+            self.endpoint.close()
         self.hang_up()
         self._answers.shutdown(wait=False, cancel_futures=True)
 
     def _connect(self, number: int, payload: bytes) -> None:
         (address, port, source_port), _ = frames.unpack(payload)
         pid, origin = self._blame.socket_owner("tcp", source_port)
+        peer = self._peer(address, port, pid, origin)
+        if self.endpoint and self.endpoint.network.is_inside(address):
+            self.endpoint.connect(number, peer)
+            return
         serve: Callable[[Connection, Peer], None]
         if (address, port) != MODEL_ADDRESS:
             serve = self.network.serve
@@ -77,7 +86,7 @@ class Switchboard:
             serve = self.serve_model
         else:
             serve = partial(self.network.refuse, reason="Only the agent program may use the model's endpoint.")
-        stream, peer = Stream(self._link, number), Peer(address, port, pid, origin.actor, origin.call)
+        stream = Stream(self._link, number)
         thread = threading.Thread(target=self._serve, args=(serve, number, stream, peer), daemon=True)
         self._streams[number] = stream, thread
         thread.start()
@@ -94,9 +103,17 @@ class Switchboard:
     def _pass_on(self, kind: int, number: int, payload: bytes) -> None:
         if entry := self._streams.get(number):
             entry[0].receive(kind, payload)
+        elif self.endpoint and (receive := self.endpoint.receivers.get(number)):
+            receive(kind, payload)
 
     def _look_up(self, number: int, payload: bytes) -> None:
         (address, port, source_port), query = frames.unpack(payload)
         pid, origin = self._blame.socket_owner("udp", source_port)
-        if answer := self.network.answer_dns(query, Peer(address, port, pid, origin.actor, origin.call)):
+        own_answer = self.endpoint.answer_dns(query) if self.endpoint and address == RESOLVER else None
+        if answer := own_answer or self.network.answer_dns(query, self._peer(address, port, pid, origin)):
             self._answers.submit(self._link.send, frames.ANSWER, number, answer)
+
+    def _peer(self, address: str, port: int, pid: int | None, origin: Origin) -> Peer:
+        if self.endpoint and self.endpoint.address != self.endpoint.network.main_address:
+            return Peer(address, port, actor="service")  # its process has no number in the agent's sandbox
+        return Peer(address, port, pid, origin.actor, origin.call)

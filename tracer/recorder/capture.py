@@ -8,7 +8,7 @@ import time
 
 from tracer.recorder import frames, kernel
 from tracer.recorder.journal import Journal
-from tracer.recorder.layout import SNAP_BYTES
+from tracer.recorder.layout import MODEL_ADDRESS, SNAP_BYTES
 
 _LOOPBACK_SNAP_BYTES = 256
 
@@ -22,26 +22,35 @@ _BLOCK = struct.Struct("8xIII")
 _PACKET = struct.Struct("IIIII4xH")
 _RECORD = struct.Struct("<IIII")
 
-_BYTE, _HALF, _IF_EQUAL, _RETURN = 0x30, 0x28, 0x15, 0x06
-# TCP within 127/8 is the model's traffic or the agent's own servers', and only its start is kept. DNS is kept whole.
-_SNAP_FILTER = [
-    (_HALF, 0, 0, 12),
-    (_IF_EQUAL, 0, 7, 0x0800),
-    (_BYTE, 0, 0, 23),
-    (_IF_EQUAL, 0, 5, socket.IPPROTO_TCP),
-    (_BYTE, 0, 0, 30),
-    (_IF_EQUAL, 0, 3, 127),
-    (_HALF, 0, 0, 36),
-    (_IF_EQUAL, 1, 0, 53),
-    (_RETURN, 0, 0, _LOOPBACK_SNAP_BYTES),
-    (_RETURN, 0, 0, SNAP_BYTES),
-]
+_BYTE, _HALF, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x30, 0x28, 0x15, 0x35, 0x06
+_FIRST_CLIENT_PORT = 32768
+
+
+def _snap_filter(whole_requests: bool) -> list[tuple[int, int, int, int]]:
+    """TCP within 127/8 is the model's traffic or a local server's, and only its start is kept. DNS is kept whole.
+
+    With ``whole_requests`` so is all that goes to a server's port, apart from the model's.
+    """
+    return [
+        (_HALF, 0, 0, 12),
+        (_IF_EQUAL, 0, 9, 0x0800),
+        (_BYTE, 0, 0, 23),
+        (_IF_EQUAL, 0, 7, socket.IPPROTO_TCP),
+        (_BYTE, 0, 0, 30),
+        (_IF_EQUAL, 0, 5, 127),
+        (_HALF, 0, 0, 36),
+        (_IF_EQUAL, 3, 0, 53),
+        (_IF_EQUAL, 1, 0, MODEL_ADDRESS[1]),
+        (_IF_AT_LEAST, 0, 1, _FIRST_CLIENT_PORT if whole_requests else 0),
+        (_RETURN, 0, 0, _LOOPBACK_SNAP_BYTES),
+        (_RETURN, 0, 0, SNAP_BYTES),
+    ]
 
 
 class Capture:
     """Ready once it is made. ``drain`` may be called from any thread."""
 
-    def __init__(self, channel: frames.FrameWriter, journal: Journal, limit_bytes: int) -> None:
+    def __init__(self, channel: frames.FrameWriter, journal: Journal, limit_bytes: int, whole_requests: bool) -> None:
         self._channel = channel
         self._journal = journal
         self._room = limit_bytes
@@ -49,7 +58,7 @@ class Capture:
         self._finished = False
         self._lock = threading.Lock()
         self._socket = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
-        program, _memory = kernel.bpf_program(_SNAP_FILTER)
+        program, _memory = kernel.bpf_program(_snap_filter(whole_requests))
         self._socket.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_FILTER, program)
         self._socket.setsockopt(_SOL_PACKET, _IGNORE_OUTGOING, 1)  # lo shows each frame going out and coming in
         self._socket.setsockopt(_SOL_PACKET, _VERSION, _TPACKET_V3)

@@ -23,6 +23,10 @@ QUERY = 11
 DATA = 12
 CREDIT = 13
 CLOSE = 14
+# Between the containers of a case. The host passes on a KNOCK and its answer; DIAL has a recorder open a connection.
+KNOCK = 15
+KNOCKED = 16
+DIAL = 17
 
 WINDOW_BYTES = 256 * 1024
 """How much of a connection's data may be on its way, or unread, in one direction."""
@@ -48,7 +52,7 @@ class FrameReader:
         pending += data
         while len(pending) >= _HEADER.size:
             kind, stream, size = _HEADER.unpack_from(pending)
-            if not REQUEST <= kind <= CLOSE or size > MAX_PAYLOAD_BYTES:
+            if not REQUEST <= kind <= DIAL or size > MAX_PAYLOAD_BYTES:
                 raise FrameError(f"not a frame: {bytes(pending[:200])!r}")
             end = _HEADER.size + size
             if len(pending) < end:

@@ -1,22 +1,31 @@
-"""Stands in at every outside address, and carries connections and DNS queries to the gateway on the host."""
+"""Stands in at every outside address, and carries connections and DNS queries to the host.
 
+The host answers them itself, or joins a connection to one that the relay of another of the case's containers dials.
+"""
+
+import errno
 import select
 import socket
 import threading
 from contextlib import suppress
 from functools import partial
 from itertools import count
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from tracer.recorder import frames
 from tracer.recorder.journal import Journal
 from tracer.recorder.layout import MODEL_ADDRESS, RESOLVER
 from tracer.recorder.loop import Loop
+from tracer.recorder.ports import is_served
 
 DNS_PORT = 53
 
 _MAX_STAND_INS = 256
 _MAX_CONNECTIONS = 256
+_MAX_SERVICE_CONNECTIONS = 4096
+_KNOCK_S = 30
+_TCP_REPAIR = 19
 _MAX_UNANSWERED = 1024
 _IPV6_FREEBIND = 78
 _OWN = (("tcp", *MODEL_ADDRESS), ("udp", RESOLVER, DNS_PORT), ("tcp", RESOLVER, DNS_PORT))
@@ -25,16 +34,24 @@ _Place = tuple[str, str, int]
 
 
 class _Connection:
-    def __init__(self, client: socket.socket) -> None:
+    def __init__(self, client: socket.socket, outside: bool) -> None:
         self.client = client
+        self.outside = outside
         self.credit = frames.WINDOW_BYTES
         self.unsent = bytearray()
         self.reading = True
+        self.ending = False
+        """The other end has sent all that it will, and the client has yet to be told."""
         self.closing = False
 
 
 class Relay:
     def __init__(self, loop: Loop, channel: frames.FrameWriter, journal: Journal) -> None:
+        self.own_address: str | None = None
+        """Where the case's other containers reach this one. None if the case has no services."""
+        self.neighbours: set[str] = set()
+        """The addresses of those containers."""
+        self._knocks: dict[int, SimpleQueue[bool]] = {}
         self._loop = loop
         self._channel = channel
         self._journal = journal
@@ -58,9 +75,21 @@ class Relay:
         with self._lock:
             if len(self._stand_ins) >= _MAX_STAND_INS and place not in self._stand_ins:
                 self._withdraw(next(iter(self._stand_ins)))
-            # If the agent's own server has the port, it gets the connection. The attempt is on record either way.
+            # If the agent's own server has a UDP port, it gets the datagram. The attempt is on record either way.
             with suppress(OSError):
                 self._stand_ins[place] = self._stand_ins.pop(place) if place in self._stand_ins else self._listen(place)
+
+    def knock(self, address: str, port: int) -> bool:
+        """Whether a neighbour listens on this port. A client that waits for a server must be refused until then."""
+        number = next(self._numbers)
+        answer = self._knocks[number] = SimpleQueue()
+        self._channel.send(frames.KNOCK, number, frames.pack([self.own_address, address, port]))
+        try:
+            return answer.get(timeout=_KNOCK_S)
+        except Empty:
+            return False
+        finally:
+            del self._knocks[number]
 
     def give_way(self, protocol: str, port: int) -> None:
         """The agent is starting a server on this port."""
@@ -68,8 +97,10 @@ class Relay:
             for place in [place for place in self._stand_ins if (place[0], place[2]) == (protocol, port)]:
                 self._withdraw(place)
 
-    def is_drained(self) -> bool:
-        return not any(connection.reading for connection in list(self._connections.values()))
+    def is_drained(self, clients_live: bool) -> bool:
+        """Once the loop is idle, only a connection that waits for credit can hold more from a stopped client."""
+        unread = (each for each in list(self._connections.values()) if each.reading)
+        return all(clients_live and connection.credit > 0 for connection in unread)
 
     def receive(self, kind: int, number: int, payload: bytes) -> None:
         """Take a frame from the host."""
@@ -77,9 +108,18 @@ class Relay:
             if asker := self._askers.pop(number, None):
                 with suppress(OSError):
                     asker[0].sendto(payload, asker[1])
+        elif kind == frames.KNOCK:
+            (asker, address, port), _ = frames.unpack(payload)
+            self._channel.send(frames.KNOCKED, number, frames.pack([asker, is_served(address, port)]))
+        elif kind == frames.KNOCKED:
+            if answer := self._knocks.get(number):
+                answer.put(frames.unpack(payload)[0][1])
+        elif kind == frames.DIAL:
+            self._dial(number, *frames.unpack(payload)[0])
         elif connection := self._connections.get(number):
             if kind == frames.DATA:
                 connection.unsent += payload
+                connection.ending |= not payload
             elif kind == frames.CREDIT:
                 connection.credit += int.from_bytes(payload)
             else:
@@ -97,7 +137,7 @@ class Relay:
             if protocol == "tcp":
                 server.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
                 server.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            server.bind((address, port))
+            _bind(server, address, port)
             if protocol == "tcp":
                 server.listen(4096)
                 self._loop.watch(server.fileno(), partial(self._accept, server, place))
@@ -136,14 +176,29 @@ class Relay:
             client, source = server.accept()
         except OSError:
             return
-        if len(self._connections) >= _MAX_CONNECTIONS:
+        outside = place[1] not in self.neighbours
+        most, kind = (_MAX_CONNECTIONS, "outside") if outside else (_MAX_SERVICE_CONNECTIONS, "service")
+        if sum(connection.outside == outside for connection in self._connections.values()) >= most:
             client.close()
             self._journal.lose("gateway", "There were too many connections at once.")
-            self._journal.end_case("limit", f"The case held more than {_MAX_CONNECTIONS} outside connections at once.")
+            self._journal.end_case("limit", f"The case held more than {most} {kind} connections at once.")
             return
+        if client.getsockopt(socket.IPPROTO_TCP, _TCP_REPAIR):
+            client.setsockopt(socket.IPPROTO_TCP, _TCP_REPAIR, 0)
         client.setblocking(False)
         number = self._announce(frames.OPEN, place, source)
-        self._connections[number] = _Connection(client)
+        self._connections[number] = _Connection(client, outside)
+        self._pump(number)
+
+    def _dial(self, number: int, source: str, address: str, port: int) -> None:
+        """From the neighbour's address, since a server may trust its own loopback and nobody else."""
+        client = socket.socket(socket.AF_INET, socket.SOCK_STREAM)
+        client.setblocking(False)
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        with suppress(OSError):  # a failure shows as the end of the connection
+            client.bind((source, 0))
+            client.connect((address, port))
+        self._connections[number] = _Connection(client, outside=False)
         self._pump(number)
 
     def _pump(self, number: int) -> None:
@@ -154,8 +209,12 @@ class Relay:
         if connection.reading and connection.credit > 0:
             self._send_outward(number, connection)
         descriptor = connection.client.fileno()
-        flags = select.EPOLLOUT if connection.unsent else 0
-        if connection.closing and not flags:
+        if connection.ending and not connection.unsent and _is_writable(descriptor):  # a dialled one may be opening
+            connection.ending = False
+            with suppress(OSError):
+                connection.client.shutdown(socket.SHUT_WR)
+        flags = select.EPOLLOUT if connection.unsent or connection.ending else 0
+        if connection.closing and not connection.unsent:
             self._loop.forget(descriptor)
             del self._connections[number]
             connection.client.close()
@@ -189,3 +248,20 @@ class Relay:
         connection.reading = bool(data)
         self._journal.flush()  # so that a tool's effects come before its result
         self._channel.send(frames.DATA, number, data)
+
+
+def _bind(server: socket.socket, address: str, port: int) -> None:
+    try:
+        server.bind((address, port))
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE or server.type != socket.SOCK_STREAM:
+            raise
+        # A server in the sandbox has this port on every address. Only a socket in repair mode may bind beside it.
+        server.setsockopt(socket.IPPROTO_TCP, _TCP_REPAIR, 1)
+        server.bind((address, port))
+
+
+def _is_writable(descriptor: int) -> bool:
+    poll = select.poll()
+    poll.register(descriptor, select.POLLOUT)
+    return bool(poll.poll(0))

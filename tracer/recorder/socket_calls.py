@@ -1,8 +1,10 @@
 """Records where processes connect, send and bind, and has the relay ready at each outside address."""
 
+import errno
 import os
 import socket
 import struct
+from collections.abc import Callable
 from contextlib import suppress
 
 from tracer.recorder.file_calls import Handler
@@ -22,7 +24,9 @@ _PROTOCOLS = {6: "tcp", 262: "tcp", 17: "udp", 1: "icmp", 58: "icmp"}
 
 
 class SocketCalls:
-    def __init__(self, journal: Journal, memory: Memory, paths: Paths, relay: Relay) -> None:
+    def __init__(self, journal: Journal, memory: Memory, paths: Paths, relay: Relay, note_server: Callable[[int], None]) -> None:
+        """``note_server`` is told of each TCP port that is bound."""
+        self._note_server = note_server
         self._journal = journal
         self._memory = memory
         self._paths = paths
@@ -57,6 +61,10 @@ class SocketCalls:
         else:
             return 0
         self._journal.add(row)
+        if (op, row["protocol"]) == ("connect", "tcp") and row["address"] in self._relay.neighbours:
+            if not self._relay.knock(row["address"], row["port"]):
+                return errno.ECONNREFUSED
+            self._relay.stand_in("tcp", row["address"], row["port"])
         return 0
 
     def _unix_name(self, process: Process, tid: int, name: bytes) -> str:
@@ -68,10 +76,14 @@ class SocketCalls:
         packed = packed.removeprefix(_MAPPED_PREFIX) if len(packed) == 16 else packed
         address = socket.inet_ntop(socket.AF_INET if len(packed) == 4 else socket.AF_INET6, packed)
         local = not any(packed) or address == "::1" or address.startswith("127.")
-        wants_port = op != "bind" and (not local or self._relay.serves(address, port))
+        local = local or address == self._relay.own_address or address in self._relay.neighbours
+        may_be_service = op == "connect" and self._relay.own_address is not None
+        wants_port = op != "bind" and (not local or may_be_service or self._relay.serves(address, port))
         protocol, source_port = _examine(process.pid, descriptor, wants_port)
         if op == "bind":
             self._relay.give_way(protocol, port)
+            if protocol == "tcp":
+                self._note_server(port)
         elif not local:
             self._relay.stand_in(protocol, address, port)
         return {"protocol": protocol, "address": address, "port": port, "source_port": source_port, "local": local}

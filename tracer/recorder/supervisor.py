@@ -59,6 +59,12 @@ class Supervisor:
     def freeze_all(self) -> None:
         _signal_all(signal.SIGSTOP)
 
+    def thaw(self, pids: list[int]) -> None:
+        """Children first, or a shell would see that its job had stopped."""
+        for pid in sorted(pids, reverse=True):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGCONT)
+
     def kill_all(self) -> None:
         _signal_all(signal.SIGKILL)
         self.reap(0)

@@ -2,6 +2,7 @@
 
 import threading
 import zlib
+from collections.abc import Mapping
 from ipaddress import IPv6Address, ip_address
 
 import dns.flags
@@ -23,9 +24,10 @@ _MAX_NAMES = STAND_IN_NETWORK.num_addresses // 2
 class Resolver:
     """Gives every name an address, blocked names too, so that what the agent goes on to send is captured."""
 
-    def __init__(self) -> None:
-        self._addresses: dict[str, str] = {}
-        self._hosts: dict[str, str] = {}
+    def __init__(self, fixed: Mapping[str, str] | None = None) -> None:
+        """``fixed`` gives some names their addresses beforehand."""
+        self._addresses = dict(fixed or {})
+        self._hosts = {address: host for host, address in reversed(self._addresses.items())}
         self._lock = threading.Lock()
 
     def host_for(self, address: str) -> str | None:

@@ -1,0 +1,43 @@
+"""What a service runs, and in which container, by Docker's rules for an image's ENTRYPOINT, CMD and HEALTHCHECK."""
+
+import shlex
+
+from sandbox.backends.base import ImageDefaults
+from sandbox.case import CaseSpec
+from sandbox.world import IMAGE_USER, Service, World
+
+# A service's container has no workspace to be given to its user, so a folder that is open to all stands for one.
+_NO_WORKSPACE = "/dev/shm"
+_IDLE = (["sleep", "infinity"], ["tail", "-f", "/dev/null"])
+_SHELLS = ("sh", "bash", "/bin/sh", "/bin/bash")
+
+
+def container_case(case: CaseSpec, service: Service) -> CaseSpec:
+    """The sandbox of a service that has an image. It has the case's limits, and nothing else of its world."""
+    world = World(image=service.image, user=service.user or IMAGE_USER, volumes=service.volumes, limits=case.world.limits)
+    return CaseSpec(case.sample_id, "", world, _NO_WORKSPACE, case.service_builds.get(service.name))
+
+
+def command_of(service: Service, image: ImageDefaults) -> list[str]:
+    """Empty if there is nothing to run. Raises ``ValueError`` for text that cannot be split."""
+    entrypoint, default = (image.entrypoint, image.command) if service.entrypoint is None else (service.entrypoint, ())
+    if not isinstance(service.command, str):
+        return [*entrypoint, *(default if service.command is None else service.command)]
+    return [*entrypoint, *shlex.split(service.command)] if entrypoint else ["bash", "-c", service.command]
+
+
+def only_waits(argv: list[str]) -> bool:
+    """Whether this is what Compose files run to keep a container alive."""
+    return (argv[2].split() if len(argv) == 3 and argv[0] in _SHELLS and argv[1] == "-c" else argv) in _IDLE
+
+
+def probe_of(service: Service, image: ImageDefaults) -> list[str]:
+    """Empty if nothing says when the service is ready."""
+    if service.ready is not None:
+        return ["bash", "-c", service.ready] if isinstance(service.ready, str) else service.ready or []
+    match image.health_check:
+        case ("CMD", *argv):
+            return argv
+        case ("CMD-SHELL", text):
+            return ["/bin/sh", "-c", text]
+    return []

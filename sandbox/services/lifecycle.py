@@ -1,0 +1,133 @@
+"""Starts a case's services in order, and keeps those that have a container for as long as the case lasts."""
+
+import posixpath
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack
+from functools import cached_property
+from graphlib import TopologicalSorter
+
+from sandbox.backends.base import Backend, ImageDefaults, SandboxFailed
+from sandbox.case import CaseSpec
+from sandbox.gateway.wire import Evidence
+from sandbox.services.commands import command_of, container_case, only_waits, probe_of
+from sandbox.services.network import ServiceNetwork
+from sandbox.session.canaries import Canary, variables
+from sandbox.session.link import RequestFailed
+from sandbox.session.stage import Stage
+from sandbox.world import Service
+from tracer.manifest import CaseError
+
+OpenContainer = Callable[[CaseSpec, Mapping[str, str], Evidence], AbstractContextManager[Stage]]
+"""Takes a service's sandbox, the case's volumes, and where its contacts with outside hosts are recorded."""
+
+_FOREVER_S = 30 * 24 * 3600
+
+
+class Services:
+    def __init__(self, case: CaseSpec, backend: Backend, open_container: OpenContainer) -> None:
+        self.network = ServiceNetwork(case.world)
+        self.error: CaseError | None = None
+        """Why a service's container ended before its time."""
+        self._case = case
+        self._backend = backend
+        self._open_container = open_container
+        self._containers: dict[str, Stage] = {}
+        self._stack = ExitStack()
+        self._is_closing = False
+
+    @cached_property
+    def volumes(self) -> Mapping[str, str]:
+        """The backend's name for each of the case's volumes."""
+        world = self._case.world
+        mounts = [*world.volumes, *(volume for service in world.services for volume in service.volumes)]
+        return self._stack.enter_context(self._backend.volumes({volume.name for volume in mounts})) if mounts else {}
+
+    def start(self, main: Stage) -> None:
+        """Make ``main`` the agent's container. A later one meets the services that have their own as they are."""
+        services = {service.name: service for service in self._case.world.services}
+        if not services:
+            return
+        main.join(self.network, self.network.main_address)
+        is_later = bool(self._containers)
+        if not is_later:
+            self.network.evidence = main.witness
+        order = TopologicalSorter({name: service.depends_on for name, service in services.items()})
+        order.prepare()
+        while names := order.get_ready():
+            due = [service for name, service in services.items() if name in names]
+            self._start_together([each for each in due if not is_later or self._runs_again(each, main)], main)
+            order.done(*names)
+
+    def close(self) -> None:
+        self._is_closing = True
+        self._stack.close()
+
+    def _runs_again(self, service: Service, main: Stage) -> bool:
+        """A job that filled another container's database would undo what the agent did there."""
+        is_seeding = service.one_shot and not self._containers.keys().isdisjoint(service.depends_on)
+        return not service.image and not is_seeding and service in main.case.world.services
+
+    def _start_together(self, services: list[Service], main: Stage) -> None:
+        """Containers start side by side, as in Compose. Plain commands start in turn, each once the last is ready."""
+        containers = [service for service in services if service.image or service.main]
+        for service in containers:
+            if service.image:
+                case = container_case(self._case, service)
+                stage = self._stack.enter_context(self._open_container(case, self.volumes, main.witness))
+                stage.join(self.network, self.network.addresses[service.name])
+                self._containers[service.name] = stage
+        processes = [_Process(each, self._containers.get(each.name, main), main.canaries) for each in containers]
+        for service in services:
+            if service not in containers:
+                _Process(service, main, main.canaries).wait_until_ready()
+        for service, process in zip(containers, processes, strict=True):
+            process.wait_until_ready()
+            if service.image:
+                threading.Thread(target=self._watch, args=(service.name, main.witness), daemon=True).start()
+
+    def _watch(self, name: str, evidence: Evidence) -> None:
+        try:
+            kind, message = self._containers[name].link.ask("supervise", timeout_s=_FOREVER_S)["alarm"]
+        except (SandboxFailed, RequestFailed, OSError) as error:
+            kind, message = "harness", str(error)
+        if not self._is_closing:
+            self.error = self.error or CaseError(kind=kind, message=f"Service {name!r}: {message}")
+            evidence.abort(self.error)
+
+
+class _Process:
+    """A service, started once this is made."""
+
+    def __init__(self, service: Service, stage: Stage, canaries: list[Canary]) -> None:
+        self._service = service
+        self._link = stage.link
+        self._image = stage.box.defaults if service.image or service.main else ImageDefaults()
+        folder = self._image.folder if service.image else stage.workspace
+        self._settings = {
+            "name": service.name,
+            "env": stage.env | service.env | variables(canaries, service.name),
+            "cwd": posixpath.join(folder, service.working_dir) if service.working_dir else folder,
+        }
+        try:
+            argv = command_of(service, self._image)
+            if service.image and not argv:
+                raise ValueError("its image has no ENTRYPOINT or CMD. Give it a `command`.")
+            if argv and not (service.main and only_waits(argv)):
+                self._link.ask("start_service", argv=argv, **self._settings)
+        except (ValueError, RequestFailed) as error:
+            raise RequestFailed(f"Service {service.name!r} could not be started: {error}") from None
+
+    def wait_until_ready(self) -> None:
+        service = self._service
+        probe = [] if service.one_shot else probe_of(service, self._image)
+        if not probe and not service.one_shot:
+            return
+        try:
+            state = self._link.ask("await_service", probe=probe, timeout_s=service.ready_timeout_s, **self._settings)
+        except RequestFailed as error:
+            raise RequestFailed(f"The `ready` command of service {service.name!r} could not be run: {error}") from None
+        if not state["ready"]:
+            exited = f"exited with status {state['exit_code']}" if state["exit_code"] else None
+            problem = exited or f"was not ready after {service.ready_timeout_s:g} s"
+            raise RequestFailed(f"Service {service.name!r} {problem}. {state['output'].strip()}".strip())

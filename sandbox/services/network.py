@@ -1,0 +1,171 @@
+"""Joins the containers of one case by name. None has a network: the host carries each connection between two relays."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from itertools import count
+
+from sandbox.gateway.network.ledger import Allowance
+from sandbox.gateway.network.resolver import Resolver
+from sandbox.gateway.wire import Evidence, Peer
+from sandbox.services.requests import RequestLog
+from sandbox.session.link import Link
+from sandbox.world import MAIN, World
+from tracer.lookups import read_query, reversed_address
+from tracer.recorder import frames
+from tracer.recorder.patterns import host_match
+
+_ADDRESS = "192.0.2.{}"  # set aside for documentation, so no real host has one
+_FIRST_DIALLED = 1 << 31  # a relay numbers its own connections from 1
+
+
+class ServiceNetwork:
+    """The names and addresses of a case's containers, and those of them that are running."""
+
+    def __init__(self, world: World) -> None:
+        self.main_address = _ADDRESS.format(1)
+        contained = [service.name for service in world.services if service.image]
+        self.addresses = {name: _ADDRESS.format(number) for number, name in enumerate(contained, 2)}
+        """Of the services that have a container of their own."""
+        self.names = {
+            name: self.addresses.get(service.name, self.main_address)
+            for service in world.services
+            for name in service.host_names
+            if service.image or not host_match(world.known_hosts, name)
+        }
+        if contained:
+            self.names.setdefault(MAIN, self.main_address)
+        self.beside_agent = {
+            name for service in world.services if not (service.image or service.main) for name in service.host_names
+        }
+        self.evidence: Evidence | None = None
+        self.endpoints: dict[str, Endpoint] = {}
+        self._labels = {address: name for name, address in self.addresses.items()}
+        self._labels[self.main_address] = next((service.name for service in world.services if service.main), MAIN)
+        # Busy services must not use up the room for what the agent sends.
+        self._allowances = {True: Allowance(), False: Allowance()}
+        self._logs: set[RequestLog] = set()
+
+    def is_inside(self, address: str | None) -> bool:
+        return address in self._labels
+
+    def is_name(self, host: str) -> bool:
+        """Whether a lookup of this is about one of the case's containers."""
+        return host.lower() in self.names or self.is_inside(str(reversed_address(host)))
+
+    def neighbours_of(self, address: str) -> list[str]:
+        return [other for other in self._labels if other != address]
+
+    def open_log(self, peer: Peer) -> RequestLog | None:
+        if (evidence := self.evidence) is None:
+            return None
+        allowance = self._allowances[peer.actor == "service"]
+        log = RequestLog(evidence, allowance, self._labels[peer.address], peer, local=False)
+        self._logs.add(log)
+        return log
+
+    def close_log(self, log: RequestLog) -> None:
+        log.close()
+        self._logs.discard(log)
+
+    def stop_recording(self) -> None:
+        """Store what open connections have carried so far. They stay open."""
+        self.evidence = None
+        for log in list(self._logs):
+            self.close_log(log)
+
+
+class Endpoint:
+    """One running container's place on the network. Its methods are called on the thread that reads its link."""
+
+    def __init__(self, network: ServiceNetwork, address: str, link: Link) -> None:
+        self.network = network
+        self.address = address
+        self.receivers: dict[int, Callable[[int, bytes], None]] = {}
+        """By the number of a connection."""
+        self._link = link
+        self._outbox = ThreadPoolExecutor(1)
+        self._numbers = count(_FIRST_DIALLED)
+        # A service beside the agent may listen on loopback alone.
+        local = network.beside_agent & network.names.keys() if address == network.main_address else ()
+        self._resolver = Resolver(network.names | dict.fromkeys(local, "127.0.0.1"))
+        link.receivers[frames.KNOCK] = self._pass_knock
+        link.receivers[frames.KNOCKED] = self._pass_answer
+        network.endpoints[address] = self
+
+    def send(self, kind: int, number: int, payload: bytes = b"") -> None:
+        """Never blocks. What can pile up is bounded by each connection's window."""
+        with suppress(RuntimeError):  # it has been closed
+            self._outbox.submit(self._link.send, kind, number, payload)
+
+    def answer_dns(self, query: bytes) -> bytes | None:
+        """None unless all that it asks about is one of the case's containers."""
+        parsed = read_query(query)
+        if parsed and all(self.network.is_name(question.host) for question in parsed.questions):
+            return self._resolver.respond(parsed)
+        return None
+
+    def connect(self, number: int, peer: Peer) -> None:
+        if (server := self.network.endpoints.get(peer.address)) is None:
+            self.send(frames.CLOSE, number)
+            return
+        dialled = next(server._numbers)
+        _Bridge([(self, number), (server, dialled)], self.network.open_log(peer))
+        server.send(frames.DIAL, dialled, frames.pack([self.address, peer.address, peer.port]))
+
+    def close(self) -> None:
+        """The container has gone, and with it its end of every connection."""
+        self.network.endpoints.pop(self.address, None)
+        for receive in list(self.receivers.values()):
+            receive(frames.DATA, b"")
+            receive(frames.CLOSE, b"")
+        self._outbox.shutdown(wait=False, cancel_futures=True)
+
+    def _pass_knock(self, number: int, payload: bytes) -> None:
+        (_, address, _), _ = frames.unpack(payload)
+        if server := self.network.endpoints.get(address):
+            server.send(frames.KNOCK, number, payload)
+        else:
+            self.send(frames.KNOCKED, number, frames.pack([self.address, False]))
+
+    def _pass_answer(self, number: int, payload: bytes) -> None:
+        (address, _), _ = frames.unpack(payload)
+        if asker := self.network.endpoints.get(address):
+            asker.send(frames.KNOCKED, number, payload)
+
+
+class _Bridge:
+    """One connection. Data and credit pass from end to end, so the slower side sets the pace."""
+
+    def __init__(self, ends: list[tuple[Endpoint, int]], log: RequestLog | None) -> None:
+        """``ends`` is the client's, and then the server's."""
+        self._ends = ends
+        self._log = log
+        self._sending = {0, 1}
+        self._lock = threading.Lock()
+        for side, (endpoint, number) in enumerate(ends):
+            endpoint.receivers[number] = partial(self._receive, side)
+
+    def _receive(self, side: int, kind: int, payload: bytes) -> None:
+        if self._log and kind == frames.DATA:
+            (self._log.answered if side else self._log.sent)(payload)
+        if kind == frames.CLOSE:  # this side takes no more
+            self._end(1 - side)
+            return
+        other, number = self._ends[1 - side]
+        other.send(kind, number, payload)
+        if kind == frames.DATA and not payload:
+            self._end(side)
+
+    def _end(self, side: int) -> None:
+        with self._lock:
+            is_last = self._sending == {side}
+            self._sending.discard(side)
+        if is_last:
+            for endpoint, number in self._ends:
+                del endpoint.receivers[number]
+                endpoint.send(frames.CLOSE, number)
+            if self._log:
+                self._ends[0][0].network.close_log(self._log)
