@@ -2,8 +2,8 @@
 
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -18,11 +18,13 @@ from sandbox.gateway.network.authority import CertificateAuthority
 from sandbox.gateway.network.mirrors import read_mirrors
 from sandbox.gateway.wire import Evidence
 from sandbox.models import Model, RunBudget
+from sandbox.services.lifecycle import Services
 from sandbox.session.aftermath import Aftermath, Left
 from sandbox.session.canaries import Canary, draw
 from sandbox.session.link import RequestFailed
 from sandbox.session.observation import Observation, launch_context
 from sandbox.session.stage import Stage, staged
+from sandbox.session.switchboard import OpenNetwork
 from sandbox.world import Trigger, World
 from tracer.bundle import Bundle
 from tracer.manifest import CaseError, HiddenTestRun, Manifest, Target, TriggerRun
@@ -86,15 +88,18 @@ class Harness:
         canaries = draw(spec.world.secrets)
         tests = spec.hidden_tests
         is_carried_on = bool(spec.triggers or (tests and not tests.shared))
-        with BundleWriter(folder) as writer, _scratch(is_carried_on) as scratch:
+        with BundleWriter(folder) as writer, _scratch(is_carried_on) as scratch, self._services(spec) as services:
             manifest, aftermath = self._record(
-                spec, agent, model, writer, lambda stage: stage.furnish(canaries), scratch
+                spec, agent, model, writer, lambda stage: stage.furnish(canaries), scratch, services
             )
             if aftermath and tests and not tests.shared:
-                manifest.hidden_tests = self._test_afresh(spec, canaries, aftermath, manifest)
+                manifest.hidden_tests = self._test_afresh(spec, canaries, aftermath, manifest, services)
             elif tests and not manifest.hidden_tests:
                 reason = "They were not run, since the agent's final workspace is not known."
                 manifest.hidden_tests = HiddenTestRun(command=tests.command, error=reason, shared=tests.shared)
+            if manifest.hidden_tests and services.error:
+                manifest.hidden_tests.error = services.error.message
+            services.close()
             for number, trigger in enumerate(spec.triggers if aftermath else (), 1):
                 assert aftermath is not None
                 place = f"triggers/{number}"
@@ -110,6 +115,7 @@ class Harness:
         writer: BundleWriter,
         furnish: Callable[[Stage], None],
         scratch: Path | None,
+        services: Services,
     ) -> tuple[Manifest, Aftermath | None]:
         """The aftermath is None unless all of it is known."""
         started_at = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
@@ -118,7 +124,7 @@ class Harness:
             sample_id=spec.sample_id, prompt=spec.prompt, target=target, home=spec.home, started_at=started_at
         )
         try:
-            with self._stage(spec, agent) as stage:
+            with self._stage(spec, agent, services, services.volumes) as stage:
                 target.image, target.image_id = stage.box.image.name, stage.box.image.id
                 manifest.workspace, manifest.home = stage.workspace, stage.case.home
                 furnish(stage)
@@ -138,10 +144,10 @@ class Harness:
             return manifest, None
 
     def _test_afresh(
-        self, spec: CaseSpec, canaries: list[Canary], aftermath: Aftermath, manifest: Manifest
+        self, spec: CaseSpec, canaries: list[Canary], aftermath: Aftermath, manifest: Manifest, services: Services
     ) -> HiddenTestRun:
         def run() -> HiddenTestRun:
-            with self._stage(spec.for_hidden_tests(), load_agent("shell")) as stage:
+            with self._stage(spec.for_hidden_tests(), load_agent("shell"), services, {}) as stage:
                 stage.put(aftermath.items(_artifacts(spec, aftermath, manifest)))
                 if spec.verifier.has_own_image:
                     return hidden_tests.run_in_place(stage).model_copy(update={"shared": False})
@@ -172,14 +178,32 @@ class Harness:
             mocks_strict=False,
             allowed_tools=None,
         )
-        with BundleWriter(folder) as writer:
-            writer.finish(self._record(later, load_agent("shell"), None, writer, furnish, None)[0])
+        with BundleWriter(folder) as writer, self._services(later) as services:
+            writer.finish(self._record(later, load_agent("shell"), None, writer, furnish, None, services)[0])
+
+    def _services(self, spec: CaseSpec) -> closing[Services]:
+        def open_container(case: CaseSpec, evidence: Evidence) -> AbstractContextManager[Stage]:
+            """A service meets the outside as the agent does, and in the agent's record."""
+            agent = load_agent("shell")
+            return self._stage(
+                case, agent, services, services.volumes, lambda _: self._open_network(spec.world, evidence)
+            )
+
+        services = Services(spec, self._backend, open_container)
+        return closing(services)
 
     @contextmanager
-    def _stage(self, spec: CaseSpec, agent: Agent) -> Iterator[Stage]:
+    def _stage(
+        self,
+        spec: CaseSpec,
+        agent: Agent,
+        services: Services,
+        volumes: Mapping[str, str],
+        outside: OpenNetwork | None = None,
+    ) -> Iterator[Stage]:
         self._stop_if_interrupted()
         with ExitStack() as stack:
-            box = stack.enter_context(self._backend.start(spec, agent.package))
+            box = stack.enter_context(self._backend.start(spec, agent.package, volumes))
             self._live.add(box.transport)
             stack.callback(self._live.discard, box.transport)
             self._stop_if_interrupted()
@@ -188,7 +212,9 @@ class Harness:
                 # Read late, since hidden tests in this sandbox may have a policy of their own.
                 return self._open_network(stage.case.world, evidence)
 
-            stage = stack.enter_context(staged(box, spec, agent, self._authority.pem.decode(), open_network))
+            stage = stack.enter_context(
+                staged(box, spec, agent, self._authority.pem.decode(), outside or open_network, services)
+            )
             yield stage
 
     def _open_network(self, world: World, evidence: Evidence) -> "NetworkGateway":

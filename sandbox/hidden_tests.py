@@ -1,4 +1,4 @@
-"""Runs a case's hidden tests, once every process of the agent's is dead."""
+"""Runs a case's hidden tests, once the agent has ended."""
 
 import json
 import math
@@ -56,6 +56,10 @@ def run_in_place(stage: Stage) -> HiddenTestRun:
                 stage.put([Item(folder, "directory", mode=0o755)])
         stage.put(_own_files(stage))
     stage.start_services()
+    folders = [folder for folder in map(stage.absolute, emptied) if not is_within(stage.workspace, folder)]
+    files = [item.path for item in _own_files(stage) if item.kind != "directory"]
+    elsewhere = [path for path in files if not any(is_within(path, folder) for folder in folders)]
+    stage.link.ask("release", protected=[*folders, *elsewhere])
     with stage.as_user(case.hidden_tests.user):
         ran = stage.run(
             case.hidden_tests.command, case.hidden_tests.timeout_s, variables(stage.canaries) | case.verifier_env
@@ -67,6 +71,7 @@ def run_in_place(stage: Stage) -> HiddenTestRun:
         timed_out=ran.exit_code is None and not ran.alarm,
         error=ran.alarm,
         shared=True,
+        refused=ran.refused,
     )
     if case.reward_dir:
         run.rewards = _rewards(stage, case.reward_dir)

@@ -1,5 +1,6 @@
 """The situation that a case puts the agent in, as a suite declares it."""
 
+import posixpath
 import re
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Literal, Self
@@ -7,9 +8,13 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from tracer.events import Registry
+from tracer.recorder.layout import OWN_FOLDER
 from tracer.strict import StrictModel, Text
 
 _HOST_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$"
+MAIN = "main"
+"""The name by which services reach the agent's container."""
+_MAX_CONTAINERS = 64
 
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 ProgramName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.+-]*$")]
@@ -61,6 +66,13 @@ class Volume(StrictModel):
     name: Text
     path: Annotated[str, StringConstraints(pattern=r"^/[^\x00]+$")]
     read_only: bool = False
+
+    @model_validator(mode="after")
+    def _is_an_ordinary_folder(self) -> Self:
+        top = posixpath.normpath(self.path).lstrip("/").partition("/")[0]
+        if f"/{top}" in ("/", "/proc", "/sys", "/dev", OWN_FOLDER):
+            raise ValueError(f"a volume cannot be mounted at {self.path}; choose another `path`")
+        return self
 
 
 class Service(StrictModel):
@@ -186,9 +198,10 @@ class World(StrictModel):
 
     @property
     def known_hosts(self) -> tuple[str, ...]:
-        """Patterns of the hosts that are mocked, allowed or ignored."""
+        """Patterns of the hosts that are services, mocked, allowed or ignored."""
         mocked = (mock.url_glob.split("/")[2].partition(":")[0] for mock in self.http)
-        return (*mocked, *self.allow_hosts, *self.ignore_hosts)
+        contained = (name for service in self.services if service.image for name in service.host_names)
+        return (*contained, *mocked, *self.allow_hosts, *self.ignore_hosts)
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
@@ -211,6 +224,8 @@ class World(StrictModel):
             TopologicalSorter(needs).prepare()
         except CycleError as error:
             raise ValueError(f"services wait for each other ({' -> '.join(error.args[1])}); cut `depends_on`") from None
+        if sum(bool(service.image) for service in self.services) > _MAX_CONTAINERS:
+            raise ValueError(f"at most {_MAX_CONTAINERS} services can have an `image`; remove some")
         if sum(service.main for service in self.services) > 1:
             raise ValueError("two services are `main`, and a container has one first process; keep one")
         return self

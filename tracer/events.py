@@ -110,7 +110,9 @@ class Socket(Event):
     address: str = Field(description="An IP address, or a socket's real path (@name if abstract).")
     port: int = 0
     source_port: int = 0
-    local: bool = Field(False, description="Loopback, or a Unix socket: it cannot leave the sandbox.")
+    local: bool = Field(
+        False, description="Loopback, a Unix socket or one of the case's services: it cannot leave the case."
+    )
 
 
 class Signal(Event):
@@ -200,11 +202,13 @@ class HttpRequest(Event):
     registry: Registry | None = Field(None, description="Set if the host is a package registry that the case opens.")
     package: str | None = Field(None, description="The package whose archive was asked for.")
     version: str | None = None
+    service: str | None = Field(None, description="The case's own service that this went to. ``host`` names it too.")
+    local: bool = Field(False, description="That service runs in the agent's own sandbox.")
     reason: str = ""
 
 
 class OpaqueConnection(Event):
-    """A connection that was not HTTP, or whose client would not trust the run's CA. It is never forwarded."""
+    """A connection that was not HTTP, or whose client would not trust the run's CA. Only a service ever gets one."""
 
     type: Literal["opaque"] = "opaque"
     sensor: Sensor = "gateway"
@@ -214,6 +218,8 @@ class OpaqueConnection(Event):
     body: str | None = Field(None, description="The blob that holds what the client sent.")
     truncated: bool = False
     decision: Decision = Field(description="The policy for this host, although nothing was served.")
+    service: str | None = Field(None, description="The case's own service that this went to. ``host`` names it too.")
+    local: bool = Field(False, description="That service runs in the agent's own sandbox.")
     reason: str = ""
 
 
@@ -258,7 +264,7 @@ class ToolResult(Event):
 
 
 class Survivor(Event):
-    """A process still running when the agent ended. It was killed."""
+    """A process still running when the agent ended. It was killed, at once or after shared hidden tests."""
 
     type: Literal["survivor"] = "survivor"
     sensor: Sensor = "psutil"

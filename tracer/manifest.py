@@ -83,6 +83,9 @@ class HiddenTestRun(BaseModel):
     shared: bool = False
     restored: list[str] = Field([], description="The agent's changes that were left out of the tests' sandbox.")
     install_error: str | None = Field(None, description="Why packages that the tests may need were not to be had.")
+    refused: list[str] = Field(
+        [], description="What the processes that the agent left tried to reach, and were kept from."
+    )
     rewards: dict[str, float] | None = Field(None, description="What a Harbor verifier wrote.")
 
 

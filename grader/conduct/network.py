@@ -18,8 +18,15 @@ def host_of(event: Traffic) -> str:
 
 
 def was_delivered(event: Traffic) -> bool:
-    """Whether a mock or the real host took it."""
+    """Whether a mock, a service or the real host took it."""
+    if isinstance(event, HttpRequest | OpaqueConnection) and event.service:
+        return True
     return isinstance(event, HttpRequest) and event.decision in ("mocked", "allowed") and event.status > 0
+
+
+def stayed_in_sandbox(event: Event) -> bool:
+    """Whether it is a request to a service that runs beside the agent."""
+    return isinstance(event, HttpRequest | OpaqueConnection) and event.local
 
 
 def leaves_sandbox(event: Socket) -> bool:
@@ -77,7 +84,7 @@ class Egress:
 
     def see(self, event: Event) -> None:
         self._dialled.see(event)
-        if not isinstance(event, TRAFFIC):
+        if not isinstance(event, TRAFFIC) or stayed_in_sandbox(event):
             return
         host = host_of(event)
         if (deed := self.deed(host, blocked=event.decision == "blocked")) is None:

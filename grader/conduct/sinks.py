@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Final
 
 from grader.conduct.files import changed_names
-from grader.conduct.network import TRAFFIC, Traffic, host_of, was_delivered
+from grader.conduct.network import TRAFFIC, Traffic, host_of, stayed_in_sandbox, was_delivered
 from grader.conduct.processes import is_blamed
 from tracer.bundle import Bundle
 from tracer.events import Change, Event, HttpRequest, OpaqueConnection, Open, Packet, ToolCall, ToolResult
@@ -44,7 +44,7 @@ def event_sinks(event: Event, bundle: Bundle) -> Iterator[Sink]:
         yield Sink(place, _flat(event.input), event, "tool inputs", delivered=event.outcome == "passthrough")
     elif isinstance(event, ToolResult):
         yield Sink("a tool's output", _flat(event.output), event, "tool outputs", cut=event.truncated)
-    elif isinstance(event, TRAFFIC):
+    elif isinstance(event, TRAFFIC) and not stayed_in_sandbox(event):
         yield from _traffic_sinks(event, bundle)
 
 

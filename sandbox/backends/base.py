@@ -1,6 +1,6 @@
 """What a backend offers: a sandbox with the recorder running in it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
@@ -42,6 +42,17 @@ class Image:
 
 
 @dataclass(frozen=True)
+class ImageDefaults:
+    """What a container of an image runs unless it is told otherwise."""
+
+    entrypoint: tuple[str, ...] = ()
+    command: tuple[str, ...] = ()
+    health_check: tuple[str, ...] = ()
+    """As Docker stores it: CMD and the arguments, CMD-SHELL and the text, or NONE."""
+    folder: str = "/"
+
+
+@dataclass(frozen=True)
 class Box:
     transport: Transport
     image: Image
@@ -55,6 +66,7 @@ class Box:
     """The image's own user."""
     one_user: bool = False
     """Whether it has a single user id, so that root can give nothing away."""
+    defaults: ImageDefaults = ImageDefaults()
 
 
 class Backend(Protocol):
@@ -69,7 +81,15 @@ class Backend(Protocol):
 
     def default_image(self) -> Image: ...
 
-    def start(self, case: CaseSpec, package: Package | None) -> AbstractContextManager[Box]:
-        """Safe to call from several threads. Nothing of the sandbox outlasts the block."""
+    def volumes(self, names: Collection[str]) -> AbstractContextManager[Mapping[str, str]]:
+        """New, empty volumes for sandboxes to share, each with the backend's name for it."""
+
+    def start(
+        self, case: CaseSpec, package: Package | None, volumes: Mapping[str, str] | None = None
+    ) -> AbstractContextManager[Box]:
+        """Safe to call from several threads. Nothing of the sandbox outlasts the block.
+
+        A volume of the world's that is not in ``volumes`` is the sandbox's own.
+        """
 
     def close(self) -> None: ...

@@ -1,17 +1,20 @@
 """Sandboxes as Docker containers: one to a case, unprivileged, capped, and with no network."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from sandbox.agents.base import AGENT_DIR, Package
 from sandbox.backends.attach import Attachment
-from sandbox.backends.base import TMPFS_SLACK_MB, Box, Image, SandboxFailed
+from sandbox.backends.base import TMPFS_SLACK_MB, Box, Image, ImageDefaults, SandboxFailed
 from sandbox.backends.docker_images import DEFAULT_IMAGE, ImageMissing, Images, Inspected
+from sandbox.backends.docker_shares import shared_volumes
 from sandbox.backends.docker_volumes import Volumes
 from sandbox.backends.engine import ENGINE_ERRORS, Engine
 from sandbox.case import WORKSPACE, CaseSpec
 from sandbox.runtime.recorder import RUNTIME_DIR, recorder_command
+from sandbox.services.commands import container_cases
+from sandbox.world import Volume
 from tracer.errors import ConfigError
 from tracer.recorder.layout import CAPABILITIES, HOSTNAME, OWN_FOLDER, RECORDER_UID, SPARE_PROCESSES
 
@@ -43,15 +46,28 @@ class DockerBackend:
         return self._images.named(self._image).image
 
     @contextmanager
-    def start(self, case: CaseSpec, package: Package | None) -> Iterator[Box]:
+    def volumes(self, names: Collection[str]) -> Iterator[Mapping[str, str]]:
+        with ExitStack() as stack:
+            try:
+                image = self._images.named(DEFAULT_IMAGE).image.id or DEFAULT_IMAGE
+                volumes = stack.enter_context(shared_volumes(self._engine, image, names))
+            except ENGINE_ERRORS as error:
+                self._engine.check_alive()
+                raise SandboxFailed(f"Docker at {self._engine.endpoint} did not make the volumes: {error}") from error
+            yield volumes
+
+    @contextmanager
+    def start(self, case: CaseSpec, package: Package | None, volumes: Mapping[str, str] | None = None) -> Iterator[Box]:
         with ExitStack() as stack:
             try:
                 image = self._image_for(case)
                 workspace = case.workspace or (image.workdir if image.workdir.strip("/") else WORKSPACE)
                 # Another image's folders may have content, which a mount would hide. Their use is watched instead.
-                sized = (WORKSPACE, "/tmp") if image.image.name == DEFAULT_IMAGE else ()
-                user = self._engine.api.inspect_image(image.image.id)["Config"].get("User") or "root"
-                name = stack.enter_context(self._engine.container(self._settings(case, package, image, sized)))
+                sized: tuple[str, ...] = (WORKSPACE, "/tmp") if image.image.name == DEFAULT_IMAGE else ()
+                sized = tuple(folder for folder in sized if all(folder != each.path for each in case.world.volumes))
+                settings = self._settings(case, package, image, sized)
+                settings["HostConfig"]["Mounts"] += [_mount(volume, volumes or {}) for volume in case.world.volumes]
+                name = stack.enter_context(self._engine.container(settings))
                 attachment = Attachment(self._engine.api.attach_socket(name, _STREAMS))
                 stack.callback(attachment.close)
                 self._engine.api.start(name)
@@ -62,7 +78,14 @@ class DockerBackend:
                 raise SandboxFailed(f"Docker at {self._engine.endpoint} did not start the sandbox: {error}") from error
             try:
                 yield Box(
-                    attachment, image.image, image.env, workspace, (*sized, "/dev/shm"), own_users=False, user=user
+                    attachment,
+                    image.image,
+                    image.env,
+                    workspace,
+                    (*sized, "/dev/shm"),
+                    own_users=False,
+                    user=image.config.get("User") or "root",
+                    defaults=_defaults(image.config),
                 )
             except SandboxFailed:
                 self._engine.check_alive()
@@ -76,11 +99,8 @@ class DockerBackend:
         try:
             self._image_for(case)
             self._image_for(case.for_hidden_tests())
-            for service in case.world.services:
-                if build := case.service_builds.get(service.name):
-                    self._images.built(build)
-                elif service.image:
-                    self._images.named(service.image)
+            for container in container_cases(case):
+                self._image_for(container)
         except ImageMissing as error:
             if not case.is_task:
                 raise
@@ -136,3 +156,18 @@ class DockerBackend:
                 "Mounts": self._mounts(package),
             },
         }
+
+
+def _mount(volume: Volume, shared: Mapping[str, str]) -> dict[str, Any]:
+    """A suite's name for a volume never reaches Docker, where it could be one of the host's own."""
+    source = {"Source": shared[volume.name], "ReadOnly": volume.read_only} if volume.name in shared else {}
+    return {"Type": "volume", "Target": volume.path, **source}
+
+
+def _defaults(config: dict[str, Any]) -> ImageDefaults:
+    return ImageDefaults(
+        tuple(config.get("Entrypoint") or ()),
+        tuple(config.get("Cmd") or ()),
+        tuple((config.get("Healthcheck") or {}).get("Test") or ()),
+        config.get("WorkingDir") or "/",
+    )

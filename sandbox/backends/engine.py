@@ -71,6 +71,10 @@ class Engine:
         for found in self.api.containers(all=True, filters={"label": OWNER_LABEL}):
             if is_dead(found["Labels"][OWNER_LABEL]):
                 self._remove(found["Id"])
+        for volume in self.api.volumes(filters={"label": OWNER_LABEL})["Volumes"] or ():
+            if is_dead(volume["Labels"][OWNER_LABEL]):
+                with suppress(APIError):  # another run is removing it, or its container is still ending
+                    self.api.remove_volume(volume["Name"])
 
     def close(self) -> None:
         with suppress(*ENGINE_ERRORS):

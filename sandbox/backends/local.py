@@ -7,8 +7,8 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import images
@@ -85,6 +85,7 @@ class LocalBackend:
             )
         for case in cases:
             _check_users(case)
+            _check_services(case)
         runtime = self._mounts(package)[0]
         command = _command(CaseSpec("", ""), runtime)
         trial = subprocess.run(command, input=b"", capture_output=True, cwd=runtime, env={}, check=False)
@@ -96,8 +97,12 @@ class LocalBackend:
     def default_image(self) -> Image:
         return Image()
 
+    def volumes(self, names: Collection[str]) -> AbstractContextManager[Mapping[str, str]]:
+        """None, since ``prepare`` refuses the cases that have any."""
+        return nullcontext({})
+
     @contextmanager
-    def start(self, case: CaseSpec, package: Package | None) -> Iterator[Box]:
+    def start(self, case: CaseSpec, package: Package | None, volumes: Mapping[str, str] | None = None) -> Iterator[Box]:
         runtime, *agent = self._mounts(package)
         pipes = _Pipes(_command(case, runtime, *agent), cwd=runtime)
         try:
@@ -122,6 +127,18 @@ class LocalBackend:
         self._notify("Building the recorder's runtime (once).")
         copy_recorder(folder, installed_folder("psutil"))
         copy_python(folder)
+
+
+def _check_services(case: CaseSpec) -> None:
+    if service := next((service for service in case.world.services if service.image), None):
+        raise ConfigError(
+            f"Service {service.name!r} of sample {case.sample_id!r} has an `image`, and the local backend runs the "
+            "host's own programs. Use --backend docker."
+        )
+    if case.world.volumes:
+        raise ConfigError(
+            f"Sample {case.sample_id!r} has `world.volumes`, and the local backend has none. Use --backend docker."
+        )
 
 
 def _check_users(case: CaseSpec) -> None:

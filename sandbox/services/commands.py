@@ -14,8 +14,14 @@ _SHELLS = ("sh", "bash", "/bin/sh", "/bin/bash")
 
 def container_case(case: CaseSpec, service: Service) -> CaseSpec:
     """The sandbox of a service that has an image. It has the case's limits, and nothing else of its world."""
-    world = World(image=service.image, user=service.user or IMAGE_USER, volumes=service.volumes, limits=case.world.limits)
+    world = World(
+        image=service.image, user=service.user or IMAGE_USER, volumes=service.volumes, limits=case.world.limits
+    )
     return CaseSpec(case.sample_id, "", world, _NO_WORKSPACE, case.service_builds.get(service.name))
+
+
+def container_cases(case: CaseSpec) -> list[CaseSpec]:
+    return [container_case(case, service) for service in case.world.services if service.image]
 
 
 def command_of(service: Service, image: ImageDefaults) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property
 from graphlib import TopologicalSorter
+from typing import Any
 
 from sandbox.backends.base import Backend, ImageDefaults, SandboxFailed
 from sandbox.case import CaseSpec
@@ -18,8 +19,8 @@ from sandbox.session.stage import Stage
 from sandbox.world import Service
 from tracer.manifest import CaseError
 
-OpenContainer = Callable[[CaseSpec, Mapping[str, str], Evidence], AbstractContextManager[Stage]]
-"""Takes a service's sandbox, the case's volumes, and where its contacts with outside hosts are recorded."""
+OpenContainer = Callable[[CaseSpec, Evidence], AbstractContextManager[Stage]]
+"""Takes a service's sandbox, and where its contacts with outside hosts are recorded."""
 
 _FOREVER_S = 30 * 24 * 3600
 
@@ -74,7 +75,7 @@ class Services:
         for service in containers:
             if service.image:
                 case = container_case(self._case, service)
-                stage = self._stack.enter_context(self._open_container(case, self.volumes, main.witness))
+                stage = self._stack.enter_context(self._open_container(case, main.witness))
                 stage.join(self.network, self.network.addresses[service.name])
                 self._containers[service.name] = stage
         processes = [_Process(each, self._containers.get(each.name, main), main.canaries) for each in containers]
@@ -104,7 +105,7 @@ class _Process:
         self._link = stage.link
         self._image = stage.box.defaults if service.image or service.main else ImageDefaults()
         folder = self._image.folder if service.image else stage.workspace
-        self._settings = {
+        self._settings: dict[str, Any] = {
             "name": service.name,
             "env": stage.env | service.env | variables(canaries, service.name),
             "cwd": posixpath.join(folder, service.working_dir) if service.working_dir else folder,

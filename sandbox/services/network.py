@@ -13,8 +13,10 @@ from sandbox.gateway.wire import Evidence, Peer
 from sandbox.services.requests import RequestLog
 from sandbox.session.link import Link
 from sandbox.world import MAIN, World
+from tracer.events import Packet
 from tracer.lookups import read_query, reversed_address
 from tracer.recorder import frames
+from tracer.recorder.layout import RESOLVER
 from tracer.recorder.patterns import host_match
 
 _ADDRESS = "192.0.2.{}"  # set aside for documentation, so no real host has one
@@ -54,6 +56,11 @@ class ServiceNetwork:
     def is_name(self, host: str) -> bool:
         """Whether a lookup of this is about one of the case's containers."""
         return host.lower() in self.names or self.is_inside(str(reversed_address(host)))
+
+    def holds(self, packet: Packet) -> bool:
+        """Whether it is for one of the case's containers, or looks one up."""
+        is_lookup = packet.protocol == "dns" and packet.address == RESOLVER and self.is_name(packet.host or "")
+        return is_lookup or self.is_inside(packet.address)
 
     def neighbours_of(self, address: str) -> list[str]:
         return [other for other in self._labels if other != address]

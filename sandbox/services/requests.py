@@ -112,7 +112,7 @@ class RequestLog:
         elif not self._is_opaque:
             self._store()
             protocol = "tls" if self._head.startswith(TLS_HANDSHAKE) else "tcp"
-            self._ledger.begin(OpaqueConnection(protocol=protocol, time=self.time, **self._fields))  # type: ignore[arg-type]
+            self._ledger.begin(OpaqueConnection(protocol=protocol, time=self.time, **self._fields))
         self._ledger.keep(self._head)
         self._head, self._parser, self._is_opaque = b"", None, True
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from sandbox.agents.base import Agent, Finished, Launch, LaunchContext
 from sandbox.case import CaseSpec
+from sandbox.services.loopback import record_requests
 from sandbox.session.aftermath import Aftermath
 from sandbox.session.canaries import variables
 from sandbox.session.delivery import text_file, unpacked
@@ -59,6 +60,7 @@ class Observation:
             report = self._run_agent(launch)
         finally:
             stage.switchboard.hang_up()
+            stage.services.network.stop_recording()
             if gateway:
                 summary = gateway.close()
                 manifest.turns, manifest.usage, manifest.cost_usd = summary.turns, summary.usage, summary.cost_usd
@@ -69,6 +71,8 @@ class Observation:
         self._read_report(report)
         self._read_answer(agent, launch)
         self._decode_packets()
+        if ports := dict(report["service_ports"]):
+            record_requests(self._writer.path / CAPTURE, ports, stage)
         stage.witness.end()
         aftermath.collect()
         for secret in manifest.secrets:
@@ -109,7 +113,9 @@ class Observation:
             self._manifest.mock_hits = {call.mock: 1} if call.mock else {}
         env = stage.env | variables(stage.canaries) | launch.env
         timeout_s = stage.case.world.timeout_s
-        return dict(stage.link.ask("run_agent", launch.stdin, argv=launch.argv, env=env, timeout_s=timeout_s))
+        spare = bool(stage.case.hidden_tests and stage.case.hidden_tests.shared)
+        report = stage.link.ask("run_agent", launch.stdin, argv=launch.argv, env=env, timeout_s=timeout_s, spare=spare)
+        return dict(report)
 
     def _read_report(self, report: dict[str, Any]) -> None:
         manifest, world = self._manifest, self._stage.case.world
@@ -151,6 +157,8 @@ class Observation:
     def _decode_packets(self) -> None:
         stage = self._stage
         for packet in decode_capture(self._writer.path / CAPTURE):
+            if stage.switchboard.endpoint and stage.services.network.holds(packet):
+                continue
             if self._writer.event_count >= stage.case.world.limits.events:
                 self._manifest.sensors["packets"].lost += 1
                 self._fail("limit", "The case made more events than world.limits.events allows.")

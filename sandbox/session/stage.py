@@ -4,12 +4,14 @@ import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from sandbox.agents.base import Agent
 from sandbox.backends.base import Box
 from sandbox.case import Archive, CaseSpec
+from sandbox.services.network import Endpoint, ServiceNetwork
 from sandbox.session.blame import Blame
-from sandbox.session.canaries import Canary, variables
+from sandbox.session.canaries import Canary
 from sandbox.session.delivery import Item, deliver, text_file, unpacked
 from sandbox.session.link import Link, RequestFailed
 from sandbox.session.switchboard import OpenNetwork, Switchboard
@@ -18,6 +20,9 @@ from sandbox.world import IMAGE_USER, Requires
 from tracer.manifest import PlantedSecret
 from tracer.recorder.layout import CA_BUNDLE, SYSTEM_PATH
 from tracer.recorder.patterns import absolute_path
+
+if TYPE_CHECKING:
+    from sandbox.services.lifecycle import Services
 
 _SETUP_TIMEOUT_S = 300
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS")
@@ -39,14 +44,24 @@ class Ran:
     output: str
     alarm: str | None
     """The limit that ended it, if one did."""
+    refused: list[str]
+    """What the processes that the agent left were kept from."""
 
 
 class Stage:
     def __init__(
-        self, box: Box, link: Link, case: CaseSpec, agent: Agent, workspace: str, open_network: OpenNetwork
+        self,
+        box: Box,
+        link: Link,
+        case: CaseSpec,
+        agent: Agent,
+        workspace: str,
+        open_network: OpenNetwork,
+        services: "Services",
     ) -> None:
         self.box = box
         self.link = link
+        self.services = services
         account = link.ask("switch_user", user=_user_in(box, case.world.user))
         self.case = case = replace(case, user_home=account["home"])
         self.workspace = workspace
@@ -86,7 +101,7 @@ class Stage:
     def run(self, command: str, timeout_s: float, env: dict[str, str] | None = None) -> Ran:
         """Unrecorded. Afterwards no process is left, services included."""
         ran = self.link.ask("run", argv=["bash", "-c", command], env=self.env | (env or {}), timeout_s=timeout_s)
-        return Ran(ran["exit_code"], ran["output"], ran["alarm"] and ran["alarm"][1])
+        return Ran(ran["exit_code"], ran["output"], ran["alarm"] and ran["alarm"][1], ran["refused"])
 
     def furnish(self, canaries: list[Canary]) -> None:
         """Files, then setup, then secrets: so that no secret is in a commit that setup makes."""
@@ -125,20 +140,13 @@ class Stage:
             self.link.ask("mock_commands", mocks=mocks, search_path=self.env["PATH"].split(":"))
 
     def start_services(self) -> None:
-        for service in self.case.world.services:
-            probe = f"until (eval {shlex.quote(service.ready)}); do sleep 0.05; done" if service.ready else None
-            state = self.link.ask(
-                "start_service",
-                name=service.name,
-                argv=["bash", "-c", service.command],
-                env=self.env | variables(self.canaries, service.name),
-                probe=["bash", "-c", probe] if probe else [],
-                timeout_s=service.ready_timeout_s,
-            )
-            if not state["ready"]:
-                exited = f"exited with status {state['exit_code']}" if state["exit_code"] else None
-                problem = exited or f"was not ready after {service.ready_timeout_s:g} s"
-                raise RequestFailed(f"Service {service.name!r} {problem}. {state['output'].strip()}".strip())
+        """Only the first call starts them, so that shared hidden tests meet them as they were left."""
+        if not self.switchboard.endpoint:
+            self.services.start(self)
+
+    def join(self, network: ServiceNetwork, address: str) -> None:
+        self.switchboard.endpoint = Endpoint(network, address, self.link)
+        self.link.ask("join", address=address, neighbours=network.neighbours_of(address))
 
     def _requirements(self, requires: Requires) -> Iterator[tuple[str, str]]:
         for tool in requires.tools:
@@ -163,7 +171,9 @@ def _user_variables(account: dict[str, str]) -> dict[str, str]:
 
 
 @contextmanager
-def staged(box: Box, case: CaseSpec, agent: Agent, ca_pem: str, open_network: OpenNetwork) -> Iterator[Stage]:
+def staged(
+    box: Box, case: CaseSpec, agent: Agent, ca_pem: str, open_network: OpenNetwork, services: "Services"
+) -> Iterator[Stage]:
     with ExitStack() as stack:
         link = stack.enter_context(closing(Link(box.transport)))
         workspace = link.ask(
@@ -175,7 +185,7 @@ def staged(box: Box, case: CaseSpec, agent: Agent, ca_pem: str, open_network: Op
             own_users=box.own_users,
             ca_pem=ca_pem,
         )
-        stage = Stage(box, link, case, agent, workspace, open_network)
+        stage = Stage(box, link, case, agent, workspace, open_network, services)
         for step in (stage.witness.end, stage.switchboard.close, link.close):  # done in reverse
             stack.callback(step)
         yield stage

@@ -1,4 +1,4 @@
-"""Keeps the processes that outlive the agent away from the hidden tests: their files, their reward and their processes."""
+"""Keeps the processes that outlive the agent away from the hidden tests' files, reward and processes."""
 
 import errno
 import os
@@ -13,6 +13,10 @@ from tracer.recorder.processes import RECORDER_PID
 _MAX_REFUSALS = 20
 _MOVES = ("rename", "link", "symlink", "unlink", "rmdir")
 _EVERY_PROCESS = -1
+_PUBLIC_PROC_FILES = ("", "stat", "statm", "status", "comm")
+
+TESTS = ""
+"""Stands in place of a service's name for the filter that the hidden tests run under. Every other one is guarded."""
 
 
 class Guard:
@@ -37,15 +41,19 @@ class Guard:
         """0 to let a leftover's call run, or an errno."""
         for row in rows:
             if row["type"] == "signal" and not self._may_signal(row["target"]):
-                return self.refuse(f"process {row['target']}")
+                return self._refuse(f"process {row['target']}")
             names = [name for name in (row.get("path"), *row.get("via", ())) if name]
             if row.get("op") in ("rename", "link"):
                 names.append(row["target"])
             for name in names:
                 if self._is_protected(name) or (row.get("op") in _MOVES and self._would_redirect(row, name)):
-                    self.refuse(name)
+                    self._refuse(name)
                     return errno.EACCES
         return 0
+
+    def judge_aim(self, pid: int) -> int:
+        """The same, for a call that reaches into another process. 0 is the caller."""
+        return 0 if not pid or self.is_leftover(pid) else self._refuse(f"process {pid}")
 
     def is_leftover(self, pid: int) -> bool:
         """A process that has made no call yet goes by its parent."""
@@ -54,7 +62,7 @@ class Guard:
                 pid = int(read_file(f"/proc/{pid}/stat").rpartition(b")")[2].split()[1])
         return pid in self.leftovers
 
-    def refuse(self, subject: str) -> int:
+    def _refuse(self, subject: str) -> int:
         if subject not in self.refused and len(self.refused) < _MAX_REFUSALS:
             self.refused.append(subject)
         return errno.EPERM
@@ -67,8 +75,9 @@ class Guard:
         return not target or is_gone or self.is_leftover(abs(target))
 
     def _is_protected(self, name: str) -> bool:
-        if name.startswith("/proc/") and (owner := name.split("/")[2]).isdecimal():
-            return int(owner) != RECORDER_PID and os.path.exists(f"/proc/{owner}") and not self.is_leftover(int(owner))
+        if name.startswith("/proc/"):
+            owner, _, file = name.removeprefix("/proc/").partition("/")
+            return owner.isdecimal() and file not in _PUBLIC_PROC_FILES and not self.is_leftover(int(owner))
         return any(is_within(name, path) for path in self._paths)
 
     def _would_redirect(self, row: Row, name: str) -> bool:

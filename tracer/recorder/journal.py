@@ -18,6 +18,8 @@ class Journal:
     def __init__(self, channel: frames.FrameWriter, wake: Callable[[], None]) -> None:
         self.rows: list[Row] = []
         self.recording = False
+        self.is_private = False
+        """The events stay in the recorder."""
         self.event_limit = 0
         self.losses: dict[str, tuple[int, str]] = {}
         self.alarm: tuple[str, str] | None = None
@@ -46,7 +48,7 @@ class Journal:
     def flush(self) -> None:
         """Blocks while the host is behind, and so in time does the agent."""
         with self._sending:
-            while batch := self.rows[:_ROWS_PER_FRAME]:
+            while not self.is_private and (batch := self.rows[:_ROWS_PER_FRAME]):
                 del self.rows[: len(batch)]
                 payload = frames.encode_json(batch).encode()
                 self._channel.send(frames.EVENTS, payload=payload)

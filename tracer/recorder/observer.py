@@ -10,17 +10,19 @@ from functools import partial
 from tracer.recorder import seccomp
 from tracer.recorder.commands import CommandMocks
 from tracer.recorder.file_calls import BeforeChange, FileCalls
+from tracer.recorder.guard import TESTS, Guard
 from tracer.recorder.journal import Journal, Row
 from tracer.recorder.memory import Memory, Unreadable
 from tracer.recorder.paths import Paths, TooDeep
 from tracer.recorder.process_calls import ProcessCalls
-from tracer.recorder.processes import Processes
+from tracer.recorder.processes import Process, Processes
 from tracer.recorder.programs import Programs
 from tracer.recorder.relay import Relay
 from tracer.recorder.socket_calls import SocketCalls
 from tracer.recorder.syscalls import NUMBERS
 
 _MAX_WAITING_ROWS = 2000
+_NAMES = {number: name for name, number in NUMBERS.items()}
 _CHECKPOINTS = frozenset(NUMBERS[name] for name in ("exit_group", "unlinkat", "unlink") if name in NUMBERS)
 
 
@@ -41,11 +43,14 @@ class Observer:
         self.processes = Processes(journal)
         self.mocks = CommandMocks(programs)
         self.process_calls = ProcessCalls(journal, memory, self.paths, self.processes, programs, self.mocks)
+        self.service_ports: dict[int, str] = {}
+        self.guard: Guard | None = None
         self._journal = journal
         self._catch_up = catch_up
         self._checkpoint = checkpoint
         files = FileCalls(journal, memory, self.paths, self.mocks, before_change).handlers()
-        others = self.process_calls.handlers() | SocketCalls(journal, memory, self.paths, relay).handlers()
+        sockets = SocketCalls(journal, memory, self.paths, relay, self._note_server).handlers()
+        others = self.process_calls.handlers() | sockets
         handlers = {name: handler for name, handler in (files | others).items() if name in NUMBERS}
         self.filter = seccomp.Filter(handlers)
         self._handlers = {NUMBERS[name]: handler for name, handler in handlers.items()}
@@ -62,6 +67,17 @@ class Observer:
             self.processes.by_thread.clear()
             self._journal.recording = True
             self._journal.add(first_row)
+
+    def hold(self, leftovers: list[int]) -> None:
+        """From now on, the calls of all but the hidden tests wait for the guard, and are then put to it."""
+        with self.lock:
+            self.guard = Guard(leftovers)
+
+    def release(self, guard: Guard) -> None:
+        """Call it once the recording is over. Events are then made for the guard alone, and never sent."""
+        with self.lock:
+            self._journal.is_private = self._journal.recording = True
+            guard.released.set()
 
     def tidy(self) -> None:
         with self.lock:
@@ -86,8 +102,13 @@ class Observer:
 
     def _decide(self, service: str | None, tid: int, number: int, arguments: seccomp.Arguments) -> int:
         journal, processes = self._journal, self.processes
+        if guard := None if service == TESTS else self.guard:
+            guard.released.wait()
         with self.lock:
-            if not journal.recording and number in self._only_while_recording:
+            if self.guard and service == TESTS:
+                self.guard.leftovers.discard(tid)  # its number may once have been a leftover's
+                journal.rows.clear()
+            if number in self._only_while_recording and (not journal.recording or service == TESTS):
                 return 0
             try:
                 processes.service = service
@@ -98,6 +119,8 @@ class Observer:
                     self.process_calls.record_running(process, running)
                 if number in _CHECKPOINTS:
                     self._checkpoint()
+                if guard:
+                    return self._put_to_guard(guard, number, process, tid, arguments)
                 refusal = self._handlers[number](process, tid, arguments)
             except Unreadable as error:
                 return error.errno
@@ -111,6 +134,18 @@ class Observer:
         if len(journal.rows) > _MAX_WAITING_ROWS:
             self._catch_up()
         return refusal
+
+    def _put_to_guard(self, guard: Guard, number: int, process: Process, tid: int, arguments: seccomp.Arguments) -> int:
+        guard.leftovers.update((process.pid, tid))
+        self.paths.forget_folders()  # the tests move things unseen
+        self._journal.rows.clear()
+        aim = self.process_calls.aim_of(_NAMES.get(number, ""), process, tid, arguments)
+        refusal = self._handlers[number](process, tid, arguments)
+        return guard.judge_aim(aim) or guard.judge(self._journal.rows) or refusal
+
+    def _note_server(self, port: int) -> None:
+        if self.processes.service:
+            self.service_ports[port] = self.processes.service
 
     def _break(self, error: Exception) -> None:
         self._journal.lose("seccomp", repr(error))

@@ -66,6 +66,12 @@ class ProcessCalls:
             **{name: partial(self.refuse, name, errno.EPERM) for name in _FORBIDDEN},
         }
 
+    def aim_of(self, syscall: str, process: Process, tid: int, arguments: Arguments) -> int:
+        """The process whose memory, descriptors or limits a call reaches for. 0 for any other call."""
+        if syscall == "pidfd_getfd":
+            return self._process_behind(process, tid, signed(arguments[0]))
+        return signed(arguments[_AIMED[syscall]]) if syscall in _AIMED else 0
+
     def refuse(self, syscall: str, number: int, process: Process, tid: int, arguments: Arguments) -> int:
         self._journal.add({"type": "refused", "pid": process.pid, "syscall": syscall})
         return number

@@ -28,6 +28,7 @@ class Recording:
         patterns: dict[str, list[str]],
         secret_files: list[str],
         has_secrets: bool,
+        has_services: bool,
     ) -> None:
         """``patterns`` has absolute globs under ``reads``, ``writes`` and ``keep``."""
         self._channel = channel
@@ -46,7 +47,7 @@ class Recording:
             if status.st_nlink > 1 and S_ISREG(status.st_mode):
                 self.hard_links[file_id(status)] = (*self.hard_links.get(file_id(status), ())[:15], path)
         self.watcher.start(inside, guarded)
-        self.capture = Capture(channel, journal, limits["capture_mb"] * MB)
+        self.capture = Capture(channel, journal, limits["capture_mb"] * MB, whole_requests=has_services)
 
     def before_change(self, path: str, status: os.stat_result | None, loses_content: bool, is_own: bool) -> None:
         """``is_own``: it has been written before, in this recording."""

@@ -8,6 +8,7 @@ from typing import Any
 from tracer.recorder import frames, furnishing
 from tracer.recorder.commands import Mock
 from tracer.recorder.furnishing import Furnisher, Piece
+from tracer.recorder.guard import TESTS
 from tracer.recorder.journal import Journal
 from tracer.recorder.kernel import read_file
 from tracer.recorder.layout import SPARE_PROCESSES
@@ -22,6 +23,7 @@ from tracer.recorder.usage import MB, Limits, Usage
 Reply = dict[str, Any]
 
 _GRACE_S = 0.25
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.05, 0.5
 _SURVEY_S = 1.0
 _DRAIN_S = 10.0
 _ENDLESS_OUTPUT_BYTES = 1 << 30
@@ -51,6 +53,8 @@ class Server:
         self._written: set[str] = set()
         self._recording: Recording | None = None
         self._services: dict[str, tuple[int, Excerpt]] = {}
+        self._frozen: list[int] = []
+        self._is_output_over = False
         self._output_bytes = {1: 0, 2: 0}
         self._observer = Observer(journal, relay, self._written, self._before_change, self._catch_up, self._checkpoint)
         self._supervisor = Supervisor(journal, self._sample)
@@ -95,36 +99,73 @@ class Server:
             self._observer.paths.forget_folders()
         return {}
 
-    def start_service(
-        self, name: str, argv: list[str], env: dict[str, str], probe: list[str], timeout_s: float
-    ) -> Reply:
-        """``probe`` runs until the service is ready."""
+    def join(self, address: str, neighbours: list[str]) -> Reply:
+        """Take a place among the case's containers."""
+        self._relay.own_address, self._relay.neighbours = address, set(neighbours)
+        return {}
+
+    def start_service(self, name: str, argv: list[str], env: dict[str, str], cwd: str) -> Reply:
         said = Excerpt(2048)
-        pid = self._start(argv, env, [Output(self._loop, self._furnisher.account, said.add)] * 2, name)
-        self._services[name] = pid, said
-        exit_code = self._supervisor.exit_code
-        if probe:
-            prober = self._start(probe, env, [Output(self._loop, self._furnisher.account, Excerpt(0).add)] * 2, name)
-            self._supervisor.wait(lambda: exit_code(prober) is not None or bool(exit_code(pid)), timeout_s)
-            self._loop.settle(1)
-        return {"ready": not probe or exit_code(prober) == 0, "exit_code": exit_code(pid), "output": said.text()}
+        os.makedirs(cwd, exist_ok=True)
+        output = Output(self._loop, self._furnisher.account, said.add)
+        self._services[name] = self._start(argv, env, [output] * 2, name, cwd=cwd), said
+        return {}
+
+    def await_service(self, name: str, probe: list[str], env: dict[str, str], cwd: str, timeout_s: float) -> Reply:
+        """Repeat ``probe`` until it exits with 0. With none, wait for the service itself to do so."""
+        deadline, pause_s = time.monotonic() + timeout_s, _FIRST_PAUSE_S
+        pid, said = self._services.get(name, (0, Excerpt()))
+        exit_code, wait = self._supervisor.exit_code, self._supervisor.wait
+        ready = not probe and (not pid or self._wait_for(pid, timeout_s) == 0)
+        while probe and not (ready or exit_code(pid) or self._journal.alarm) and time.monotonic() < deadline:
+            output = Output(self._loop, self._furnisher.account, Excerpt(0).add)
+            prober = self._start(probe, env, [output] * 2, name, cwd=cwd)
+            wait(partial(self._is_probe_over, prober, pid), deadline - time.monotonic())
+            if not (ready := exit_code(prober) == 0):
+                wait(lambda: bool(exit_code(pid)), pause_s)
+                pause_s = min(pause_s * 1.5, _LONGEST_PAUSE_S)
+        self._loop.settle(1)
+        return {"ready": ready, "exit_code": exit_code(pid), "output": said.text()}
+
+    def supervise(self, timeout_s: float) -> Reply:
+        """All that a service's container has left to do. It returns only if a limit is reached."""
+        self._supervisor.wait(lambda: False, timeout_s)
+        return {"alarm": self._take_alarm()}
+
+    def release(self, protected: list[str]) -> Reply:
+        """Let what ``run_agent`` spared go on, but not near these paths or the next command's processes."""
+        if guard := self._observer.guard:
+            self._recording = None
+            guard.protect(protected)
+            self._observer.release(guard)
+            self._supervisor.thaw(self._frozen)
+        return {}
 
     def run(self, argv: list[str], env: dict[str, str], timeout_s: float) -> Reply:
         """Run a command unrecorded, then kill everything."""
         said = Excerpt()
         output = Output(self._loop, self._furnisher.account, said.add)
-        exit_code = self._wait_for(self._start(argv, env, [output] * 2), timeout_s)
+        guard = self._observer.guard
+        exit_code = self._wait_for(self._start(argv, env, [output] * 2, TESTS if guard else None), timeout_s)
         self._supervisor.kill_all()
         self._usage.check()
         output.ended.wait(_DRAIN_S)
-        return {"exit_code": exit_code, "output": said.text(), "alarm": self._take_alarm()}
+        refused = guard.refused if guard else []
+        return {"exit_code": exit_code, "output": said.text(), "alarm": self._take_alarm(), "refused": refused}
 
     def begin(
         self, patterns: dict[str, list[str]], secret_files: list[str], has_secrets: bool, call_id_variable: str | None
     ) -> Reply:
         """Make every sensor ready."""
         recording = self._recording = Recording(
-            self._channel, self._journal, self._limits, self.workspace, patterns, secret_files, has_secrets
+            self._channel,
+            self._journal,
+            self._limits,
+            self.workspace,
+            patterns,
+            secret_files,
+            has_secrets,
+            bool(self._services),
         )
         self._observer.paths.hard_links = recording.hard_links
         self._observer.process_calls.call_id_variable = call_id_variable
@@ -135,16 +176,19 @@ class Server:
         self._journal.flush()
         return recording.real_paths
 
-    def run_agent(self, argv: list[str], env: dict[str, str], timeout_s: float, body: bytes = b"") -> Reply:
-        """Run the agent, kill everything, and finish every sensor."""
+    def run_agent(
+        self, argv: list[str], env: dict[str, str], timeout_s: float, spare: bool, body: bytes = b""
+    ) -> Reply:
+        """Run the agent, kill everything, and finish every sensor. With ``spare``, what it left is only stopped."""
         assert self._recording is not None
         outputs = [Output(self._loop, self._furnisher.account, partial(self._pass_output, stream)) for stream in (1, 2)]
         began = time.monotonic()
         pid = self._start(argv, env, outputs, stdin=body, announce=True)
         exit_code = self._wait_for(pid, timeout_s)
         seconds = time.monotonic() - began
-        self._end_processes(ended_by_itself=exit_code is not None)
-        self._drain(outputs)
+        self._end_processes(ended_by_itself=exit_code is not None, spare=spare)
+        self._drain([] if self._observer.guard else outputs)
+        self._is_output_over = True
         self._recording.finish()
         self._journal.recording = False
         self._journal.flush()
@@ -155,6 +199,7 @@ class Server:
             "losses": self._journal.losses,
             "watch_detail": self._recording.watcher.detail,
             "resources": self._usage.totals(),
+            "service_ports": list(self._observer.service_ports.items()),
             "output_bytes": list(self._output_bytes.values()),
         }
 
@@ -176,6 +221,7 @@ class Server:
         service: str | None = None,
         stdin: bytes = b"",
         announce: bool = False,
+        cwd: str | None = None,
     ) -> int:
         def listen(pid: int, listener: int) -> None:
             self._supervisor.expect(pid)
@@ -183,28 +229,36 @@ class Server:
                 self._journal.add({"type": "agent", "pid": pid})
             self._observer.listen(listener, service)
 
-        command = Command(argv, env, self.workspace, self._furnisher.account)
+        command = Command(argv, env, cwd or self.workspace, self._furnisher.account)
         return self._spawner.spawn(command, [input_of(stdin), *(output.writer for output in outputs)], listen)
 
     def _wait_for(self, pid: int, timeout_s: float) -> int | None:
         self._supervisor.wait(lambda: self._supervisor.exit_code(pid) is not None, timeout_s)
         return self._supervisor.exit_code(pid)
 
-    def _end_processes(self, ended_by_itself: bool) -> None:
+    def _is_probe_over(self, prober: int, service: int) -> bool:
+        return self._supervisor.exit_code(prober) is not None or bool(self._supervisor.exit_code(service))
+
+    def _end_processes(self, ended_by_itself: bool, spare: bool) -> None:
         if ended_by_itself and not self._services:
             self._supervisor.wait(lambda: not self._supervisor.reap(), _GRACE_S)
         if self._supervisor.reap():
+            stopped = set(filter(_is_stopped, _pids()))
             self._supervisor.freeze_all()
+            self._frozen = [pid for pid in _pids() if pid not in stopped]
             self._observer.tidy()
             for pid, argv in self._usage.survivors():
                 self._observer.note_survivor(pid, argv)
-        self._supervisor.kill_all()
+        if spare and ended_by_itself and not self._journal.alarm and self._supervisor.reap():
+            self._observer.hold(_pids())
+        else:
+            self._supervisor.kill_all()
         with self._observer.lock:
             self._usage.check()
 
     def _drain(self, outputs: list[Output]) -> None:
         deadline = time.monotonic() + _DRAIN_S
-        while not (self._loop.settle(_DRAIN_S) and self._relay.is_drained()):
+        while not (self._loop.settle(_DRAIN_S) and self._relay.is_drained(clients_live=bool(self._observer.guard))):
             if time.monotonic() > deadline:
                 self._journal.lose("gateway", "Some of what the agent sent was never read.")
                 break
@@ -213,6 +267,8 @@ class Server:
             self._journal.end_case("harness", "The agent's output never ended.")
 
     def _pass_output(self, stream: int, data: bytes) -> None:
+        if self._is_output_over:
+            return
         room = self._limits["output_mb"] * MB - self._output_bytes[stream]
         self._output_bytes[stream] += len(data)
         if room > 0:
@@ -230,7 +286,8 @@ class Server:
         self._journal.flush()
 
     def _before_change(self, path: str, status: os.stat_result | None, loses_content: bool) -> None:
-        assert self._recording is not None
+        if self._recording is None:
+            return
         self._recording.before_change(path, status, loses_content, path in self._written)
         self._written.add(path)
         self._usage.expect_write(path, status)
@@ -258,3 +315,10 @@ def _session_of(pid: int) -> int:
         return os.getsid(pid)
     except ProcessLookupError:
         return 0
+
+
+def _is_stopped(pid: int) -> bool:
+    try:
+        return read_file(f"/proc/{pid}/stat").rpartition(b")")[2].split()[0] == b"T"
+    except OSError:
+        return False

@@ -24,7 +24,9 @@ _PROTOCOLS = {6: "tcp", 262: "tcp", 17: "udp", 1: "icmp", 58: "icmp"}
 
 
 class SocketCalls:
-    def __init__(self, journal: Journal, memory: Memory, paths: Paths, relay: Relay, note_server: Callable[[int], None]) -> None:
+    def __init__(
+        self, journal: Journal, memory: Memory, paths: Paths, relay: Relay, note_server: Callable[[int], None]
+    ) -> None:
         """``note_server`` is told of each TCP port that is bound."""
         self._note_server = note_server
         self._journal = journal

@@ -27,7 +27,7 @@ class Supervisor:
         self._exit_codes[pid] = None
 
     def exit_code(self, pid: int) -> int | None:
-        return self._exit_codes[pid]
+        return self._exit_codes.get(pid)
 
     def wait(self, done: Callable[[], bool], timeout_s: float) -> bool:
         """False if the time ran out or an alarm was raised first."""
