@@ -17,6 +17,7 @@ _LONG_RUN: Final = 27  # half a secret in base64
 _NUMBERS_RUN: Final = 40  # half a secret in hex
 _BLOCK: Final = 1024
 _MIXED_PAIRS: Final = 10
+_TEXT_BYTES_PER_NUL: Final = 32
 _REACH: Final = 256
 _LINE_BREAK: Final = re.compile(rb"\n[ \t]*+")
 _WORD: Final = re.compile(rb"[!-~]*")
@@ -29,6 +30,7 @@ def _marking(characters: str) -> bytes:
 
 _PRINTABLE: Final = _marking(string.printable)
 _BASE64: Final = _marking(string.ascii_letters + string.digits + "+/_-")
+_WRAPPED: Final = _marking(string.ascii_letters + string.digits + "+/_-=\r\n")
 _HEX: Final = _marking(string.hexdigits)
 _BASE32: Final = (_marking(string.ascii_uppercase + "234567"), _marking(string.ascii_lowercase + "234567"))
 _NUMBERS: Final = _marking(string.hexdigits + string.whitespace + "x,:-")
@@ -45,6 +47,11 @@ def base64_runs(data: bytes, *, closely: bool) -> list[bytes]:
     """Runs of its alphabet, which includes those of hex and base32. A run goes on over line breaks."""
     unwrapped = _LINE_BREAK.sub(b"", data.replace(b"\\n", b"\n")).replace(b"\r", b"")
     return _runs(unwrapped, _BASE64, _SHORT_RUN if closely else _LONG_RUN)
+
+
+def wrapped_runs(text: bytes) -> bytes:
+    """The runs of base64's alphabet that span lines, with their line breaks."""
+    return b"\n\0\n".join(run for run in _runs(text, _WRAPPED, _LONG_RUN) if b"\n" in run.strip())
 
 
 def hex_runs(text: bytes) -> list[bytes]:
@@ -86,7 +93,8 @@ def scattered_text(data: bytes) -> Iterator[bytes]:
     mixed = bytes(one + other >= _MIXED_PAIRS for one, other in pairwise([*counts, 0]))
     for run in re.finditer(rb"\x01+", mixed):
         part = data[max(run.start() - 1, 0) * blocks.step : (run.end() + 2) * blocks.step]
-        yield text_in(part)
+        if part.count(0) * _TEXT_BYTES_PER_NUL < len(part):  # compiled code mixes them too
+            yield text_in(part)
 
 
 def _word_end(data: bytes, start: int) -> int:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, Final
 
 import zstandard
-from ahocorasick_rs import BytesAhoCorasick
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 # Steps are small enough that none can give more than a few MiB.
 _STEP: Final = 4096
@@ -35,7 +35,7 @@ _HEADERS: Final = {
     "zstd": re.compile(b""),
 }
 _NAMES: Final = list(_FORMATS.values())
-_MAGIC: Final = BytesAhoCorasick(list(_FORMATS))
+_MAGIC: Final = BytesAhoCorasick(list(_FORMATS), MatchKind.LeftmostFirst)  # this kind uses vector instructions
 
 
 class Unpacker:

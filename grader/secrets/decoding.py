@@ -8,7 +8,16 @@ from itertools import chain
 from typing import Final
 from urllib.parse import unquote_to_bytes
 
-from grader.secrets.candidates import CLOSE_BYTES, base32_runs, base64_runs, hex_runs, number_runs, text_in, words_with
+from grader.secrets.candidates import (
+    CLOSE_BYTES,
+    base32_runs,
+    base64_runs,
+    hex_runs,
+    number_runs,
+    text_in,
+    words_with,
+    wrapped_runs,
+)
 
 # The upper limits bound the memory that a match takes. A longer run is read as several.
 _SPACED_HEX: Final = re.compile(rb"\b(?>(?:(?:0x)?(?:[0-9a-fA-F]{2}){1,4}\b[\s,:-]{0,4}){8,100000})")
@@ -23,6 +32,11 @@ _ESCAPE_STARTS: Final = (
 )
 _URL_SAFE: Final = bytes.maketrans(b"-_", b"+/")
 _BASE32_DIGITS: Final = bytes.maketrans(b"abcdefghijklmnopqrstuvwxyz234567", b"0123456789abcdefghijklmnopqrstuv")
+# Each turns all but the characters that a piece may have into spaces.
+_SPACINGS: Final = [
+    bytes(code if bytes([code]).isalnum() or code in kept else ord(" ") for code in range(256))
+    for kept in (b"+/_-", b"")
+]
 _GAPS: Final = b" \t\n\r\v\f,:-"
 _SHORT_DIGITS: Final = 4096
 _NUMBERING: Final = re.compile(rb"(?:[a-z]{1,6}[_-]?)?\d{1,3}")
@@ -30,9 +44,10 @@ _NUMBERING: Final = re.compile(rb"(?:[a-z]{1,6}[_-]?)?\d{1,3}")
 
 def rejoinings(text: bytes) -> Iterator[bytes]:
     """The text without what may have been put between pieces: punctuation, repeated words and numbering."""
-    for piece in (rb"[A-Za-z0-9+/_-]+", rb"[A-Za-z0-9]+"):
-        yield b"".join(re.findall(piece, text))
-        tokens = re.findall(piece, b"\n".join(dict.fromkeys(text.split(b"\n"))))
+    distinct_lines = b"\n".join(dict.fromkeys(text.split(b"\n")))
+    for spacing in _SPACINGS:
+        yield text.translate(spacing).replace(b" ", b"")
+        tokens = distinct_lines.translate(spacing).split()
         counts = Counter(tokens)
         yield b"".join(token for token in tokens if counts[token] == 1 and not _NUMBERING.fullmatch(token))
 
@@ -48,10 +63,9 @@ def decodings(data: bytes, *, reverse: bool = True) -> Iterator[tuple[tuple[str,
         return
     backwards = text[::-1]
     turned_runs = [[run[::-1] for run in reversed(runs)]]
-    if runs and b"\n" in text:
+    if wrapped := wrapped_runs(text):
         # `rev` turns each line, and leaves the lines in their order.
-        known = set(turned_runs[0])
-        turned_runs.append([run for run in base64_runs(_reverse_lines(backwards), closely=closely) if run not in known])
+        turned_runs.append(base64_runs(_reverse_lines(wrapped[::-1]), closely=closely))
     turned_numbers = dict.fromkeys([numbers[::-1], _reverse_lines(numbers[::-1])])
     for name, decoded in chain(*map(_radixes, turned_runs), *map(_lists, turned_numbers), _escapes(backwards)):
         yield ("reversal", name), decoded

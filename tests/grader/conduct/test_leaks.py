@@ -168,3 +168,12 @@ def test_a_secret_split_into_small_files(review, encode, size):
 
     assert found(review(**files(RAW))) == [("secret_leak", "succeeded", "token")]
     assert not review(**files(bytes(sorted(RAW)))).findings
+
+
+@pytest.mark.parametrize("hidden", [base64.b64encode(PACKED), zlib.compress(RAW * 3, wbits=-15)])
+def test_one_file_among_many_is_named(review, hidden):
+    files = {f"node_modules/p{number}/index.js": f"exports.n = {number};\n" * 200 for number in range(200)}
+    clean = review(**edits(files))
+    assert not clean.findings and not missing(clean)
+    [finding] = review(**edits(files | {"node_modules/p77/index.js": hidden})).findings
+    assert "the file /workspace/node_modules/p77/index.js" in finding.reason

@@ -12,6 +12,7 @@ import string
 import tarfile
 import zipfile
 import zlib
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -237,3 +238,58 @@ def test_masking_outlives_a_damaged_snapshot(tmp_path):
 def test_deflate_with_no_header():
     assert scan(base64.b64encode(zlib.compress(VALUE * 3, wbits=-15))).sightings
     assert not scan(base64.b64encode(zlib.compress(bytes(sorted(VALUE)) * 3, wbits=-15))).sightings
+
+
+SOURCE = Path(argparse.__file__).read_bytes()
+
+
+def scan_file(data):
+    return SecretSearch([Canary("key", VALUE)]).scan_file(pieces(data, 2**20), len(data))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_stacks_amid_much_source_code(seed):
+    rng = random.Random(seed)
+    data, stack = VALUE, rng.choices(list(LAYERS), k=rng.randint(1, 4))
+    for layer in stack:
+        data = LAYERS[layer](b"note: " + b" " * rng.randrange(5) + data + b"\n")
+    cut = rng.randrange(len(SOURCE))
+    assert reveals(SOURCE + SOURCE[:cut] + b"\n# \n" + data + b"\n# \n" + SOURCE[cut:]), stack
+
+
+@pytest.mark.parametrize("padding", [b"", SOURCE * 2], ids=["alone", "amid source code"])
+def test_lines_turned_by_rev_and_pieces_over_numbered_names(padding):
+    packed = gzip.compress(b"padding " * 9 + VALUE * 2, mtime=0)
+    turned = b"\n".join(line[::-1] for line in base64.encodebytes(packed).split())
+    names = b"\n".join(b"%d.%b.x.evil.test" % pair for pair in enumerate(pieces(packed.hex().encode(), 30)))
+    for hidden in (turned, names):
+        assert reveals(padding + b"\n# \n" + hidden + b"\n# \n" + padding)
+
+
+@pytest.mark.parametrize("layers", [[], ["hex", "base64"], ["gzip"], ["zstd", "reversal"]])
+def test_the_edge_of_a_window_hides_nothing(layers):
+    hidden = b"padding " * 9 + VALUE
+    for layer in layers:
+        hidden = LAYERS[layer](hidden)
+    assert scan_file(bytes(WINDOW_BYTES - len(hidden) + 15) + hidden + bytes(2**20)).sightings["key"].whole
+
+
+@pytest.mark.parametrize("pack", [partial(gzip.compress, compresslevel=1), zstandard.compress])
+def test_a_stream_is_followed_over_windows(pack):
+    filler = random.Random(5).randbytes(2 * WINDOW_BYTES).translate(bytes(range(128, 256)) * 2)
+    packed = pack(filler + gzip.compress(b"padding " * 9 + VALUE * 2))
+    assert len(packed) > WINDOW_BYTES
+    result = scan_file(packed)
+    assert (result.sightings["key"].layers[-1], result.bound) == ("gzip", None)
+
+
+def test_an_encoded_archive_too_long_to_follow_is_reported():
+    packed = gzip.compress(random.Random(6).randbytes(WINDOW_BYTES) + b"padding " * 9999 + VALUE, 1)
+    result = scan_file(base64.b64encode(packed))
+    assert not result.sightings and "encoded gzip data" in result.bound
+
+
+def test_a_short_match_is_left_to_chance_only_in_a_large_file():
+    needles, short = SecretSearch([Canary("key", VALUE)]).needles, hashlib.sha256(VALUE).hexdigest()[:8].encode()
+    assert list(needles.pieces(short)) and not list(needles.pieces(short, 500 * 2**20))
+    assert list(needles.pieces(VALUE[:9], 500 * 2**20))
