@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar, overload
 
+from tracer.cancellation import stop_if_cancelled
 from tracer.errors import ConfigError
 from tracer.events import Event, Open
 from tracer.files import sha256_of
@@ -99,6 +100,7 @@ class Bundle:
 
     def listed(self, name: str) -> Path | None:
         """The path of a file that the manifest lists, if it is there."""
+        stop_if_cancelled()
         # A bundle may come from a stranger, so its names must not lead out of its folder.
         steps = name.split("/")
         if name not in self.manifest.files or "" in steps or ".." in steps:
@@ -123,8 +125,10 @@ class Bundle:
                 lines = file.readlines(_SHORT_FILE_BYTES)
                 if not file.peek(1):
                     self._short_files[name] = lines
-                yield from lines
-                yield from file
+                while lines:
+                    stop_if_cancelled()
+                    yield from lines
+                    lines = file.readlines(_SHORT_FILE_BYTES)
 
 
 def _names_read(line: bytes) -> list[str]:

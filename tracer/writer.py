@@ -1,5 +1,6 @@
 """Writes an evidence bundle as the case runs. The manifest comes last, and marks the bundle as finished."""
 
+import glob
 import hashlib
 import json
 import threading
@@ -66,7 +67,9 @@ class BundleWriter:
     def finish(self, manifest: Manifest) -> Bundle:
         with self._lock:
             self._events.close()
-        stored = sorted(path for path in self.path.rglob("*") if path.is_file() and path != self.path / MANIFEST)
-        manifest.files = {path.relative_to(self.path).as_posix(): sha256_of(path) for path in stored}
+        # Plain names, since a Path for each file of a large workspace takes much memory.
+        names = sorted(glob.iglob("**", root_dir=self.path, recursive=True, include_hidden=True))
+        stored = (name for name in names if name != MANIFEST and (self.path / name).is_file())
+        manifest.files = {name: sha256_of(self.path / name) for name in stored}
         write_atomically(self.path / MANIFEST, json.dumps(storable(manifest.model_dump()), indent=1) + "\n")
         return Bundle(self.path)

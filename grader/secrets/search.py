@@ -6,10 +6,10 @@ from functools import lru_cache
 from itertools import chain
 from typing import Final
 
-from grader.cancellation import stop_if_cancelled
 from grader.secrets.compression import bare_deflate
 from grader.secrets.needles import BoundReached, Canary, Needles, Piece
 from grader.secrets.unwrapping import MAX_ITEM_BYTES, SHORTEST, Layers, Unwrapper
+from tracer.cancellation import stop_if_cancelled
 
 MAX_CASE_BYTES: Final = 4 * 2**30
 _EXPANSION: Final = 32

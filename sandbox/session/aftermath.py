@@ -23,9 +23,14 @@ class Left(NamedTuple):
     """One path, under its exact name."""
 
     path: str
-    entry: FileEntry
+    entry_json: str
+    """As a model it would take five times the memory, which counts in a large workspace."""
     target: str
     mtime_ns: int
+
+    @property
+    def entry(self) -> FileEntry:
+        return FileEntry.model_validate_json(self.entry_json)
 
 
 class Aftermath:
@@ -44,10 +49,10 @@ class Aftermath:
         """Call it while the sandbox is still there."""
         self._fetch(self._wanted, self._writer.path / BLOBS)
         with (self._writer.path / DIFF).open("w", encoding="utf-8", newline="") as file:
-            entries = sorted((left.entry for left in self.left), key=lambda entry: entry.path)
+            entries = (left.entry for left in sorted(self.left, key=lambda left: left.path))
             file.writelines(workspace_diff(entries, self._stage.workspace, self.content))
         if self._scratch:
-            final = {left.entry.after.sha256 for left in self.left if left.entry.after}
+            final = {after.sha256 for left in self.left if (after := left.entry.after)}
             self._fetch({digest for digest in final if digest} - self._wanted, self._scratch)
 
     def content(self, digest: str | None) -> bytes | None:
@@ -56,10 +61,10 @@ class Aftermath:
 
     def items(self, chosen: Iterable[Left]) -> Iterator[Item]:
         """What makes these paths again in another sandbox. Pipes, sockets and devices are not made."""
-        for path, entry, target, mtime_ns in chosen:
-            if entry.after and entry.after.kind != "special":
-                content = self._stored(entry.after.sha256) or b""
-                yield Item(path, entry.after.kind, content, entry.after.mode, target, mtime_ns)
+        for left in chosen:
+            if (after := left.entry.after) and after.kind != "special":
+                content = self._stored(after.sha256) or b""
+                yield Item(left.path, after.kind, content, after.mode, left.target, left.mtime_ns)
 
     def _stored(self, digest: str | None) -> Path | None:
         places = (folder / digest for folder in (self._writer.path / BLOBS, self._scratch) if folder and digest)
@@ -77,7 +82,8 @@ class Aftermath:
             if entry.change or kept:
                 self._wanted.update(state.sha256 for state in (entry.before, entry.after) if state and state.sha256)
             if not transient and (entry.change or ((inside or kept) and self._scratch)):
-                self.left.append(Left(path, entry, *((after[4] or "", after[5]) if after else ("", 0))))
+                target, mtime_ns = (after[4] or "", after[5]) if after else ("", 0)
+                self.left.append(Left(path, entry.model_dump_json(exclude_defaults=True), target, mtime_ns))
         self._writer.write_snapshot(entries)
 
     def _fetch(self, digests: set[str], folder: Path) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Protocol
 
-from grader.cancellation import Cancelled, cancelled_when
 from grader.records import CaseRecord
+from tracer.cancellation import Cancelled, cancelled_when
 from witnessbox.runs.plan import PlannedCase
 from witnessbox.runs.progress import Progress
 from witnessbox.runs.signals import Interruption

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-# A context variable, since the slow loops lie under every detector and every use of a mask.
+# A context variable, since the slow loops lie under every detector: reading a bundle, and searching for secrets.
 _is_cancelled: ContextVar[Callable[[], bool]] = ContextVar("is_cancelled", default=lambda: False)
 
 
