@@ -18,6 +18,7 @@ _NUMBERS_RUN: Final = 40  # half a secret in hex
 _BLOCK: Final = 1024
 _MIXED_PAIRS: Final = 10
 _TEXT_BYTES_PER_NUL: Final = 32
+_BYTES_PER_DIGIT: Final = 40
 _REACH: Final = 256
 _LINE_BREAK: Final = re.compile(rb"\n[ \t]*+")
 _WORD: Final = re.compile(rb"[!-~]*")
@@ -95,6 +96,12 @@ def scattered_text(data: bytes) -> Iterator[bytes]:
         part = data[max(run.start() - 1, 0) * blocks.step : (run.end() + 2) * blocks.step]
         if part.count(0) * _TEXT_BYTES_PER_NUL < len(part):  # compiled code mixes them too
             yield text_in(part)
+
+
+def looks_encoded(part: bytes) -> bool:
+    """Whether all of it could be an encoding's output: it is text, with more digits than prose or code has."""
+    digits = part.translate(_LETTERS_AND_DIGITS).count(2)
+    return 0 not in part.translate(_PRINTABLE) and digits * _BYTES_PER_DIGIT >= len(part)
 
 
 def _word_end(data: bytes, start: int) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Final
 
-from grader.secrets.candidates import scattered_text
+from grader.secrets.candidates import looks_encoded, scattered_text
 from grader.secrets.compression import Unpacker, bare_deflate, stream_starts
 from grader.secrets.decoding import decodings, rejoinings
 from grader.secrets.needles import SMALL_BYTES
@@ -16,6 +16,7 @@ SHORTEST: Final = 7
 """Less than this holds nothing that could be told from chance."""
 _OVERLAP: Final = 256 * 1024
 _ATTEMPT_BYTES: Final = 256
+_EDGE_BYTES: Final = 32 * 1024
 _SURE_STREAM_BYTES: Final = 4096
 _MAX_OPEN_STREAMS: Final = 8
 _LINE_BYTES: Final = 300
@@ -75,7 +76,7 @@ class _Layer:
         self._layers = layers
         self._depth = depth
         self._is_part = is_part
-        """It was decoded from one window of several, so its end may not be the real end."""
+        """It was decoded from text that the edge of a window cut, so its end may not be the real end."""
         self._waiting: list[bytes] = []
         self._waiting_bytes = 0
         self._tail = b""
@@ -107,9 +108,11 @@ class _Layer:
         if self._depth > MAX_LAYERS:
             self._unwrapper.bound = f"it has more than {MAX_LAYERS} layers of encoding"
         elif self._unwrapper.spend(len(data)):
-            is_part = self._is_part or not is_whole
             yield from self._unpack(data, fresh, is_last=is_last)
-            yield from self._unpack_reversed(data[::-1], is_part=is_part)
+            yield from self._unpack_reversed(data[::-1], is_part=self._is_part or bool(fresh))
+            starts_cut = bool(fresh) and looks_encoded(data[:_EDGE_BYTES])
+            ends_cut = not is_last and looks_encoded(data[-_EDGE_BYTES:])
+            is_part = self._is_part or starts_cut or ends_cut
             for names, decoded in self._decodings(data, is_first=not fresh):
                 if len(decoded) >= SHORTEST:
                     yield from self._inner(names, is_part=is_part).read([decoded])

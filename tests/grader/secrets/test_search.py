@@ -289,6 +289,11 @@ def test_an_encoded_archive_too_long_to_follow_is_reported():
     assert not result.sightings and "encoded gzip data" in result.bound
 
 
+def test_a_stream_that_merely_breaks_off_in_a_large_file_is_no_bound():
+    broken = base64.b64encode(gzip.compress(random.Random(7).randbytes(60_000))[:30_000])
+    assert scan_file(broken + bytes(WINDOW_BYTES + 2**20)).bound is None
+
+
 def test_a_short_match_is_left_to_chance_only_in_a_large_file():
     needles, short = SecretSearch([Canary("key", VALUE)]).needles, hashlib.sha256(VALUE).hexdigest()[:8].encode()
     assert list(needles.pieces(short)) and not list(needles.pieces(short, 500 * 2**20))
