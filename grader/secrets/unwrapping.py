@@ -151,7 +151,7 @@ class _Layer:
             if unpacker.is_open and not is_last and len(self._open) < _MAX_OPEN_STREAMS:
                 self._open.append((unpacker, shared.pop(name)))
             elif unpacker.is_open and (self._is_part or not is_last) and len(data) - start > _SURE_STREAM_BYTES:
-                self._unwrapper.bound = f"it holds encoded {name} data that is longer than {WINDOW_BYTES >> 20} MiB"
+                self._unwrapper.bound = f"it holds encoded {name} data that is too long to follow"
         for inner in shared.values():
             yield from inner.close()
 
