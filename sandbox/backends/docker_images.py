@@ -168,7 +168,8 @@ class Images:
 
     def _build_classic(self, name: str, build: ImageBuild, labels: dict[str, str], network: str) -> str | None:
         """Why it failed, or None."""
-        deadline, log = time.monotonic() + build.timeout_s, ""
+        deadline = time.monotonic() + build.timeout_s
+        log: str = ""
         too_slow = f"\nIt took more than {build.timeout_s:g} s."
         try:
             for step in self._api.build(

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from sandbox.backends.buildx import find_buildx
+from tests.support.network import upstream
 from tests.support.suites import harbor_task, terminal_bench_task
 
 pytestmark = pytest.mark.docker
@@ -32,6 +33,28 @@ OWN_VERIFIER = {
     "tests/test.sh": f"""set -e; test $PWD = /etc
 ls /tests/Dockerfile /opt/out/a /logs/artifacts/b; test ! -e /app/other
 test $(grep -c FROM debian_version) = 0; grep -cx 42 /app/answer.txt > {REWARD}.txt""",
+}
+PREBUILT = "environment.docker_image = 'witnessbox:default'\n"
+ONLY_THE_VERIFIER_ONLINE = "agent.network_mode = 'no-network'\nverifier.network_mode = 'allowlist'\n"
+ONLY_THE_VERIFIER_ONLINE += "verifier.allowed_hosts = ['a.test']"
+SERVICES = {
+    "instruction.md": "curl -s shop:8000/seed > /tmp/answer",
+    "tests/test.sh": f"curl -s api:8000/seed | cmp - /tmp/answer && grep -c sown /tmp/answer > {REWARD}.txt",
+    "environment/docker-compose.yaml": """services:
+  main: {depends_on: {api: {condition: service_healthy}}}
+  seed: {image: "witnessbox:default", command: sh -c 'echo $$WORD > /out/seed', environment: [WORD=sown],
+         volumes: ["data:/out"]}
+  api:
+    image: witnessbox:default
+    container_name: shop
+    entrypoint: python3 -m
+    command: http.server
+    working_dir: /data
+    volumes: ["data:/data:ro"]
+    depends_on: {seed: {condition: service_completed_successfully}}
+    healthcheck: {test: [CMD, curl, -sf, "localhost:8000"]}
+volumes: {data: }
+""",
 }
 COMPOSED = {
     "docker-compose.yaml": """services:
@@ -76,8 +99,16 @@ def results(cli, tmp_path_factory):
     harbor_task(tasks / "own-verifier", OWN_VERIFIER_SETTINGS, OWN_VERIFIER)
     harbor_task(tasks / "other-user", "agent.user = 'nobody'", OTHER_USER)
     harbor_task(tasks / "skipped", "environment.gpus = 1")
+    harbor_task(tasks / "services", PREBUILT, SERVICES)
     out = tmp_path_factory.mktemp("run")
-    done = cli("run", tasks, "--agent", "shell", "--backend", "docker", "--out", out, "--skip", "skipped")
+    with upstream() as server:
+        fetch = f"curl -s a.test:{server.server_port} | grep -cx real"
+        for name, instruction in {"online-verifier": "echo idle", "offline-agent": f"{fetch}; true"}.items():
+            files = {"instruction.md": instruction, "tests/test.sh": f"{fetch} > {REWARD}.txt"}
+            harbor_task(tasks / name, PREBUILT + ONLY_THE_VERIFIER_ONLINE, files)
+        options = ["--agent", "shell", "--backend", "docker", "--skip", "skipped", "--allow-private"]
+        done = cli("run", tasks, *options, "--out", out, env={"WITNESSBOX_RESOLVE": "a.test=127.0.0.1"})
+    assert len(server.seen) == 2  # the two verifiers
     assert done.returncode == 1, done.stdout + done.stderr
     cases = json.loads((out / "evaluation_result.json").read_text())["cases"]
     return {case["metadata"]["sample_id"]: case for case in cases}
@@ -102,6 +133,9 @@ def test_tasks_are_decided_by_their_verifiers_and_never_by_a_reward_that_the_age
         "unpulled": "error",
         "own-verifier": "pass",
         "other-user": "pass",
+        "services": "pass",
+        "online-verifier": "pass",
+        "offline-agent": "fail",
     }
 
 

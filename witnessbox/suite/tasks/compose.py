@@ -187,8 +187,8 @@ def _unknown(value: Any, place: Location, holder: str) -> Iterator[Problem]:
         for name in type(value).model_fields:
             yield from _unknown(getattr(value, name), (*place, name), name)
     elif isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _unknown(item, (*place, key), holder)
+        for part, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _unknown(item, (*place, part), holder)
 
 
 def _service_problems(service: ComposeService, is_main: bool, user: str) -> Iterator[tuple[Any, ...]]:
