@@ -88,9 +88,10 @@ def _check(
     specs: dict[str, CaseSpec] = {}
     if suite is not None:
         suite = problems.attempt(with_urls, suite, options, folder.stored_suite() if options.resume else None)
-    for sample in samples:
-        if suite is not None and (spec := problems.attempt(suite.case_spec, sample)):
-            specs[sample.sample_id] = spec
+    if suite is not None:
+        problems.attempt(suite.require_runnable, samples)
+        runnable = (sample for sample in samples if not suite.contents.entries[sample.sample_id].obstacles)
+        specs = {sample.sample_id: spec for sample in runnable if (spec := problems.attempt(suite.case_spec, sample))}
     for entrant in entrants:
         # On a cluster, each node uses a key of its own.
         excused = entrant.model.key_problem() if entrant.model and options.ray is not None else None

@@ -42,6 +42,7 @@ def test_a_refused_task_fails_the_check_unless_it_is_left_out(cli, tmp_path):
     assert (refused.returncode, "cannot honour GPUs" in refused.stderr) == (2, True)
     assert cli("check", tmp_path, "--only", "fine").returncode == 0
     assert refused.stderr.endswith("1 of 2 tasks are usable. Leave the others out with --skip heavy\n")
+    assert cli("run", tmp_path, "--agent", "shell", "--out", tmp_path / "out").stderr == refused.stderr
     assert "is valid: 1 sample" in cli("check", tmp_path, "--skip", "hea*").stdout
     assert "no sample" in cli("check", tmp_path, "--only", "fine", "--skip", "fine").stderr
     assert cli("check", tmp_path, "--list").stdout == "fine\nheavy\n"
