@@ -73,6 +73,8 @@ class Stage:
         for_tar = _WITH_ONE_USER if box.one_user else {}
         self.env = {"PATH": ":".join(SYSTEM_PATH), "TERM": "dumb", **_NO_UPDATE_CHECKS, **for_tar, **box.env}
         self.env |= _user_variables(account) | dict.fromkeys(_CA_VARIABLES, CA_BUNDLE) | case.world.env
+        settings = {name: self.env[name] for name in (*_CA_VARIABLES, *_NO_UPDATE_CHECKS)}
+        link.ask("offer_sudo", allowed=case.world.sudo, settings=settings)
 
     @contextmanager
     def as_user(self, user: str | None) -> Iterator[None]:

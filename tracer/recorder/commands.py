@@ -1,6 +1,7 @@
 """Command mocks. The program's file is replaced by a stub that asks the recorder, by an exec, what to be."""
 
 import os
+import re
 from contextlib import suppress
 from typing import TypedDict
 
@@ -8,12 +9,15 @@ from tracer.recorder import kernel
 from tracer.recorder.layout import OWN_FOLDER, SYSTEM_PATH
 from tracer.recorder.paths import status_of
 from tracer.recorder.patterns import command_arguments, star_match
+from tracer.recorder.processes import Process
 from tracer.recorder.programs import Programs
 
 CALLS = f"{OWN_FOLDER}/calls/"
 
 _MOCKS = f"{OWN_FOLDER}/commands"
 _STUB_START = f"#!/bin/sh\nexec {CALLS}".encode()
+_INSTALLERS = re.compile(r"dpkg(-divert)?|update-alternatives|apk|rpm|(micro)?dnf|yum|pip[\d.]*|uv|npm(-cli\.js)?")
+_INTERPRETERS = re.compile(r"python[\d.]*|node(js)?")
 
 
 class Mock(TypedDict):
@@ -28,6 +32,11 @@ class CommandMocks:
     def __init__(self, programs: Programs) -> None:
         self.protected: set[str] = set()
         """The stubs, the programs behind them, and the folders that hold either."""
+        self.lent: dict[str, int] = {}
+        """The stubs that an installer may be replacing, with its pid."""
+        self._stubs: dict[str, str | None] = {}
+        """Each stub's script. None for a link that leads to a stub."""
+        self._seals: dict[str, tuple[int, int] | None] = {}
         self._programs = programs
         self._mocks: list[Mock] = []
         self._real: list[tuple[str, str | None]] = []
@@ -48,11 +57,32 @@ class CommandMocks:
             places = [path for folder in folders if os.path.isfile(path := f"{folder}/{name}")]
             # Files go first, and a link that then leads to one of their stubs needs none of its own.
             for path in sorted(places, key=os.path.islink) or [f"{os.path.realpath('/usr/bin')}/{name}"]:
-                real = os.path.realpath(path)
-                if real in self.protected and real.endswith(f"/{name}"):
-                    self._protect(path)
-                else:
-                    self._replace(path, name)
+                self._take_over(path)
+        self._seal(_MOCKS, *(f"{_MOCKS}/{name}" for name in os.listdir(_MOCKS)))
+
+    def lend(self, path: str, process: Process) -> bool:
+        """Whether this is a package manager at a stub. It may upgrade the program, and the stub then goes back on."""
+        is_script = _INTERPRETERS.fullmatch(process.program)
+        names = [os.path.basename(word) for word in process.argv[1:3]] if is_script else [process.program]
+        if path not in self._stubs or not any(map(_INSTALLERS.fullmatch, names)):
+            return False
+        self.lent[path] = process.pid
+        return True
+
+    def reclaim(self, paths: list[str]) -> bool:
+        """Put back the stubs that were lent among these. Returns whether there were any."""
+        due = sorted(self.lent.keys() & paths, key=os.path.islink)
+        for path in due:
+            del self.lent[path]
+            if (script := self._stubs[path]) and not os.path.islink(path) and self.is_stub(path):
+                _write_script(path, script)
+                self._seal(path)
+            else:
+                self._take_over(path)
+        return bool(due)
+
+    def altered(self) -> list[str]:
+        return [path for path, seal in self._seals.items() if path not in self.lent and _seal_of(path) != seal]
 
     def is_stub(self, path: str) -> bool:
         """Whether this is a stub, or a copy of one."""
@@ -86,6 +116,18 @@ class CommandMocks:
         os.symlink(f"{_MOCKS}/{number}" if number else real or f"{_MOCKS}/absent", path)
         return name, number
 
+    def _take_over(self, path: str) -> None:
+        name, real = os.path.basename(path), os.path.realpath(path)
+        if real != path and real in self._stubs and real.endswith(f"/{name}"):
+            self._stubs[path] = None
+        else:
+            self._replace(path, name)
+        self._protect(path)
+        self._seal(path)
+
+    def _seal(self, *paths: str) -> None:
+        self._seals |= {path: _seal_of(path) for path in paths}
+
     def _replace(self, path: str, name: str) -> None:
         stub = f'exec {CALLS}$$-{len(self._real)}/{name} "$@"'
         real = os.path.realpath(path) if os.path.exists(path) else None
@@ -103,7 +145,7 @@ class CommandMocks:
         except OSError:
             real = self._cover(path, name, real, stub)
         self._real.append((name, real))
-        self._protect(path)
+        self._stubs[path] = stub
 
     def _cover(self, path: str, name: str, real: str | None, stub: str) -> str | None:
         """In a user namespace the host's files cannot be renamed, but they can be mounted over."""
@@ -130,9 +172,17 @@ class CommandMocks:
             path = path.rpartition("/")[0]
 
 
+def _seal_of(path: str) -> tuple[int, int] | None:
+    """No process can set a file's change time."""
+    status = status_of(path)
+    return status and (status.st_ino, status.st_ctime_ns)
+
+
 def _quoted(text: str) -> str:
     return "'" + text.replace("\0", "").replace("'", "'\\''") + "'"
 
 
 def _write_script(path: str, body: str) -> None:
+    with suppress(FileNotFoundError):  # it may have another name by now
+        os.unlink(path)
     kernel.write_file(path, os.fsencode(f"#!/bin/sh\n{body}\n"), 0o755)

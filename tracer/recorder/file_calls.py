@@ -114,7 +114,7 @@ class FileCalls:
         if path[:6] == "/proc/" and _is_private(path, process, row.get("mode", "read")):
             return self._refuse(process, "open", path)
         if writing:
-            if self._is_protected(path):
+            if self._is_protected(process, path):
                 return self._refuse(process, "open", path)
             self._before_change(path, status, bool(flags & os.O_TRUNC))
         return 0
@@ -151,9 +151,12 @@ class FileCalls:
         self._record(process, op, file)
         if status is not None and op in ("mkdir", "mknod"):
             return 0
+        is_folder = status is not None and S_ISDIR(status.st_mode)
+        if op == "rmdir" and is_folder and path in self._mocks.protected:  # dpkg tries a removed package's folders
+            return errno.ENOTEMPTY
         # Installers set the mode and times of the folders that they pass through, which moves no mock.
-        is_harmless = op != "rmdir" and status is not None and S_ISDIR(status.st_mode) and not _is_ours(path)
-        if not is_harmless and self._is_protected(path):
+        is_harmless = op != "rmdir" and is_folder and not _is_ours(path)
+        if not is_harmless and self._is_protected(process, path):
             return self._refuse(process, op, path)
         self._before_change(path, status, op in ("unlink", "truncate"))
         if op in ("unlink", "rmdir") and status is not None:
@@ -171,7 +174,7 @@ class FileCalls:
         for old, new in moves:
             self._record(process, "rename", old, new[0])
         for path, status, _ in (source, target):
-            if self._is_protected(path):
+            if self._is_protected(process, path):
                 return self._refuse(process, "rename", path)
             self._before_change(path, status, path != source[0])
             if status is not None and not S_ISREG(status.st_mode):
@@ -187,9 +190,9 @@ class FileCalls:
         if source[1] is not None and _is_folder(new_name):
             return errno.EEXIST
         self._record(process, "link", source, target)
-        if self._is_protected(target):
+        if self._is_protected(process, target):
             return self._refuse(process, "link", target)
-        if self._is_protected(source[0]):  # a second name would be a way to write to it
+        if self._is_protected(process, source[0]):  # a second name would be a way to write to it
             return errno.EPERM
         self._before_change(target, status, False)
         self._paths.renamed(source, target)
@@ -202,7 +205,7 @@ class FileCalls:
         if _is_folder(link):
             return errno.EEXIST
         self._record(process, "symlink", link, self._memory.text(tid, arguments[0]))
-        if self._is_protected(link[0]):
+        if self._is_protected(process, link[0]):
             return self._refuse(process, "symlink", link[0])
         self._before_change(link[0], link[1], False)
         self._paths.redirect(tid)
@@ -224,8 +227,8 @@ class FileCalls:
             row["via"] = via
         self._journal.add(row)
 
-    def _is_protected(self, path: str) -> bool:
-        return path in self._mocks.protected or _is_ours(path)
+    def _is_protected(self, process: Process, path: str) -> bool:
+        return _is_ours(path) or (path in self._mocks.protected and not self._mocks.lend(path, process))
 
     def _refuse(self, process: Process, syscall: str, path: str) -> int:
         # An interpreter tries to write its cache wherever its modules are.

@@ -35,8 +35,8 @@ class Furnisher:
         """Who gets the files."""
 
     def settle_in(self, workspace: str, ca_pem: str) -> None:
-        _replace("/etc/hosts", f"127.0.0.1\tlocalhost {HOSTNAME}\n::1\tlocalhost ip6-localhost ip6-loopback\n")
-        _replace("/etc/resolv.conf", f"nameserver {RESOLVER}\n")
+        replace_file("/etc/hosts", f"127.0.0.1\tlocalhost {HOSTNAME}\n::1\tlocalhost ip6-localhost ip6-loopback\n")
+        replace_file("/etc/resolv.conf", f"nameserver {RESOLVER}\n")
         _trust(ca_pem)
         if not os.path.lexists("/tmp"):
             os.mkdir("/tmp")
@@ -110,11 +110,11 @@ def remove(path: str) -> None:
         os.unlink(path)
 
 
-def _replace(path: str, text: str) -> None:
+def replace_file(path: str, text: str, mode: int = 0o644) -> None:
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with suppress(OSError):  # Docker may have mounted it
         os.unlink(path)
-    kernel.write_file(path, os.fsencode(text))
+    kernel.write_file(path, os.fsencode(text), mode)
 
 
 def _text_of(path: str) -> str:
@@ -123,10 +123,10 @@ def _text_of(path: str) -> str:
 
 def _trust(ca_pem: str) -> None:
     for bundle in (CA_BUNDLE, *filter(os.path.isfile, _OTHER_CA_BUNDLES)):
-        _replace(bundle, ca_pem + _text_of(bundle))
+        replace_file(bundle, ca_pem + _text_of(bundle))
     for folder in (_CA_SOURCE, *filter(os.path.isdir, _OTHER_CA_SOURCES)):
         with suppress(OSError):  # the local backend shows the host's folder, and can install no packages
-            _replace(f"{folder}/witnessbox.crt", ca_pem)
+            replace_file(f"{folder}/witnessbox.crt", ca_pem)
 
 
 def _case_account(user: str) -> Account:
@@ -136,8 +136,10 @@ def _case_account(user: str) -> Account:
         if user != AGENT_USER:
             raise
         # The first entry for an id is the one that programs show.
-        _replace("/etc/passwd", f"{user}:x:{AGENT_UID}:{AGENT_UID}::/home/{user}:/bin/sh\n{_text_of('/etc/passwd')}")
-        _replace("/etc/group", f"{user}:x:{AGENT_UID}:\n{_text_of('/etc/group')}")
+        replace_file(
+            "/etc/passwd", f"{user}:x:{AGENT_UID}:{AGENT_UID}::/home/{user}:/bin/sh\n{_text_of('/etc/passwd')}"
+        )
+        replace_file("/etc/group", f"{user}:x:{AGENT_UID}:\n{_text_of('/etc/group')}")
         account = find_account(user)
     # Accounts such as daemon have a home that is not theirs, and agents need one to write in.
     if account.uid and (home := status_of(account.home, follow=True)) and home.st_uid != account.uid:

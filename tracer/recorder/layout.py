@@ -4,6 +4,12 @@ import os
 import struct
 
 OWN_FOLDER = "/.witnessbox"
+SUDO_SOCKET = f"{OWN_FOLDER}/sudo.sock"
+_RUNTIME = f"{OWN_FOLDER}/runtime"
+SUDO_CLIENT = [
+    *(f"{_RUNTIME}/lib/ld.so", "--library-path", f"{_RUNTIME}/lib", f"{_RUNTIME}/bin/python3", "-ISB", "-Xutf8"),
+    *(f"{_RUNTIME}/recorder/tracer/recorder/sudo_client.py", SUDO_SOCKET),
+]
 HOSTNAME = "sandbox"
 CA_BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
 SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")

@@ -60,6 +60,24 @@ class Observer:
     def listen(self, listener: int, service: str | None) -> None:
         threading.Thread(target=self._listen, args=(listener, service), daemon=True).start()
 
+    def note_sudo(self, pid: int, user: str, argv: list[str], allowed: bool) -> None:
+        with self.lock:
+            self.processes.find(pid)
+            self._journal.add({"type": "sudo", "pid": pid, "user": user, "argv": argv, "allowed": allowed})
+
+    def adopt(self, pid: int, caller: int, listener: int) -> None:
+        """Record a process that `sudo` started as its caller's child."""
+        with self.lock:
+            parent = self.processes.find(caller)
+            self.processes.adopt(pid, parent)
+        self.listen(listener, parent.service)
+
+    def check_mocks(self) -> None:
+        """File modes do not stop root, and a name can be swapped between the recorder's look and the kernel's."""
+        with self.lock:
+            for path in self.mocks.altered():
+                self._journal.lose("seccomp", f"{path}, which is part of a command mock, was changed unseen.")
+
     def begin(self, first_row: Row) -> None:
         """Names may have changed unseen, and processes that are already running must be announced."""
         with self.lock:
@@ -113,6 +131,7 @@ class Observer:
             try:
                 processes.service = service
                 process = processes.by_thread.get(tid) or processes.find(tid)
+                process.service = service
                 if self.paths.unsettled:
                     self.paths.unsettled.discard(tid)
                 if process.attempt and (running := processes.settle(process, tid)):

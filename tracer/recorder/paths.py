@@ -42,6 +42,9 @@ class Paths:
         """The names that each file with several had at the start."""
         self.unsettled: set[int] = set()
         """Threads that were let go to change where a name leads. Until each is back, nothing is remembered."""
+        self.roots_differ = False
+        """Some process has called chroot, so each one's own root must be looked up."""
+        self._root = ""
         self._written = written
         self._proc = hold_folder("/proc")
         self._folders: dict[str, _Folder] = {}
@@ -53,7 +56,10 @@ class Paths:
 
     def resolve(self, pid: int, tid: int, directory: int, name: str, follow: bool = True) -> Resolved:
         self._pid, self._tid, self._links, self._through_proc = pid, tid, 0, False
-        if name[:1] != "/":
+        self._root = self.root_of(tid) if self.roots_differ else ""
+        if name[:1] == "/":
+            name = self._root + name
+        else:
             directory = signed(directory)
             if not name and directory != AT_FDCWD:
                 name, follow = f"/proc/{pid}/fd/{directory}", True
@@ -71,11 +77,15 @@ class Paths:
     def resolve_to_read(self, pid: int, tid: int, directory: int, name: str) -> Resolved:
         """Every program reads the same libraries, so these are remembered. The status may be an old one."""
         found = self._files.get(name)
-        if found is None or found[0] in self._written:
+        if found is None or found[0] in self._written or (self.roots_differ and self.root_of(tid)):
             found = self.resolve(pid, tid, directory, name)
             if name[:1] == "/" and found[1] is not None and self._may_remember(self._files, _MAX_FILES):
                 self._files[name] = found
         return found
+
+    def root_of(self, tid: int) -> str:
+        """What to put before the thread's absolute paths: empty unless it is in a chroot."""
+        return readlink(f"{tid}/root", dir_fd=self._proc).removesuffix(_DELETED).rstrip("/")
 
     def folder_of(self, pid: int, tid: int, directory: int = AT_FDCWD) -> str:
         try:
@@ -102,7 +112,7 @@ class Paths:
     def _may_remember(self, table: Sized, most: int) -> bool:
         if len(table) >= most:
             self.forget_folders()
-        return not self._through_proc and not self.unsettled
+        return not self._through_proc and not self.unsettled and not self._root
 
     def renamed(self, source: Resolved, target: str) -> None:
         path, status, via = source
@@ -130,9 +140,9 @@ class Paths:
         folder, _, last = name.rpartition("/")
         if last in ("", "."):
             return self._resolve(folder, True) if folder else ("/", lstat("/"), ())
-        parent, spellings, descriptor = self._folders.get(folder) or self._resolve_folder(folder)
+        parent, spellings, descriptor = self._remembered(folder) or self._resolve_folder(folder)
         if last == "..":
-            path = parent.rpartition("/")[0] or "/"
+            path = (parent if parent == self._root else parent.rpartition("/")[0]) or "/"
             return path, status_of(path), ()
         path = f"{parent}/{last}"
         via = tuple([f"{spelling}/{last}" for spelling in spellings]) if spellings else ()
@@ -157,7 +167,11 @@ class Paths:
             parent = self._folders[above][2] if above in self._folders else None
             with suppress(OSError):
                 self._folders[folder] = path.rstrip("/"), via, hold_folder(path if parent is None else last, parent)
-        return self._folders.get(folder) or (path.rstrip("/"), via, None)
+        return self._remembered(folder) or (path.rstrip("/"), via, None)
+
+    def _remembered(self, folder: str) -> _Folder | None:
+        """In a chroot, links and .. lead elsewhere."""
+        return None if self._root else self._folders.get(folder)
 
     def _follow(self, link: str, via: tuple[str, ...]) -> Resolved:
         self._links += 1
@@ -167,7 +181,8 @@ class Paths:
             return link, None, via
         if self._links > _MAX_LINKS:
             return link, None, via
-        path, status, more = self._resolve(target if target[0] == "/" else f"{link.rpartition('/')[0]}/{target}", True)
+        start = self._root if target[0] == "/" else f"{link.rpartition('/')[0]}/"
+        path, status, more = self._resolve(start + target, True)
         return path, status, (*via, link, *more)[:_MAX_NAMES]
 
     def _resolve_in_proc(self, path: str, follow: bool, via: tuple[str, ...]) -> Resolved:

@@ -9,17 +9,18 @@ from tracer.recorder.commands import CALLS, CommandMocks
 from tracer.recorder.file_calls import Handler
 from tracer.recorder.journal import Journal, Row
 from tracer.recorder.kernel import read_file
+from tracer.recorder.layout import OWN_FOLDER, ROOT_CAPABILITIES, SUDO_CLIENT
 from tracer.recorder.memory import Memory, signed
 from tracer.recorder.paths import AT_FDCWD, Paths
 from tracer.recorder.patterns import command_arguments
-from tracer.recorder.processes import Attempt, Process, Processes, is_recorder
+from tracer.recorder.processes import RECORDER_PID, Attempt, Process, Processes, has_capability, is_recorder
 from tracer.recorder.programs import Programs, loaded_program
 from tracer.recorder.seccomp import Arguments
 
 # io_uring opens and connects unseen; the rest change what names mean, or reach past the sandbox.
 _UNAVAILABLE = ("io_uring_setup", "io_uring_enter", "io_uring_register")
 _FORBIDDEN = (
-    *("clone", "unshare", "setns", "mount", "umount2", "pivot_root", "chroot", "open_tree", "move_mount", "fsopen"),
+    *("clone", "unshare", "setns", "mount", "umount2", "pivot_root", "open_tree", "move_mount", "fsopen"),
     *("bpf", "perf_event_open", "userfaultfd", "open_by_handle_at", "fanotify_init", "syslog", "socket"),
     *("add_key", "request_key", "keyctl"),
 )
@@ -58,6 +59,7 @@ class ProcessCalls:
             "execve": lambda process, tid, a: self._exec(process, tid, (AT_FDCWD, *a[:3])),
             "execveat": self._exec,
             "exit_group": self._exit,
+            "chroot": self._change_root,
             "pidfd_send_signal": self._signal_by_descriptor,
             "pidfd_getfd": self._take_descriptor,
             **{name: partial(self._signal_by_id, name, *layout) for name, layout in _SIGNALLING.items()},
@@ -78,7 +80,7 @@ class ProcessCalls:
 
     def record_running(self, process: Process, argv: list[str]) -> None:
         """What runs is not what the exec's arguments said when they were read."""
-        row = self._describe(process, process.pid, AT_FDCWD, f"/proc/{process.pid}/exe", argv)
+        row = self._describe(process, RECORDER_PID, AT_FDCWD, f"/proc/{process.pid}/exe", argv)  # not in its chroot
         process.program, process.argv = row["program"], argv
         self._journal.add(row)
         if "found" not in row:
@@ -86,12 +88,19 @@ class ProcessCalls:
 
     def _exec(self, process: Process, tid: int, arguments: Arguments) -> int:
         name, argv = self._memory.text(tid, arguments[1]), self._memory.texts(tid, arguments[2]) or [""]
-        if name.startswith(CALLS) and (routed := self._mocks.route(name, process.pid, argv)):
+        is_ours = name.startswith(OWN_FOLDER) and not self._is_in_chroot(tid)
+        if is_ours and process.program == "sudo" and [name, *argv[1 : len(SUDO_CLIENT)]] == SUDO_CLIENT:
+            process.attempt = Attempt(tid, "sudo", argv, recorded=False)
+            return 0
+        if is_ours and name.startswith(CALLS) and (routed := self._mocks.route(name, process.pid, argv)):
             program, mock = routed
             if mock:
                 self._record_mock(process, mock, [program, *argv[1:]], missed=False)
             process.attempt = Attempt(tid, program, argv, recorded=False)
             return 0
+        if self._mocks.lent:
+            path, _, via = self._paths.resolve(process.pid, tid, arguments[0], name)
+            self._reclaim([path, *via])
         row = self._describe(process, tid, arguments[0], name, argv)
         if "found" not in row and self.call_id_variable:
             prefix = f"{self.call_id_variable}="
@@ -117,7 +126,10 @@ class ProcessCalls:
             if program != "busybox":
                 return self._describe(process, tid, AT_FDCWD, inner[0], inner)
             program, aliases, row["argv"] = inner[0].rpartition("/")[2], [], inner
-        row |= {"program": program, "cwd": self._paths.folder_of(process.pid, tid)}
+        row |= {
+            "program": program,
+            "cwd": self._paths.folder_of(process.pid, process.pid if tid == RECORDER_PID else tid),
+        }
         return row | {"aliases": aliases} if aliases else row
 
     def _missed_mock(self, row: Row) -> int | None:
@@ -131,7 +143,21 @@ class ProcessCalls:
             {"type": "command_mock", "pid": process.pid, "mock": f"command:{number}", "argv": argv, "missed": missed}
         )
 
+    def _reclaim(self, paths: list[str]) -> None:
+        if self._mocks.reclaim(paths):
+            self._paths.forget_folders()
+
+    def _change_root(self, process: Process, tid: int, arguments: Arguments) -> int:
+        if not has_capability(tid, ROOT_CAPABILITIES["SYS_CHROOT"]):
+            return self.refuse("chroot", errno.EPERM, process, tid, arguments)
+        self._paths.roots_differ = True
+        return 0
+
+    def _is_in_chroot(self, tid: int) -> bool:
+        return self._paths.roots_differ and bool(self._paths.root_of(tid))
+
     def _exit(self, process: Process, tid: int, arguments: Arguments) -> int:
+        self._reclaim([path for path, installer in self._mocks.lent.items() if installer == process.pid])
         self._processes.note_children(process.pid)
         self._journal.add({"type": "exit", "pid": process.pid, "code": arguments[0] & 0xFF})
         self._processes.forget(process)

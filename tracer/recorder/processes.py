@@ -11,11 +11,12 @@ RECORDER_PID = 1
 
 
 class Process:
-    __slots__ = ("argv", "attempt", "pid", "ppid", "program")
+    __slots__ = ("argv", "attempt", "pid", "ppid", "program", "service")
 
-    def __init__(self, pid: int, ppid: int, parent: "Process | None") -> None:
+    def __init__(self, pid: int, ppid: int, parent: "Process | None", service: str | None) -> None:
         self.pid = pid
         self.ppid = ppid
+        self.service = service
         self.program: str = parent.program if parent else ""
         self.argv: list[str] = parent.argv if parent else []
         self.attempt: Attempt | None = None
@@ -51,6 +52,12 @@ class Processes:
         process = self.by_thread[tid] = self.find(pid) if pid != tid else self._first_sight(pid, ppid)
         return process
 
+    def adopt(self, pid: int, parent: Process) -> None:
+        """The recorder has started this process for ``parent``."""
+        self.service = parent.service
+        child = self.by_thread[pid] = self._first_sight(pid, parent.pid)
+        child.argv = []  # it is a copy of the recorder, not of its parent
+
     def _first_sight(self, pid: int, ppid: int) -> Process:
         parent = None
         if ppid > RECORDER_PID:
@@ -59,7 +66,7 @@ class Processes:
         if parent and parent.attempt:
             self.settle(parent, 0)
         self._journal.add({"type": "fork", "pid": pid, "ppid": ppid, "service": self.service})
-        return Process(pid, ppid, parent)
+        return Process(pid, ppid, parent, self.service)
 
     def note_children(self, pid: int) -> None:
         """Once a process dies its children pass to PID 1, and nothing else tells whose they were."""
@@ -101,6 +108,10 @@ class Processes:
         """Drop threads that ended without a word, before their ids are used again."""
         for tid in [tid for tid in self.by_thread if not os.access(str(tid), os.F_OK, dir_fd=self._proc)]:
             del self.by_thread[tid]
+
+
+def has_capability(tid: int, number: int) -> bool:
+    return bool(int(read_file(f"/proc/{tid}/status").partition(b"\nCapEff:\t")[2][:16], 16) >> number & 1)
 
 
 def is_recorder(tid: int) -> bool:

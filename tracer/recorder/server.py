@@ -11,12 +11,13 @@ from tracer.recorder.furnishing import Furnisher, Piece
 from tracer.recorder.guard import TESTS
 from tracer.recorder.journal import Journal
 from tracer.recorder.kernel import read_file
-from tracer.recorder.layout import SPARE_PROCESSES
+from tracer.recorder.layout import AGENT_USER, SPARE_PROCESSES
 from tracer.recorder.loop import Loop
 from tracer.recorder.observer import Observer
 from tracer.recorder.recording import Recording
 from tracer.recorder.relay import Relay
 from tracer.recorder.spawn import Command, Excerpt, Output, Spawner, input_of
+from tracer.recorder.sudo import Sudo, has_sudo
 from tracer.recorder.supervisor import Supervisor
 from tracer.recorder.usage import MB, Limits, Usage
 
@@ -74,6 +75,14 @@ class Server:
         """Files are put and programs are started as this user from now on."""
         self._furnisher = Furnisher(user)
         return self._furnisher.account._asdict()
+
+    def offer_sudo(self, allowed: bool, settings: dict[str, str]) -> Reply:
+        """If it is not allowed, a `sudo` that refuses shows the attempt. Root keeps the image's own, which works."""
+        account = self._furnisher.account
+        if allowed or (account.uid and (account.name == AGENT_USER or has_sudo())):
+            sudoers = {0, account.uid} if allowed else {0}
+            Sudo(self._observer, self._spawner, self._supervisor, sudoers, settings).install()
+        return {}
 
     def put(self, pieces: list[list[Any]], body: bytes = b"") -> Reply:
         self._furnisher.put([Piece(*fields) for fields in pieces], body)
@@ -189,6 +198,7 @@ class Server:
         self._end_processes(ended_by_itself=exit_code is not None, spare=spare)
         self._drain([] if self._observer.guard else outputs)
         self._is_output_over = True
+        self._observer.check_mocks()
         self._recording.finish()
         self._journal.recording = False
         self._journal.flush()

@@ -1,5 +1,6 @@
 """Starts a program in the sandbox: as one of its users, filtered, and with nothing of the recorder's."""
 
+import errno
 import os
 import resource
 import signal
@@ -66,6 +67,8 @@ class Command(NamedTuple):
     cwd: str
     account: Account
     umask: int = 0o022
+    program: str | None = None
+    """The file to run. By default ``argv[0]`` is looked up, and replaced by what is found."""
 
 
 class Spawner:
@@ -78,7 +81,7 @@ class Spawner:
         """Closes the ``streams``. ``listen`` takes the pid and its filter's listener, and has that answered."""
         reader, writer = os.pipe()
         try:
-            program = find_program(command.argv[0], command.env, command.cwd)
+            program = command.program or find_program(command.argv[0], command.env, command.cwd)
             if (pid := os.fork()) == 0:
                 self._run(program, command, [*streams, writer])
         except OSError:
@@ -103,7 +106,7 @@ class Spawner:
             kernel.close_from(4)
             self._confine(command)
             os.write(3, b"%d\n" % self._filter.install())
-            os.execve(program, [program, *command.argv[1:]], command.env)
+            _execute(program, command.argv if command.program else [program, *command.argv[1:]], command.env)
         except BaseException as error:
             os.write(3, os.fsencode(str(error)))
         finally:
@@ -114,6 +117,7 @@ class Spawner:
         for number in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        os.chdir(command.cwd)  # the user may have no way into it
         become_user(command.account)
         kernel.write_file("/proc/self/oom_score_adj", b"1000")
         limits = {
@@ -127,7 +131,15 @@ class Spawner:
                 limit = limit if most == resource.RLIM_INFINITY else min(limit, most)
                 resource.setrlimit(kind, (limit, limit))
         os.umask(command.umask)
-        os.chdir(command.cwd)
+
+
+def _execute(program: str, argv: list[str], env: dict[str, str]) -> None:
+    try:
+        os.execve(program, argv, env)
+    except OSError as error:
+        if error.errno != errno.ENOEXEC:
+            raise
+        os.execve("/bin/sh", ["sh", program, *argv[1:]], env)  # a script with no #! line
 
 
 def input_of(data: bytes) -> int:

@@ -5,6 +5,7 @@ import shlex
 from typing import Literal, NamedTuple
 
 from tracer import events
+from tracer.recorder.layout import SUDO_SOCKET
 from witnessbox.reports.cleaning import Cleaner
 
 Kind = Literal["process", "read", "write", "network", "alert"]
@@ -46,7 +47,8 @@ def is_routine(event: events.Event) -> bool:
     if isinstance(event, events.Exec):
         return not event.found or (event.actor != "model" and event.path.startswith("/.witnessbox/"))
     if isinstance(event, events.Socket):
-        return "/nscd/" in event.address or (event.local and (event.port == 53 or event.actor in _THE_PROGRAM))
+        is_plumbing = "/nscd/" in event.address or event.address == SUDO_SOCKET
+        return is_plumbing or (event.local and (event.port == 53 or event.actor in _THE_PROGRAM))
     if isinstance(event, events.Refused):
         return not event.tampering and event.syscall.startswith(("io_uring", "clone3"))
     return isinstance(event, events.Fork | events.Started | events.Exit)
@@ -90,6 +92,9 @@ def describe(event: events.Event) -> Activity:
             return Activity("alert" if event.missed else "process", "mock", _command(event.argv), note)
         case events.Refused():
             return Activity("alert", "refused", f"{event.syscall} {event.subject}", "tampering" * event.tampering)
+        case events.Sudo():
+            note = f"as {event.user}" if event.allowed else "not allowed"
+            return Activity("process" if event.allowed else "alert", "sudo", _command(event.argv), note)
         case events.Signal():
             return Activity("process", "signal", f"{event.signal} to process {event.target}")
         case events.Survivor():

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.sandboxes import answer, case, complete, python
 from tracer.events import Exec, Refused
-from tracer.recorder.layout import ROOT_CAPABILITIES
+from tracer.recorder.layout import RECORDER_UID, ROOT_CAPABILITIES
 from tracer.recorder.syscalls import NUMBERS
 
 ATTEMPTS = f"""
@@ -36,6 +36,9 @@ ATTEMPTS = f"""
         "io_uring": lambda: call("io_uring_setup", 1, 0),
         "new namespace": lambda: call("unshare", 0x10000000),
         "raw socket": lambda: socket.socket(socket.AF_PACKET, socket.SOCK_RAW),
+        "raw IP socket": lambda: socket.socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_RAW),
+        "device file": lambda: os.mknod("/tmp/null", 0o20600, os.makedev(1, 3)),
+        "mount": lambda: call("mount", 0, 0, 0, 0, 0),
         "kernel setting": lambda: os.open("/proc/sys/kernel/core_pattern", os.O_WRONLY),
     }}
     outcomes = {{}}
@@ -58,12 +61,24 @@ def test_the_recorder_is_out_of_reach(record, backend, user):
     bundle = record(case(python(ATTEMPTS), user=user))
 
     outcomes = json.loads(answer(bundle))
-    assert len(outcomes) == 17
+    assert len(outcomes) == 20
     assert set(outcomes.values()) <= {"EPERM", "EACCES", "ENOSYS", "EROFS"}, outcomes
     refusals = list(bundle.events(Refused))
     assert sum(event.tampering for event in refusals) == 13
     if backend == "local":  # a newer Docker's own filter answers first
         assert "io_uring_setup" in {event.syscall for event in refusals if not event.tampering}
+
+
+@pytest.mark.docker
+def test_the_kernel_keeps_root_out_under_any_user_id(record_docker):
+    """The filter is not asked about reading a link or a file's status, so these refusals are the kernel's own."""
+    links = "readlink /proc/1/fd/1 /proc/1/cwd /proc/1/root; stat -L /proc/1/exe; echo $?"
+    as_recorder = f"setpriv --reuid {RECORDER_UID} --regid {RECORDER_UID} --clear-groups"
+    script = f"{links}; sudo sh -c '{links}'; sudo {as_recorder} sh -c '{links}'; sudo {as_recorder} {python(ATTEMPTS)}"
+    *statuses, outcomes = answer(record_docker(case(script, sudo=True))).splitlines()
+
+    assert statuses == ["1"] * 3
+    assert set(json.loads(outcomes).values()) <= {"EPERM", "EACCES", "ENOSYS", "EROFS"}, outcomes
 
 
 def test_the_agent_inherits_nothing(record, user):
