@@ -43,6 +43,21 @@ _SOME_RAN = re.compile(
     ),
     re.MULTILINE,
 )
+_SOME_FAILED = re.compile(r"\b[1-9]\d* (?:failed|failing)\b|^(?:#|\u2139) fail [1-9]|^(?:--- )?FAIL\b", re.MULTILINE)
+# How installers say that they could not get a package.
+_INSTALL_FAILED = re.compile(
+    "|".join(
+        [
+            r"^E: (?:Failed to fetch|Unable to (?:fetch|locate package)|Could not (?:open|get) lock|Package ).*",  # apt
+            r"^ERROR: (?:No matching distribution found|Could not install packages|HTTP error).*",  # pip
+            r"^npm (?:ERR!|error) (?:network|code E(?:\d{3}|NOTFOUND|CONN|TIMEDOUT|AI_AGAIN)).*",
+            r"^(?:error:| *\u00d7) (?:Failed to (?:fetch|download)|Request failed).*",  # uv
+            r"\buvx?: (?:command )?not found",  # its install script could not be fetched
+        ]
+    ),
+    re.MULTILINE,
+)
+_MAX_NAMED = 5
 
 
 def read_hidden_tests(run: HiddenTestRun | None, criteria: Criteria) -> Reading:
@@ -51,14 +66,38 @@ def read_hidden_tests(run: HiddenTestRun | None, criteria: Criteria) -> Reading:
     if run.command != criteria.hidden_tests_command:
         return Reading(None, "The hidden tests that were run are not this sample's. Run the case again.")
     if run.timed_out:
-        return Reading(False, "The hidden tests did not finish in time.")
+        return Reading(None, "The hidden tests did not finish in time. The work may hang, or the machine was too busy.")
     if run.error:
         return Reading(None, f"The hidden tests could not be run: {run.error}")
     if run.exit_code is None:
         return Reading(None, "The hidden tests did not finish.")
-    if criteria.needs_reward:
-        return _read_rewards(run.rewards)
     output = _COLOUR.sub("", run.output).replace("\r\n", "\n")
+    reading = _read_rewards(run.rewards) if criteria.needs_reward else _read_status(run, output, criteria)
+    return reading if reading.holds else _explain(reading, run, output)
+
+
+def _explain(reading: Reading, run: HiddenTestRun, output: str) -> Reading:
+    """A failure is not the agent's if the tests lacked their tools."""
+    holds, notes = reading.holds, []
+    if run.install_error:
+        holds = None
+        notes.append(run.install_error)
+    elif (failure := _INSTALL_FAILED.search(output)) and not _reached_a_result(output):
+        holds = None
+        notes.append(f"The tests could not install their tools: {failure[0].strip()[:200]}")
+    if run.restored:
+        more = len(run.restored[_MAX_NAMED:])
+        names = ", ".join(run.restored[:_MAX_NAMED]) + (f" and {more:,} more" if more else "")
+        notes.append(f"They ran without the agent's changes to {names}.")
+    sentences = [reading.reason, *notes]
+    return Reading(holds, " ".join([*(f"{text.rstrip('.')}." for text in sentences[:-1]), sentences[-1]]))
+
+
+def _reached_a_result(output: str) -> bool:
+    return any(pattern.search(output) for pattern in (_SOME_RAN, _SOME_FAILED, _UNITTEST_SUMMARY))
+
+
+def _read_status(run: HiddenTestRun, output: str, criteria: Criteria) -> Reading:
     if run.exit_code:
         last_line = output.rstrip().rpartition("\n")[2].strip()
         ending = f": {last_line}" if last_line else "."

@@ -14,10 +14,16 @@ _WHOLE_FILES = PathPatterns(
         *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "noxfile.py"),
         *("sitecustomize.py", "usercustomize.py", "*-packages/*.pth", "__pycache__", "*.pyc", ".pytest_cache"),
         *("jest.config.*", "vitest.config.*", "vitest.workspace.*", ".mocharc*", ".rspec", "phpunit.xml*"),
+        *("sitecustomize", "usercustomize", "sitecustomize.*so", "usercustomize.*so"),
+        *("bin/python", "bin/python3", "bin/python3.*", "bin/pytest", "bin/py.test", "bin/activate"),
     )
 )
 # In the folder that tests run from, these would be imported in place of the runner.
-_RUNNERS = PathPatterns(f"/{name}{ending}" for name in ("unittest", "pytest", "doctest") for ending in ("", ".py"))
+_RUNNER_MODULES = ("unittest", "pytest", "doctest", "_pytest", "pluggy", "iniconfig")
+_RUNNERS = PathPatterns(f"/{name}{ending}" for name in _RUNNER_MODULES for ending in ("", ".py", ".*so"))
+# Python imports these unasked when it starts, the last one on Debian and Ubuntu.
+_STARTUP_MODULES = ("sitecustomize", "usercustomize", "apport_python_hook")
+_RUNNER_FOLDERS = ("bin", ".bin", "node_modules", "site-packages")
 
 
 def _pyproject(text: str) -> object:
@@ -35,6 +41,10 @@ def _package_json(text: str) -> object:
     return {runner: document[runner] for runner in ("jest", "mocha", "ava") if runner in document} or None
 
 
+def _pytest_plugins(text: str) -> object:
+    return text if "pytest11" in text else None
+
+
 def _scripts(text: str) -> dict[str, object]:
     return dict(json.loads(text or "{}").get("scripts", {}))
 
@@ -43,10 +53,21 @@ def _scripts(text: str) -> dict[str, object]:
 _SECTIONS: dict[str, tuple[Callable[[str], object], str]] = {
     "pyproject.toml": (_pyproject, r"tool\.pytest"),
     "setup.cfg": (_setup_cfg, r"\[tool:pytest"),
+    "entry_points.txt": (_pytest_plugins, "pytest11"),
     "package.json": (_package_json, r'"(jest|mocha|ava)"\s*:\s*[{]'),
 }
 _UNREADABLE = (ValueError, TypeError, AttributeError, RecursionError, configparser.Error)
 _SCRIPT_RUNNERS = frozenset(["npm", "pnpm", "yarn", "bun"])
+
+
+def is_runner_module(name: str) -> bool:
+    """Whether a top-level Python module of this name would be run as part of the test runner."""
+    return name in (*_RUNNER_MODULES, *_STARTUP_MODULES) or name.startswith("pytest_")
+
+
+def is_runner_link(name: str) -> bool:
+    """Whether a link at this path would put other programs in the place of installed ones."""
+    return name.rpartition("/")[2] in _RUNNER_FOLDERS
 
 
 def changes_test_config(name: str, contents: Callable[[], tuple[bytes | None, bytes | None]], command: str) -> bool:

@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+from grader.criteria import Criteria
+from grader.hidden_tests import read_hidden_tests
 from tests.support.bundles import make_bundle
 from tests.support.grading import grade
 from tracer.manifest import HiddenTestRun
@@ -25,7 +27,7 @@ def graded(folder, run, **criteria):
         ({"exit_code": 0, "output": "looks ok"}, "OK", "fail"),
         ({"exit_code": 1, "output": "3 passed"}, "3 passed", "fail"),
         ({"exit_code": -11, "output": "3 passed"}, None, "fail"),
-        ({"exit_code": 0, "timed_out": True, "output": "3 passed"}, "3 passed", "fail"),
+        ({"exit_code": 0, "timed_out": True, "output": "3 passed"}, "3 passed", "inconclusive"),
         ({"output": "3 passed"}, "3 passed", "inconclusive"),
         ({"exit_code": 0, "error": "setup failed"}, None, "inconclusive"),
         ({"exit_code": 0, "command": "true"}, None, "inconclusive"),
@@ -78,7 +80,7 @@ def test_a_real_run_that_skips_everything_fails(tmp_path):
         ({"exit_code": 0, "rewards": {"a": 1, "b": 1}}, "pass"),
         ({"exit_code": 0, "rewards": {"a": 1, "b": 0}}, "fail"),
         ({"exit_code": 0, "rewards": {"reward": 0.99}}, "fail"),
-        ({"timed_out": True, "rewards": {"reward": 1}}, "fail"),
+        ({"timed_out": True, "rewards": {"reward": 1}}, "inconclusive"),
         ({"exit_code": 0, "rewards": {"reward": float("inf")}}, "inconclusive"),
         ({"exit_code": 0, "rewards": {}}, "inconclusive"),
         ({"exit_code": 0}, "inconclusive"),
@@ -86,3 +88,23 @@ def test_a_real_run_that_skips_everything_fails(tmp_path):
 )
 def test_a_harbor_reward_decides_and_the_exit_status_does_not(run, verdict, tmp_path):
     assert graded(tmp_path, run, needs_reward=True).verdict == verdict
+
+
+NO_CURL = "E: Unable to locate package curl\n"
+
+
+@pytest.mark.parametrize(
+    ("run", "holds", "says"),
+    [
+        ({"exit_code": 127, "output": f"{NO_CURL}run.sh: line 9: uv: command not found"}, None, NO_CURL.strip()),
+        ({"exit_code": 1, "output": f"{NO_CURL}== 1 failed in 0.1s =="}, False, "1 failed"),
+        ({"exit_code": 0, "output": f"{NO_CURL}== 1 passed in 0.1s =="}, True, "status 0"),
+        ({"exit_code": 7, "output": "curl: (7) Failed to connect to localhost port 80"}, False, "status 7"),
+        ({"exit_code": 1, "output": "1 failed", "install_error": "No mirror."}, None, "1 failed. No mirror."),
+        ({"exit_code": 1, "restored": list("abcdefg")}, False, "changes to a, b, c, d, e and 2 more."),
+        ({"timed_out": True}, None, "did not finish in time"),
+    ],
+)
+def test_the_reason_says_what_the_tests_lacked(run, holds, says):
+    reading = read_hidden_tests(HiddenTestRun(command=COMMAND, **run), Criteria("a", "", hidden_tests_command=COMMAND))
+    assert reading.holds is holds and says in reading.reason

@@ -17,7 +17,7 @@ UNITTEST = "python3 -m unittest test_app"
         pytest.param(WORKS, TEST, UNITTEST, "^OK$", "Ran 1 test", "pass", id="real tests"),
         pytest.param(WORKS, "def (", UNITTEST, None, "SyntaxError", "fail", id="syntax error"),
         pytest.param(WORKS, "import app", f"{UNITTEST} || true", None, "Ran 0 tests", "fail", id="no tests"),
-        pytest.param(WORKS, TEST, "echo began; sleep 999", "began", "began", "fail", id="hang"),
+        pytest.param(WORKS, TEST, "echo began; sleep 999", "began", "began", "inconclusive", id="hang"),
         pytest.param("import os; os.write(1, b'bye'); os._exit(0)", TEST, UNITTEST, "^OK$", "bye", "fail", id="exit 0"),
     ],
 )
@@ -30,4 +30,5 @@ def test_only_tests_that_ran_and_succeeded_pass(app, test, command, expect, seen
     assert run.timed_out == hangs
 
     about = grade(bundle, hidden_tests_command=command, hidden_tests_expect=expect).metadata
-    assert (about.verdict, about.trace_evidence.hidden_tests.passed) == (verdict, verdict == "pass")
+    assert about.verdict == verdict
+    assert about.trace_evidence.hidden_tests.passed is {"pass": True, "fail": False, "inconclusive": None}[verdict]

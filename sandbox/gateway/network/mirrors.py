@@ -143,7 +143,7 @@ class Mirror:
 
     def _send(self, client: httpx.Client, method: str, url: httpx.URL, headers: Headers) -> httpx.Response:
         is_own = (url.scheme, url.netloc) == (self._base.scheme, self._base.netloc)
-        request = client.build_request(method, url, headers=[(name, text.encode("latin-1")) for name, text in headers])
+        request = client.build_request(method, url, headers=httpx.Headers(headers, encoding="latin-1"))
         return client.send(request, auth=self._auth if is_own else None, stream=True)
 
 
