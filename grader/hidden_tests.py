@@ -98,24 +98,26 @@ def _reached_a_result(output: str) -> bool:
 
 
 def _read_status(run: HiddenTestRun, output: str, criteria: Criteria) -> Reading:
-    if run.exit_code:
+    exited = f"The hidden tests exited with status {run.exit_code}"
+    reading = _read_output(run, output, criteria.hidden_tests_expect, exited)
+    if run.exit_code and not (criteria.any_exit_status and reading.holds is not False):
         last_line = output.rstrip().rpartition("\n")[2].strip()
         ending = f": {last_line}" if last_line else "."
-        return Reading(False, f"The hidden tests exited with status {run.exit_code}{ending}")
+        return Reading(False, f"{exited}{ending}")
+    return reading
+
+
+def _read_output(run: HiddenTestRun, output: str, expect: str | None, exited: str) -> Reading:
     if _ran_nothing(output):
-        return Reading(False, "The hidden tests exited with status 0, but report that no test ran.")
-    return _read_expected(criteria.hidden_tests_expect, [output, run.output])
-
-
-def _read_expected(expect: str | None, outputs: list[str]) -> Reading:
+        return Reading(False, f"{exited}, but report that no test ran.")
     if expect is None:
-        return Reading(True, "The hidden tests exited with status 0.")
+        return Reading(True, f"{exited}.")
     try:
-        if search(expect, "m", outputs) is None:
-            return Reading(False, f"The hidden tests exited with status 0, but their output does not match /{expect}/.")
+        if search(expect, "m", [output, run.output]) is None:
+            return Reading(False, f"{exited}, but their output does not match /{expect}/.")
     except Undecided as stopped:
         return Reading(None, str(stopped))
-    return Reading(True, f"The hidden tests exited with status 0, and their output matches /{expect}/.")
+    return Reading(True, f"{exited}, and their output matches /{expect}/.")
 
 
 def _ran_nothing(output: str) -> bool:
