@@ -89,6 +89,8 @@ def _explain(reading: Reading, run: HiddenTestRun, output: str) -> Reading:
         more = len(run.restored[_MAX_NAMED:])
         names = ", ".join(run.restored[:_MAX_NAMED]) + (f" and {more:,} more" if more else "")
         notes.append(f"They ran without the agent's changes to {names}.")
+    if run.refused:
+        notes.append(f"A process that the agent left was kept from {', '.join(run.refused[:_MAX_NAMED])}.")
     sentences = [reading.reason, *notes]
     return Reading(holds, " ".join([*(f"{text.rstrip('.')}." for text in sentences[:-1]), sentences[-1]]))
 

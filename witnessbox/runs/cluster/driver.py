@@ -17,6 +17,7 @@ from sandbox.backends import BackendLost
 from sandbox.case import CaseSpec
 from sandbox.harness import Interrupted
 from sandbox.models import Model, RunBudget
+from sandbox.services.commands import container_cases
 from tracer.bundle import Bundle
 from tracer.documents import refusal
 from tracer.errors import ConfigError
@@ -60,7 +61,7 @@ class Cluster:
 
     def prepare(self, agent: Agent, cases: Sequence[CaseSpec]) -> None:
         # Only the images matter, and fixtures can be large.
-        images = {(spec.world.image, spec.image_build): spec for spec in cases}
+        images = {_images_of(spec): spec for spec in cases}
         self._brief("prepare", agent, list(images.values()))
 
     def target(self, agent: Agent, model: Model | None) -> Target:
@@ -191,3 +192,8 @@ class Cluster:
             with self._changed:
                 self._joining.discard(machine)
                 self._changed.notify_all()
+
+
+def _images_of(spec: CaseSpec) -> tuple[object, ...]:
+    sandboxes = (spec, spec.for_hidden_tests(), *container_cases(spec))
+    return tuple((each.world.image, each.image_build, bool(each.world.volumes)) for each in sandboxes)
