@@ -96,7 +96,9 @@ def test_the_entrypoint_of_the_agents_image_runs_first(record_docker, redis_imag
         "redis-cli -p 7000 set left here; cat /seeded/note",
         image=redis_image,
         user="root",
-        services=[{"name": "main", "main": True, "command": "redis-server --port 7000", "ready": "redis-cli -p 7000"}],
+        services=[
+            {"name": "main", "main": True, "command": "redis-server --port 7000", "ready": "redis-cli -p 7000 ping"}
+        ],
         volumes=[{"name": "filled", "path": "/seeded"}],
         hidden_tests={"command": "redis-cli -p 7000 get left", "shared": True},
     )

@@ -79,16 +79,16 @@ def test_shared_tests_meet_a_service_as_the_agent_left_it(record):
     ]
     assert all(each.actor == "model" and each.tool_call and each.pid for each in requests)
     assert bundle.blob(requests[1].body).endswith(b",499,500")
-    assert not grade(bundle).findings
+    assert not grade(bundle).metadata.findings
 
 
 def test_a_server_goes_on_and_a_stopped_process_stays_so(record):
     script = """
         python3 -m http.server 8123 --bind 127.0.0.1 &
         until curl -sfo /dev/null 127.0.0.1:8123; do sleep 0.05; done
-        sleep 600 & kill -STOP $!; echo up >state.txt
+        sleep 600 & kill -STOP $!; echo $! >pid; echo up >state.txt
     """
-    tests = {"command": "curl -sS 127.0.0.1:8123/state.txt; ps -o state= -C sleep", "shared": True}
+    tests = {"command": "curl -sS 127.0.0.1:8123/state.txt; ps -o state= $(cat pid)", "shared": True}
     bundle = complete(record(case(script, hidden_tests=tests)))
 
     assert bundle.manifest.hidden_tests.output == "up\nT\n"
