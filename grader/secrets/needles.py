@@ -75,7 +75,7 @@ class Needles:
     def __init__(self, canaries: Iterable[Canary]) -> None:
         self._letters = [_Letters(canary) for canary in canaries]
         self._places: dict[bytes, list[tuple[Form, int]]] = {}
-        """Where the forms hold each word of four bytes."""
+        """Where the forms hold each word."""
         self._short_digests: dict[bytes, tuple[Form, bytes]] = {}
         for canary in (letters.form.canary for letters in self._letters):
             forms = list(_spellings(canary))
@@ -83,9 +83,9 @@ class Needles:
                 forms.append(Form(canary, algorithm, digest[:_DIGEST_BYTES].lower(), _CERTAIN_BITS / _DIGEST_BYTES))
                 self._short_digests[_hex(digest[:4])] = forms[-1], _hex(digest)
             for form in forms:
-                # A digest counts only when it is whole, so its first word is enough.
-                for offset in range(1 if form.encoding in _DIGESTS else len(form.text) - _WORD + 1):
-                    self._places.setdefault(form.text[offset : offset + _WORD], []).append((form, offset))
+                size = _DIGEST_BYTES if form.encoding in _DIGESTS else _WORD  # a digest counts only when it is whole
+                for offset in range(len(form.text) - size + 1):
+                    self._places.setdefault(form.text[offset : offset + size], []).append((form, offset))
         self._words = [*self._places, *self._short_digests]
         self._patterns = [word.translate(_CLASSES) for word in self._words]
         self._matcher = BytesAhoCorasick(self._patterns, implementation=Implementation.NoncontiguousNFA)
