@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Final
 
-CLOSE_BYTES: Final = 128 * 1024
+CLOSE_BYTES: Final = 32 * 1024
 """Up to this size, even short runs are decoded, and all the text is rejoined."""
 
 _TEXT_RUN: Final = 12
