@@ -169,7 +169,7 @@ class Images:
     def _build_classic(self, name: str, build: ImageBuild, labels: dict[str, str], network: str) -> str | None:
         """Why it failed, or None."""
         deadline = time.monotonic() + build.timeout_s
-        log: str = ""
+        log = ""
         too_slow = f"\nIt took more than {build.timeout_s:g} s."
         try:
             for step in self._api.build(
@@ -186,7 +186,7 @@ class Images:
                 decode=True,
                 timeout=int(build.timeout_s) + 1,
             ):
-                log = (log + step.get("stream", "") + step.get("error", ""))[-_LOG_CHARACTERS:]
+                log = "".join([log, step.get("stream", ""), step.get("error", "")])[-_LOG_CHARACTERS:]
                 if "error" in step:
                     return log
                 if time.monotonic() > deadline:
