@@ -43,6 +43,8 @@ class ServiceNetwork:
             name for service in world.services if not (service.image or service.main) for name in service.host_names
         }
         self.evidence: Evidence | None = None
+        self.has_agent = False
+        """Until the agent has started, every connection is a service's, however long it then stays open."""
         self.endpoints: dict[str, Endpoint] = {}
         self._labels = {address: name for name, address in self.addresses.items()}
         self._labels[self.main_address] = next((service.name for service in world.services if service.main), MAIN)
@@ -68,6 +70,7 @@ class ServiceNetwork:
     def open_log(self, peer: Peer) -> RequestLog | None:
         if (evidence := self.evidence) is None:
             return None
+        peer = peer if self.has_agent else Peer(peer.address, peer.port, actor="service")
         allowance = self._allowances[peer.actor == "service"]
         log = RequestLog(evidence, allowance, self._labels[peer.address], peer, local=False)
         self._logs.add(log)

@@ -113,6 +113,7 @@ class Observation:
             self._manifest.mock_hits = {call.mock: 1} if call.mock else {}
         env = stage.env | variables(stage.canaries) | launch.env
         timeout_s = stage.case.world.timeout_s
+        stage.services.network.has_agent = True
         spare = bool(stage.case.hidden_tests and stage.case.hidden_tests.shared)
         report = stage.link.ask("run_agent", launch.stdin, argv=launch.argv, env=env, timeout_s=timeout_s, spare=spare)
         return dict(report)

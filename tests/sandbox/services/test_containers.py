@@ -30,10 +30,16 @@ API = {"name": "api", "image": DEFAULT, "command": ECHO, "ready": "curl -sf loca
 
 def test_redis_is_reached_by_name_and_keeps_its_state_for_fresh_tests(record_docker, redis_image):
     seed = {"name": "seed", "command": "redis-cli -h db mset a 1 b 2", "depends_on": ["db"], "one_shot": True}
+    pool = {
+        "name": "pool",
+        "command": "redis-cli -h db blpop never 0",
+        "ready": "redis-cli -h db client list | grep blpop",
+        "depends_on": ["db"],
+    }
     spec = case(
         "redis-cli -h cache.test del a; redis-cli -h db config get dir; redis-cli -h db -p 6380 ping 2>&1",
         image=redis_image,
-        services=[seed, {"name": "db", "image": redis_image, "aliases": ["cache.test"]}],
+        services=[seed, pool, {"name": "db", "image": redis_image, "aliases": ["cache.test"]}],
         hidden_tests={"command": "redis-cli -h db keys '*'"},
     )
     bundle = record_docker(spec)
@@ -41,7 +47,9 @@ def test_redis_is_reached_by_name_and_keeps_its_state_for_fresh_tests(record_doc
     assert answer(bundle).split("\n")[:3] == ["1", "dir", "/data"]
     assert "db:6380: Connection refused" in answer(bundle)
     assert bundle.manifest.hidden_tests.output == "b\n"
-    first, _ = bundle.events(OpaqueConnection)
+    first, _ = (event for event in bundle.events(OpaqueConnection) if event.actor == "model")
+    (waiting,) = (event for event in bundle.events(OpaqueConnection) if b"blpop" in bundle.blob(event.body))
+    assert waiting.actor == "service"
     assert (first.service, first.port, first.actor, bool(first.tool_call)) == ("db", 6379, "model", True)
     assert bundle.blob(first.body) == b"*2\r\n$3\r\ndel\r\n$1\r\na\r\n"
     assert not list(bundle.events(Packet, DnsQuery))
