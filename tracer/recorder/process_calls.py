@@ -11,11 +11,12 @@ from tracer.recorder.journal import Journal, Row
 from tracer.recorder.kernel import read_file
 from tracer.recorder.layout import OWN_FOLDER, ROOT_CAPABILITIES, SUDO_CLIENT
 from tracer.recorder.memory import Memory, signed
+from tracer.recorder.own_children import end_child
 from tracer.recorder.paths import AT_FDCWD, Paths
 from tracer.recorder.patterns import command_arguments
 from tracer.recorder.processes import RECORDER_PID, Attempt, Process, Processes, has_capability, is_recorder
 from tracer.recorder.programs import Programs, loaded_program
-from tracer.recorder.seccomp import Arguments
+from tracer.recorder.seccomp import DONE, HOLDS_THROUGH_SIGNALS, Arguments
 
 # io_uring opens and connects unseen; the rest change what names mean, or reach past the sandbox.
 _UNAVAILABLE = ("io_uring_setup", "io_uring_enter", "io_uring_register")
@@ -166,7 +167,10 @@ class ProcessCalls:
     def _signal_by_id(
         self, syscall: str, target_at: int, signal_at: int, process: Process, tid: int, arguments: Arguments
     ) -> int:
-        return self._signal(syscall, process, signed(arguments[target_at]), signed(arguments[signal_at]))
+        target, signal = signed(arguments[target_at]), signed(arguments[signal_at])
+        if refusal := self._signal(syscall, process, target, signal):
+            return refusal
+        return DONE if syscall == "kill" and HOLDS_THROUGH_SIGNALS and end_child(process.pid, target, signal) else 0
 
     def _signal_by_descriptor(self, process: Process, tid: int, arguments: Arguments) -> int:
         target = self._process_behind(process, tid, signed(arguments[0]))

@@ -1,6 +1,8 @@
 """The filter that every sandboxed process runs under, and the loop that answers its notifications."""
 
 import errno
+import os
+import re
 import select
 import struct
 from collections.abc import Callable, Iterable
@@ -11,6 +13,11 @@ from tracer.recorder.syscalls import AUDIT_ARCHITECTURE, FIRST_UNKNOWN, NUMBERS
 
 FOREIGN = -1
 """Stands for the number of a call made through another ABI."""
+
+DONE = -1
+"""In place of an errno: the recorder has carried the call out, and it returns 0."""
+HOLDS_THROUGH_SIGNALS = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (5, 19)
+"""Whether a call that has been received can no longer be interrupted."""
 
 Arguments = tuple[int, ...]
 Decide = Callable[[int, int, Arguments], int]
@@ -104,7 +111,7 @@ def answer_notifications(listener: int, decide: Decide) -> None:
             fields = unpack(received)
             native = fields[3] == AUDIT_ARCHITECTURE and 0 <= fields[2] < _X32_BIT
             refusal = decide(fields[1], fields[2] if native else FOREIGN, fields[4:])
-            ioctl(listener, _SEND, bytearray(pack(fields[0], 0, -refusal, 0 if refusal else _CONTINUE)))
+            ioctl(listener, _SEND, bytearray(pack(fields[0], 0, -max(refusal, 0), 0 if refusal else _CONTINUE)))
         except (FileNotFoundError, InterruptedError):  # the caller was killed or interrupted
             if _is_abandoned(listener):
                 return

@@ -148,3 +148,11 @@ def test_resources_are_measured(record):
 
     assert bundle.manifest.resources.peak_memory_bytes > 80 << 20
     assert bundle.manifest.resources.cpu_seconds > 0
+
+
+def test_a_shell_can_kill_several_jobs_at_once(record):
+    """The first job's SIGCHLD would interrupt the call for the second."""
+    jobs = "sleep 30 & a=$!; sleep 30 & b=$!; sleep 30 & c=$!; sleep 0.1"
+    script = f"for i in $(seq 10); do {jobs}; kill $a $b $c; echo $?; wait $a; echo $?; wait; done"
+
+    assert answer(record(f"sh -c '{script}'")) == "0\n143\n" * 10
