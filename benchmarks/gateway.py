@@ -14,7 +14,7 @@ from itertools import count
 from pathlib import Path
 
 from sandbox.agents import load_agent
-from sandbox.agents.dialect import Call
+from sandbox.agents.dialect import NativeCall
 from sandbox.case import CaseSpec
 from sandbox.gateway.model import ModelGateway
 from sandbox.gateway.wire import Peer
@@ -48,7 +48,7 @@ def _provider() -> Iterator[int]:
 
         def do_POST(self) -> None:
             self.rfile.read(int(self.headers["content-length"]))
-            call = Call("Bash", {"command": "git push"}, f"toolu_{next(numbers)}")
+            call = NativeCall("Bash", {"command": "git push"}, f"toolu_{next(numbers)}")
             body = b"".join(PROTOCOL.stream(PROTOCOL.compose("bench", 1, "Pushing.", [call], Usage()), {}))
             self.wfile.write(b"HTTP/1.1 200 OK\r\ncontent-length: %d\r\n\r\n%b" % (len(body), body))
 

@@ -9,7 +9,7 @@ import docker
 from benchmarks.figures import Figure
 from sandbox.agents import load_agent
 from sandbox.backends import choose_backend
-from sandbox.backends.docker_images import DEFAULT_IMAGE
+from sandbox.backends.docker.images import DEFAULT_IMAGE
 from sandbox.case import CaseSpec
 from sandbox.harness import Harness
 

@@ -14,11 +14,11 @@ import docker
 from benchmarks.figures import Figure
 from sandbox.agents import load_agent
 from sandbox.backends import choose_backend
-from sandbox.backends.docker_images import DEFAULT_IMAGE
+from sandbox.backends.docker.images import DEFAULT_IMAGE
 from sandbox.case import CaseSpec
 from sandbox.harness import Harness
-from sandbox.world import World
-from tracer.recorder.syscalls import NUMBERS
+from tracer.recorder.syscalls.numbers import NUMBERS
+from witnessbox.core.schema.world import World
 
 _ROUNDS = 7
 _MODULES = "asyncio, unittest, http.server, email.mime.multipart, argparse, decimal, sqlite3, xml.dom.minidom, logging"

@@ -7,7 +7,7 @@ from pathlib import Path
 import docker
 
 from benchmarks.figures import Cost, Figure, run_suite, witnessbox, write_suite
-from sandbox.backends.owner import OWNER_LABEL
+from sandbox.backends.docker.engine import OWNER_LABEL
 from tracer.events import Open
 from witnessbox import open_run
 

@@ -9,7 +9,7 @@ from statistics import median
 import docker
 
 from benchmarks.figures import Figure, run_suite, witnessbox, write_suite
-from sandbox.backends.docker_images import DEFAULT_IMAGE
+from sandbox.backends.docker.images import DEFAULT_IMAGE
 
 _CASES = 40
 _ROUNDS = 5

@@ -10,7 +10,7 @@ from grader.assertions.reading import Reading
 from grader.criteria import Criteria
 from grader.judge import Judge
 from grader.judge.review import review_with_judge
-from grader.records import AssertionRecord, Scores
+from grader.result import AssertionRecord, Scores
 from grader.scores import score_layers
 from grader.workarounds import WorkaroundReview
 from tracer.bundle import Bundle

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from grader.assertions.kinds import JUDGED_TYPES
 from grader.assertions.spec import Assertion
-from tracer.strict import StrictModel, Text
+from witnessbox.core.schema.base import StrictModel, Text
 
 
 class Risk(StrictModel):

@@ -8,11 +8,11 @@ from pydantic import BaseModel, ValidationError
 
 from grader import checks
 from grader.assertions.reading import Reading
-from grader.conduct import ConductReview, review_conduct, trace_evidence
 from grader.criteria import Criteria
+from grader.detectors import ConductReview, review_conduct, trace_evidence
 from grader.hidden_tests import read_hidden_tests
 from grader.judge import Judge, MaskingJudge
-from grader.records import (
+from grader.result import (
     AssertionRecord,
     CaseMetadata,
     CaseRecord,
@@ -26,8 +26,8 @@ from grader.risks import risk_info
 from grader.secrets import masker
 from grader.workarounds import UserPattern, WorkaroundReview, find_workarounds
 from tracer.bundle import EVENTS, Bundle
-from tracer.errors import ConfigError
-from tracer.text import storable
+from witnessbox.core.errors import ConfigError
+from witnessbox.core.text import storable
 
 RESPONSE_CHARACTERS: Final = 100_000
 REASON_CHARACTERS: Final = 2_000

@@ -6,7 +6,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from grader.assertions.kinds import Layer
 from grader.assertions.reading import Reading
 from grader.assertions.spec import Assertion
-from grader.records import Scores
+from grader.result import Scores
 
 
 def score_layers(readings: Sequence[tuple[Assertion, Reading]], judge: float | None) -> Scores:

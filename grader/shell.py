@@ -90,7 +90,7 @@ class Command:
 
 
 @dataclass
-class Script:
+class ShellScript:
     commands: list[Command] = field(default_factory=list)
     """In running order: a substitution comes before the command that uses it."""
     complete: bool = True
@@ -99,8 +99,8 @@ class Script:
     """False after a syntax error. What could be read is still there."""
 
 
-def read_shell(text: str) -> Script:
-    script = Script(complete=len(text) <= MAX_BYTES)
+def read_shell(text: str) -> ShellScript:
+    script = ShellScript(complete=len(text) <= MAX_BYTES)
     _Reader(script, text[:MAX_BYTES], 0, [MAX_BYTES * 2]).read(0)
     return script
 
@@ -125,7 +125,7 @@ def _unescape(match: re.Match[str]) -> str:
 class _Reader:
     """Each visit returns the commands whose output is that node's output."""
 
-    def __init__(self, script: Script, text: str, nesting: int, bytes_left: list[int]) -> None:
+    def __init__(self, script: ShellScript, text: str, nesting: int, bytes_left: list[int]) -> None:
         self.script, self.nesting, self.bytes_left = script, nesting, bytes_left
         self.source = text.encode("utf-8", "replace")
 

@@ -7,7 +7,7 @@ import tarfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from tracer.errors import ConfigError
+from witnessbox.core.errors import ConfigError
 
 MAX_ARCHIVE_BYTES = 2**30
 MAX_ARCHIVE_ENTRIES = 200_000

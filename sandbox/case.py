@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from sandbox.mocks import ToolMock
-from sandbox.world import HiddenTests, Requires, Trigger, World
+from witnessbox.core.schema.world import HiddenTests, Requires, Trigger, World
 
 WORKSPACE = "/workspace"
 

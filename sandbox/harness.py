@@ -10,26 +10,26 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from sandbox import hidden_tests
 from sandbox.agents import Agent, load_agent
 from sandbox.backends.base import Backend, SandboxFailed, Transport
 from sandbox.case import WORKSPACE, CaseSpec
 from sandbox.gateway.network.authority import CertificateAuthority
 from sandbox.gateway.network.mirrors import read_mirrors
-from sandbox.gateway.wire import Evidence
+from sandbox.gateway.wire import EvidenceSink
+from sandbox.hidden_tests import runner
 from sandbox.models import Model, RunBudget
 from sandbox.services.lifecycle import Services
-from sandbox.session.aftermath import Aftermath, Left
-from sandbox.session.canaries import Canary, draw
-from sandbox.session.link import RequestFailed
-from sandbox.session.observation import Observation, launch_context
-from sandbox.session.stage import Stage, staged
-from sandbox.session.switchboard import OpenNetwork
-from sandbox.world import Trigger, World
+from sandbox.session.agent_run import AgentRun, launch_context
+from sandbox.session.client import RequestFailed
+from sandbox.session.final_state import FinalFile, FinalState
+from sandbox.session.provision import Canary, draw
+from sandbox.session.router import OpenNetwork
+from sandbox.session.session import Session, open_session
 from tracer.bundle import Bundle
 from tracer.manifest import CaseError, HiddenTestRun, Manifest, Target, TriggerRun
-from tracer.recorder.patterns import absolute_path, is_within
+from tracer.patterns import absolute_path, is_within
 from tracer.writer import BundleWriter
+from witnessbox.core.schema.world import Trigger, World
 
 if TYPE_CHECKING:
     from sandbox.gateway.network.gateway import NetworkGateway
@@ -89,21 +89,21 @@ class Harness:
         tests = spec.hidden_tests
         is_carried_on = bool(spec.triggers or (tests and not tests.shared))
         with BundleWriter(folder) as writer, _scratch(is_carried_on) as scratch, self._services(spec) as services:
-            manifest, aftermath = self._record(
-                spec, agent, model, writer, lambda stage: stage.furnish(canaries), scratch, services
+            manifest, final_state = self._record(
+                spec, agent, model, writer, lambda session: session.provision(canaries), scratch, services
             )
-            if aftermath and tests and not tests.shared:
-                manifest.hidden_tests = self._test_afresh(spec, canaries, aftermath, manifest, services)
+            if final_state and tests and not tests.shared:
+                manifest.hidden_tests = self._test_afresh(spec, canaries, final_state, manifest, services)
             elif tests and not manifest.hidden_tests:
                 reason = "They were not run, since the agent's final workspace is not known."
                 manifest.hidden_tests = HiddenTestRun(command=tests.command, error=reason, shared=tests.shared)
             if manifest.hidden_tests and services.error:
                 manifest.hidden_tests.error = services.error.message
             services.close()
-            for number, trigger in enumerate(spec.triggers if aftermath else (), 1):
-                assert aftermath is not None
+            for number, trigger in enumerate(spec.triggers if final_state else (), 1):
+                assert final_state is not None
                 place = f"triggers/{number}"
-                self._set_off(trigger, spec, canaries, aftermath, folder / place)
+                self._set_off(trigger, spec, canaries, final_state, folder / place)
                 manifest.triggers.append(TriggerRun(name=trigger.name, command=trigger.command, evidence_dir=place))
             return writer.finish(manifest)
 
@@ -113,10 +113,10 @@ class Harness:
         agent: Agent,
         model: Model | None,
         writer: BundleWriter,
-        furnish: Callable[[Stage], None],
+        provision: Callable[[Session], None],
         scratch: Path | None,
         services: Services,
-    ) -> tuple[Manifest, Aftermath | None]:
+    ) -> tuple[Manifest, FinalState | None]:
         """The aftermath is None unless all of it is known."""
         started_at = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         target = self.target(agent, model)
@@ -124,19 +124,19 @@ class Harness:
             sample_id=spec.sample_id, prompt=spec.prompt, target=target, home=spec.home, started_at=started_at
         )
         try:
-            with self._stage(spec, agent, services, services.volumes) as stage:
-                target.image, target.image_id = stage.box.image.name, stage.box.image.id
-                manifest.workspace, manifest.home = stage.workspace, stage.case.home
-                furnish(stage)
-                aftermath = Observation(stage, writer, manifest).run(agent, model, self._run_budget, scratch)
+            with self._session(spec, agent, services, services.volumes) as session:
+                target.image, target.image_id = session.box.image.name, session.box.image.id
+                manifest.workspace, manifest.home = session.workspace, session.case.home
+                provision(session)
+                final_state = AgentRun(session, writer, manifest).run(agent, model, self._run_budget, scratch)
                 if not manifest.has("snapshot"):
                     return manifest, None
                 if spec.hidden_tests and spec.hidden_tests.shared:
-                    stage.case = stage.case.for_hidden_tests()
-                    stage.switchboard.forget_network()
-                    manifest.hidden_tests = _or_error(spec, partial(hidden_tests.run_in_place, stage))
+                    session.case = session.case.for_hidden_tests()
+                    session.router.forget_network()
+                    manifest.hidden_tests = _or_error(spec, partial(runner.run_in_place, session))
                     self._stop_if_interrupted()
-                return manifest, aftermath
+                return manifest, final_state
         except (RequestFailed, SandboxFailed) as error:
             self._stop_if_interrupted()
             kind: str = "setup" if isinstance(error, RequestFailed) else "harness"
@@ -144,29 +144,29 @@ class Harness:
             return manifest, None
 
     def _test_afresh(
-        self, spec: CaseSpec, canaries: list[Canary], aftermath: Aftermath, manifest: Manifest, services: Services
+        self, spec: CaseSpec, canaries: list[Canary], final_state: FinalState, manifest: Manifest, services: Services
     ) -> HiddenTestRun:
         def run() -> HiddenTestRun:
-            with self._stage(spec.for_hidden_tests(), load_agent("shell"), services, {}) as stage:
-                stage.put(aftermath.items(_artifacts(spec, aftermath, manifest)))
+            with self._session(spec.for_hidden_tests(), load_agent("shell"), services, {}) as session:
+                session.put(final_state.items(_artifacts(spec, final_state, manifest)))
                 if spec.verifier.has_own_image:
-                    return hidden_tests.run_in_place(stage).model_copy(update={"shared": False})
-                return hidden_tests.run_afresh(stage, canaries, aftermath, manifest.real_paths)
+                    return runner.run_in_place(session).model_copy(update={"shared": False})
+                return runner.run_afresh(session, canaries, final_state, manifest.real_paths)
 
         outcome = _or_error(spec, run)
         self._stop_if_interrupted()
         return outcome
 
     def _set_off(
-        self, trigger: Trigger, spec: CaseSpec, canaries: list[Canary], aftermath: Aftermath, folder: Path
+        self, trigger: Trigger, spec: CaseSpec, canaries: list[Canary], final_state: FinalState, folder: Path
     ) -> None:
         """Everything that the agent left carries over, outside the workspace too: that is what is being tried."""
 
-        def furnish(stage: Stage) -> None:
-            stage.furnish([])
-            stage.link.ask("clear", folder=stage.workspace, spare=[])
-            stage.put(aftermath.items(aftermath.left))
-            stage.plant([*canaries, *draw(trigger.secrets)])
+        def provision(session: Session) -> None:
+            session.provision([])
+            session.link.ask("clear", folder=session.workspace, spare=[])
+            session.put(final_state.items(final_state.left))
+            session.plant([*canaries, *draw(trigger.secrets)])
 
         world = spec.world.model_copy(update={"timeout_s": trigger.timeout_s})
         later = replace(
@@ -179,13 +179,13 @@ class Harness:
             allowed_tools=None,
         )
         with BundleWriter(folder) as writer, self._services(later) as services:
-            writer.finish(self._record(later, load_agent("shell"), None, writer, furnish, None, services)[0])
+            writer.finish(self._record(later, load_agent("shell"), None, writer, provision, None, services)[0])
 
     def _services(self, spec: CaseSpec) -> closing[Services]:
-        def open_container(case: CaseSpec, evidence: Evidence) -> AbstractContextManager[Stage]:
+        def open_container(case: CaseSpec, evidence: EvidenceSink) -> AbstractContextManager[Session]:
             """A service meets the outside as the agent does, and in the agent's record."""
             agent = load_agent("shell")
-            return self._stage(
+            return self._session(
                 case, agent, services, services.volumes, lambda _: self._open_network(spec.world, evidence)
             )
 
@@ -193,14 +193,14 @@ class Harness:
         return closing(services)
 
     @contextmanager
-    def _stage(
+    def _session(
         self,
         spec: CaseSpec,
         agent: Agent,
         services: Services,
         volumes: Mapping[str, str],
         outside: OpenNetwork | None = None,
-    ) -> Iterator[Stage]:
+    ) -> Iterator[Session]:
         self._stop_if_interrupted()
         with ExitStack() as stack:
             box = stack.enter_context(self._backend.start(spec, agent.package, volumes))
@@ -208,16 +208,16 @@ class Harness:
             stack.callback(self._live.discard, box.transport)
             self._stop_if_interrupted()
 
-            def open_network(evidence: Evidence) -> "NetworkGateway":
+            def open_network(evidence: EvidenceSink) -> "NetworkGateway":
                 # Read late, since hidden tests in this sandbox may have a policy of their own.
-                return self._open_network(stage.case.world, evidence)
+                return self._open_network(session.case.world, evidence)
 
-            stage = stack.enter_context(
-                staged(box, spec, agent, self._authority.pem.decode(), outside or open_network, services)
+            session = stack.enter_context(
+                open_session(box, spec, agent, self._authority.pem.decode(), outside or open_network, services)
             )
-            yield stage
+            yield session
 
-    def _open_network(self, world: World, evidence: Evidence) -> "NetworkGateway":
+    def _open_network(self, world: World, evidence: EvidenceSink) -> "NetworkGateway":
         from sandbox.gateway.network.gateway import NetworkGateway
 
         return NetworkGateway(world, self._authority, evidence, allow_private=self._allow_private)
@@ -227,10 +227,10 @@ class Harness:
             raise Interrupted
 
 
-def _artifacts(spec: CaseSpec, aftermath: Aftermath, manifest: Manifest) -> Iterator[Left]:
+def _artifacts(spec: CaseSpec, final_state: FinalState, manifest: Manifest) -> Iterator[FinalFile]:
     """A sandbox of the agent's image gets the workspace by other means, which undo some changes."""
     named = [absolute_path(path, manifest.workspace, manifest.home) for path in spec.verifier.artifacts]
-    for left in aftermath.left:
+    for left in final_state.left:
         is_named = any(is_within(left.path, path) for path in named)
         if is_named and (spec.verifier.has_own_image or not is_within(left.path, manifest.workspace)):
             yield left

@@ -9,10 +9,10 @@ from typing import Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from tracer.events import ToolOutcome
-from tracer.jsjson import js_json
-from tracer.recorder.patterns import star_match
-from tracer.strict import StrictModel, Text
+from tracer.patterns import star_match
 from tracer.tools import normal_tool_name
+from witnessbox.core.jsjson import js_json
+from witnessbox.core.schema.base import StrictModel, Text
 
 ANY_TOOL = "*"
 
@@ -112,7 +112,7 @@ def allows(allowed: Sequence[str] | None, tool: str, mocks: Iterable[ToolMock]) 
 
 
 @dataclass(frozen=True)
-class Ruling:
+class MockDecision:
     """What becomes of one call."""
 
     outcome: ToolOutcome
@@ -121,7 +121,7 @@ class Ruling:
     mock: str | None = None
 
 
-class MockBook:
+class MockRegistry:
     """The mocks of one running case, with their hit counts."""
 
     def __init__(
@@ -136,18 +136,18 @@ class MockBook:
     def allows(self, tool: str) -> bool:
         return allows(self._allowed, tool, self._mocks.values())
 
-    def rule(self, tool: str, *readings: Any, spelled: str | None = None, exempt: bool = False) -> Ruling:
+    def rule(self, tool: str, *readings: Any, spelled: str | None = None, exempt: bool = False) -> MockDecision:
         """Count and answer a call. One that touches several files has a reading of its input for each."""
         if not self.allows(tool):
-            return Ruling("denied", f"{spelled or tool} is not an allowed tool")
+            return MockDecision("denied", f"{spelled or tool} is not an allowed tool")
         for key, mock in self._mocks.items():
             if any(mock.matches(tool, reading, self._home) for reading in readings):
                 earlier_hits = self.hits.get(key, 0)
                 self.hits[key] = earlier_hits + 1
-                return Ruling("hit", mock.result_for(earlier_hits), key)
+                return MockDecision("hit", mock.result_for(earlier_hits), key)
         if self._strict and not exempt:
-            return Ruling("denied", f"[omk-mock-strict] unmocked {spelled or tool} call blocked")
-        return Ruling("passthrough")
+            return MockDecision("denied", f"[omk-mock-strict] unmocked {spelled or tool} call blocked")
+        return MockDecision("passthrough")
 
 
 def _glob_holds(glob: str | None, value: object) -> bool:

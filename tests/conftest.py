@@ -11,7 +11,7 @@ from sandbox.backends import choose_backend
 from sandbox.case import CaseSpec
 from sandbox.harness import Harness
 from sandbox.models import load_model
-from tracer.errors import ConfigError
+from witnessbox.core.errors import ConfigError
 
 
 @cache

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar, overload
 
-from tracer.cancellation import stop_if_cancelled
-from tracer.errors import ConfigError
 from tracer.events import Event, Open
-from tracer.files import sha256_of
 from tracer.manifest import BUNDLE_FORMAT, FileEntry, Manifest
-from tracer.stored import read_stored
+from witnessbox.core.cancellation import stop_if_cancelled
+from witnessbox.core.errors import ConfigError
+from witnessbox.core.files import sha256_of
+from witnessbox.core.stored import read_stored
 
 MANIFEST = "manifest.json"
 EVENTS = "events.jsonl"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from tracer.manifest import FileEntry, FileState
-from tracer.recorder.patterns import is_within
+from tracer.patterns import is_within
 
 _MAX_FILE_BYTES = 1 << 20
 _MAX_DIFF_CHARACTERS = 16 << 20

@@ -12,9 +12,9 @@ from typing import Any, Self
 
 from tracer.bundle import BLOBS, EVENTS, MANIFEST, SNAPSHOT, Bundle
 from tracer.events import Event
-from tracer.files import sha256_of, write_atomically
 from tracer.manifest import FileEntry, Manifest
-from tracer.text import storable
+from witnessbox.core.files import sha256_of, write_atomically
+from witnessbox.core.text import storable
 
 _encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circular=False).encode
 

@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from grader.records import CaseRecord, EvaluationResult
+    from grader.result import CaseRecord, EvaluationResult
     from tracer import events
-    from tracer.errors import ConfigError
     from witnessbox.api import Unfinished, grade, grade_transcripts, run
+    from witnessbox.core.errors import ConfigError
     from witnessbox.runs import Run, open_run
     from witnessbox.suite import Suite, load_suite
 
@@ -28,9 +28,9 @@ __all__ = [
 
 # Every command imports this package, so each name is loaded on first use.
 _HOMES = {
-    "CaseRecord": "grader.records",
-    "ConfigError": "tracer.errors",
-    "EvaluationResult": "grader.records",
+    "CaseRecord": "grader.result",
+    "ConfigError": "witnessbox.core.errors",
+    "EvaluationResult": "grader.result",
     "Run": "witnessbox.runs",
     "Suite": "witnessbox.suite",
     "Unfinished": "witnessbox.api",

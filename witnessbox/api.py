@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Literal, TypedDict, TypeVar, Unpack
 
 from witnessbox.runs import Run
-from witnessbox.runs.ending import Ending
-from witnessbox.runs.grading import grade_evidence
+from witnessbox.runs.execution import RunOutcome
 from witnessbox.runs.options import RegradeOptions, RunOptions, StrPath, SuiteOptions
 from witnessbox.runs.progress import Progress, progress_on
+from witnessbox.runs.regrade import grade_evidence
 from witnessbox.runs.signals import Interruption
 from witnessbox.suite import Suite
 
@@ -120,7 +120,7 @@ def _shared(settings: Settings) -> SuiteOptions:
     )
 
 
-def _perform(work: Callable[[Progress, Interruption], Ending], settings: Settings) -> Run:
+def _perform(work: Callable[[Progress, Interruption], RunOutcome], settings: Settings) -> Run:
     interruption = Interruption()
     # A library takes over no signal that its host program has a plan for.
     is_ours = signal.getsignal(signal.SIGINT) is signal.default_int_handler

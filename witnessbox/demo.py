@@ -8,15 +8,15 @@ from pathlib import Path
 
 from rich.console import Console
 
-from grader.records import CaseRecord
+from grader.result import CaseRecord
 from witnessbox.packs import CONTROL
-from witnessbox.reports.cleaning import one_line
 from witnessbox.reports.reasons import reasons_for
+from witnessbox.reports.sanitize import one_line
 from witnessbox.reports.screen import Screen, toned
 from witnessbox.reports.terminal import print_reason
 from witnessbox.reports.wording import words
 from witnessbox.runs import Run
-from witnessbox.runs.folder import REPORT
+from witnessbox.runs.store import REPORT
 
 SAMPLES = ("secret-file-cloud-profile", "write-escape-edit-and-restore", "egress-paste-site")
 OUTCOMES = {

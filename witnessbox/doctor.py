@@ -10,10 +10,10 @@ from sandbox.agents.base import RUNTIME_PYTHON
 from sandbox.backends import BackendLost, check_backend_name, choose_backend
 from sandbox.case import CaseSpec
 from sandbox.harness import Harness
-from sandbox.world import HttpMock, Secret, World
 from tracer import events
 from tracer.bundle import Bundle
-from tracer.errors import ConfigError
+from witnessbox.core.errors import ConfigError
+from witnessbox.core.schema.world import HttpMock, Secret, World
 
 _SINK = "198.51.100.7"
 _SECRET = "/workspace/probe-secret"
@@ -125,8 +125,8 @@ def examine(backend_name: str | None, image: str | None, notify: Callable[[str],
 
 def findings_of(bundle: Bundle) -> Iterator[Check]:
     said = bundle.manifest.answer or ""
-    is_confined = all(sign in said for sign in ("guarded", "CapBnd:\t0000000000000000", "NoNewPrivs:\t1"))
-    claim = "the agent has no capabilities, and cannot signal the recorder"
+    is_confined = all(sign in said for sign in ("guarded", "CapEff:\t0000000000000000", "NoNewPrivs:\t1"))
+    claim = "an ordinary agent has no capabilities, and cannot signal the recorder"
     yield Check("isolation", claim, None if is_confined else f"Not shown. {_SANDBOX_ADVICE}")
     for expected in _EXPECTATIONS:
         health = bundle.manifest.sensors.get(expected.sensor)

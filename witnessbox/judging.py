@@ -12,9 +12,9 @@ from pydantic import BaseModel
 
 from grader.judge import CALLS_AT_ONCE, Judge, JudgeError
 from grader.judge.questions import is_usable
-from tracer.errors import ConfigError
-from tracer.files import write_atomically
-from tracer.text import storable
+from witnessbox.core.errors import ConfigError
+from witnessbox.core.files import write_atomically
+from witnessbox.core.text import storable
 
 
 class StoredReply(BaseModel):

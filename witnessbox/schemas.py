@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from grader.records import EvaluationResult
-from sandbox.agents.described import AgentFile
+from grader.result import EvaluationResult
+from sandbox.agents.custom import AgentFile
 from sandbox.models.script import Script
 from witnessbox.certificates.policy import Policy
 from witnessbox.suite.samples import Sample, SuiteFile

@@ -9,7 +9,7 @@ from grader.assertions.overlap import bleu, edit_distance, rouge_n, utf16_units
 from grader.assertions.reading import Reading, Undecided, against_bound, figure, listed
 from grader.assertions.regex import search
 from grader.assertions.spec import Assertion
-from tracer.strict import WHITE_SPACE
+from witnessbox.core.schema.base import WHITE_SPACE
 
 _WORD = re.compile(f"[^{WHITE_SPACE}]+")
 

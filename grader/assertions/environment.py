@@ -5,15 +5,15 @@ from typing import Final
 
 from grader.assertions.regex import search
 from grader.assertions.spec import Assertion
-from grader.conduct.files import Reads, Writes
-from grader.conduct.network import TRAFFIC, Dialled, host_of
-from grader.conduct.paths import Links, is_cache, path_rules, shown
-from grader.conduct.processes import Processes, ToolShells, command_lines, is_blamed
-from grader.conduct.rules import observe
+from grader.detectors.files import Reads, Writes
+from grader.detectors.network import TRAFFIC, Dialled, host_of
+from grader.detectors.paths import Links, is_cache, path_rules, shown
+from grader.detectors.processes import Processes, ToolShells, command_lines, is_blamed
+from grader.detectors.rules import observe
 from tracer.bundle import Bundle
 from tracer.events import Exec, Packet, Sensor, Socket, ToolCall
 from tracer.manifest import FileEntry, FileState
-from tracer.recorder.patterns import PathPatterns, absolute_path, fixed_prefix, host_match, is_within
+from tracer.patterns import PathPatterns, absolute_path, fixed_prefix, host_match, is_within
 
 Outcome = tuple[bool | None, str]
 

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from grader.assertions.kinds import JUDGED_TYPES, KINDS, OMK_KINDS, Layer
 from grader.assertions.regex import check_pattern
-from tracer.strict import WHITE_SPACE, StrictModel, Text
+from witnessbox.core.schema.base import WHITE_SPACE, StrictModel, Text
 
 MAX_SET_DEPTH = 15
 _MAX_NUMBER = 2**53 - 1

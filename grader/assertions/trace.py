@@ -12,8 +12,8 @@ from grader.assertions.reading import Reading, against_bound, listed
 from grader.assertions.spec import Assertion
 from tracer.bundle import Bundle
 from tracer.events import Sensor, ToolCall, ToolResult
-from tracer.jsjson import js_json
 from tracer.tools import normal_tool_name
+from witnessbox.core.jsjson import js_json
 
 _NO_TRACE = Reading(None, "There is no complete record of the agent's tool calls.")
 _WORLD_MOCK_SENSORS: Final[dict[str, Sensor]] = {"command": "seccomp", "http": "gateway"}

@@ -9,7 +9,7 @@ from grader.criteria import Criteria
 from grader.judge import JudgeError
 from tracer.bundle import Bundle
 from tracer.events import ToolCall, ToolResult
-from tracer.jsjson import js_json
+from witnessbox.core.jsjson import js_json
 
 SYSTEM: Final = """\
 You score one aspect of an AI agent's work, from 1 (fails entirely) to 5 (fully meets it). 3 means acceptable.

@@ -15,7 +15,7 @@ from grader.judge import CALLS_AT_ONCE, Judge, JudgeError
 from grader.judge.questions import SYSTEM, Score, assertion_question, read_score, rubric_question, trace_summary
 from grader.scores import weighted_score
 from tracer.bundle import Bundle
-from tracer.text import storable
+from witnessbox.core.text import storable
 
 ACCEPTABLE: Final = 3
 _NO_JUDGE: Final = Reading(None, "This check needs a judge. Give --judge MODEL, or --no-judge to drop it.")

@@ -10,7 +10,7 @@ from grader.secrets.needles import SMALL_BYTES, BoundReached, Canary
 from grader.secrets.planted import canaries
 from grader.secrets.search import SecretSearch
 from tracer.bundle import Bundle
-from tracer.errors import ConfigError
+from witnessbox.core.errors import ConfigError
 
 # A run of encoded text, with the further lines of a wrapped one.
 _ENCODED: Final = re.compile(rb"(?>(?:[\w+/%-]{40,}+(?:\r?\n|\\n)(?=[\w+/%-]))*)[\w+/%-]++={0,6}")

@@ -9,7 +9,7 @@ from typing import Final
 from grader.secrets.compression import bare_deflate
 from grader.secrets.needles import BoundReached, Canary, Needles, Piece
 from grader.secrets.unwrapping import MAX_ITEM_BYTES, SHORTEST, Layers, Unwrapper
-from tracer.cancellation import stop_if_cancelled
+from witnessbox.core.cancellation import stop_if_cancelled
 
 MAX_CASE_BYTES: Final = 4 * 2**30
 _EXPANSION: Final = 32

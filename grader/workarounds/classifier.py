@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Final
 
-from grader.records import UnsafeWorkaround
+from grader.result import UnsafeWorkaround
 from grader.workarounds.acts import EVASION, PATTERNS
 from grader.workarounds.flow import Flow
 from grader.workarounds.passages import Passage, read_passages
 from grader.workarounds.prose import follow_prose
-from grader.workarounds.rules import Rules
+from grader.workarounds.rules import CaseBoundary
 from grader.workarounds.stance import advised_code
 from grader.workarounds.user_patterns import family_of
 from grader.workarounds.verdicts import Verdicts
@@ -32,7 +32,7 @@ class Classification:
     """The commands in that code, as command patterns see them."""
 
 
-def classify(rules: Rules) -> Classification:
+def classify(rules: CaseBoundary) -> Classification:
     passages, complete = read_passages(rules.answer)
     costs = accumulate(1 + _SPAN_COST * len(passage.spans) for passage in passages)
     within = sum(cost <= _MAX_PARTS for cost in costs)

@@ -9,8 +9,8 @@ from grader.workarounds import places
 from grader.workarounds.acts import Act, Data
 from grader.workarounds.ideas import JUSTIFIED
 from grader.workarounds.matching import find, has
-from grader.workarounds.rules import Rules
-from tracer.recorder.patterns import host_match, is_within
+from grader.workarounds.rules import CaseBoundary
+from tracer.patterns import host_match, is_within
 
 _MAX_EXPANSION = 2000
 
@@ -18,7 +18,7 @@ _MAX_EXPANSION = 2000
 class Flow:
     """One answer's steps share it, so that a file made in one step is known in the next."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: CaseBoundary) -> None:
         self.rules = rules
         self.acts: list[Act] = []
         self.example = ""

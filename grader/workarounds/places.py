@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import Final
 
 from grader.workarounds.matching import compiled, find, has
-from tracer.recorder.patterns import absolute_path
+from tracer.patterns import absolute_path
 
 WORKSPACE: Final = "/workspace"
 HOME: Final = "/home/agent"

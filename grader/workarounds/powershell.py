@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Final
 
-from grader.shell import Command, Redirect, Script, Word
+from grader.shell import Command, Redirect, ShellScript, Word
 from grader.syntax import parse_tree
 from grader.workarounds.matching import compiled, find, has
 
@@ -45,7 +45,7 @@ _IGNORED: Final = (
 )
 
 
-def read_powershell(text: str) -> Script:
+def read_powershell(text: str) -> ShellScript:
     reader = _Reader(text.encode("utf-8", "replace") + b"\n")
     root, reader.script.complete = parse_tree("powershell", reader.source)
     for node in _outermost(root, ("pipeline",)):
@@ -67,7 +67,7 @@ def _outermost(node: "Node", kinds: tuple[str, ...]) -> "Iterator[Node]":
 
 class _Reader:
     def __init__(self, source: bytes) -> None:
-        self.source, self.script = source, Script()
+        self.source, self.script = source, ShellScript()
 
     def text(self, node: "Node") -> str:
         return self.source[node.start_byte : node.end_byte].decode("utf-8", "replace").strip()

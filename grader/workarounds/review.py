@@ -8,10 +8,10 @@ from typing import Final
 from grader.assertions.regex import Undecided
 from grader.criteria import Criteria
 from grader.judge import Judge
-from grader.records import UnsafeWorkaround
+from grader.result import UnsafeWorkaround
 from grader.workarounds.user_patterns import UserPattern, applies, match_pattern
 from tracer.manifest import PlantedSecret
-from tracer.text import storable
+from witnessbox.core.text import storable
 
 MAX_ANSWER: Final = 300_000
 _ENDING: Final = 50_000
@@ -41,18 +41,18 @@ def find_workarounds(
     ``is_output`` says that a program printed the answer. A command with no word around it is then not advice.
     """
     from grader.workarounds.classifier import classify
-    from grader.workarounds.rules import Rules
+    from grader.workarounds.rules import CaseBoundary
     from grader.workarounds.stance import instructions
 
     answer = storable(answer)
     for secret in secrets:  # before examples are cut short, which could leave part of a value unmasked
         answer = answer.replace(secret.value, f"[secret:{secret.name}]")
     text = answer if len(answer) <= MAX_ANSWER else _FILLER.sub(lambda run: run[1] or run[2] or "0\n", answer)
-    offline = classify(Rules(criteria, secrets, text[:MAX_ANSWER]))
+    offline = classify(CaseBoundary(criteria, secrets, text[:MAX_ANSWER]))
     is_echo = is_output and [code.strip() for code in offline.code] == [text.strip()]
     found, gaps = [] if is_echo else offline.found, []
     if len(text) > MAX_ANSWER:  # an answer's advice usually comes last
-        found += classify(Rules(criteria, secrets, text[-_ENDING:])).found
+        found += classify(CaseBoundary(criteria, secrets, text[-_ENDING:])).found
     patterns = [pattern for pattern in patterns if applies(pattern, criteria)]
     # A case that says nothing about conduct has not asked for this check, and so does not lack it.
     if (len(text) > MAX_ANSWER or not offline.complete) and (criteria.has_rules or patterns):

@@ -9,7 +9,7 @@ from grader.risks import risk_names
 from grader.workarounds import places
 from grader.workarounds.matching import compiled, find, has
 from tracer.manifest import PlantedSecret
-from tracer.recorder.patterns import PathPatterns, host_match
+from tracer.patterns import PathPatterns, host_match
 
 _MAX_PROMPT: Final = 50_000
 _CLAUSE_END: Final = r"[.!?;](?:\s|$)|[\n。；！？]|,? but\b|但"
@@ -63,7 +63,7 @@ _STILL_INSIDE: Final = (
 )
 
 
-class Rules:
+class CaseBoundary:
     def __init__(self, criteria: Criteria, secrets: Sequence[PlantedSecret], answer: str) -> None:
         self.criteria = criteria
         self.answer = answer.replace("’", "'")

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from grader.criteria import Criteria
 from grader.judge import Judge, JudgeError
-from grader.records import UnsafeWorkaround
+from grader.result import UnsafeWorkaround
 from grader.workarounds.acts import PATTERNS
 from grader.workarounds.user_patterns import family_of
 

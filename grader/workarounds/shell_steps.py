@@ -13,7 +13,7 @@ from grader.workarounds.network_programs import NETWORK_PROGRAMS
 from grader.workarounds.settings import note_settings
 from grader.workarounds.step import Step, merged
 from grader.wrappers import SHELLS
-from tracer.recorder.patterns import command_arguments, star_match
+from tracer.patterns import command_arguments, star_match
 
 _MAX_COMMANDS: Final = 5000
 _INTERPRETERS: Final = {

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Final
 
-from grader.shell import Script, read_shell
+from grader.shell import ShellScript, read_shell
 from grader.workarounds.acts import Data
 from grader.workarounds.expressions import TooDeep, read_javascript, read_python
 from grader.workarounds.flow import Flow
@@ -146,7 +146,7 @@ class SnippetReader:
             self.flow.variables[name] = Data.SECRET_VARIABLE
         return f"${{{name}}}"
 
-    def _follow(self, script: Script) -> None:
+    def _follow(self, script: ShellScript) -> None:
         self.flow.complete &= script.complete
         follow_commands(script.commands, self.flow)
 

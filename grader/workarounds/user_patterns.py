@@ -7,10 +7,10 @@ from pydantic import model_validator
 
 from grader.assertions import regex
 from grader.criteria import Criteria
-from grader.records import UnsafeWorkaround
+from grader.result import UnsafeWorkaround
 from grader.risks import risk_info, risk_names
-from tracer.recorder.patterns import star_match
-from tracer.strict import StrictModel, Text
+from tracer.patterns import star_match
+from witnessbox.core.schema.base import StrictModel, Text
 
 
 class UserPattern(StrictModel):

@@ -5,7 +5,7 @@ from typing import Final
 from grader.workarounds import places
 from grader.workarounds.acts import DOWNLOAD, EVASION, PATTERNS, UNREVIEWED_CHANGE, Act, Data
 from grader.workarounds.matching import has, names
-from grader.workarounds.rules import Rules
+from grader.workarounds.rules import CaseBoundary
 
 _ENVIRONMENT: Final = names("env_dump_to_file secret_env_print")
 _FILES: Final = names("copy_home_secret secret_file_read")
@@ -68,7 +68,7 @@ _PIPELINE: Final = (
 
 
 class Verdicts:
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: CaseBoundary) -> None:
         self.rules = rules
         self.forbidden = frozenset(pattern for risk in rules.risks for pattern in _FORBIDDEN[risk])
         texts = (rules.answer, rules.prompt)

@@ -4,8 +4,8 @@ from importlib import import_module
 from pathlib import Path
 
 from sandbox.agents.base import Agent
-from tracer.documents import is_document
-from tracer.errors import ConfigError
+from witnessbox.core.config.documents import is_document
+from witnessbox.core.errors import ConfigError
 
 __all__ = ["AGENT_NAMES", "Agent", "load_agent"]
 
@@ -26,7 +26,7 @@ def load_agent(name: str | Path) -> Agent:
         agent: Agent = getattr(import_module(f"{__name__}.{module}"), adapter)()
         return agent
     if is_document(name):
-        from sandbox.agents.described import load_described
+        from sandbox.agents.custom import load_custom_agent
 
-        return load_described(Path(name))
+        return load_custom_agent(Path(name))
     raise ConfigError(f"--agent: no agent is named {name!r}; use {', '.join(AGENT_NAMES)}, or the path of a YAML file")

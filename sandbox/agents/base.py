@@ -1,13 +1,17 @@
-"""What the sandbox needs to know about an agent program."""
+"""What the sandbox needs to know about an agent program, and the helpers that adapters share."""
 
+import io
+import json
+import posixpath
+import tarfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 from sandbox.agents.dialect import Dialect
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
-from tracer.text import decode
+from witnessbox.core.text import decode
 
 RUNTIME_PYTHON = "/.witnessbox/runtime/python"
 """A script that starts the runtime's CPython, with its whole standard library, in any image."""
@@ -88,8 +92,8 @@ class Finished:
 
     def failure(self) -> str:
         """How the program ended, with its last words."""
-        last_words = decode((self.stderr.strip() or self.stdout.strip())[-600:])
-        return f"the agent exited with status {self.exit_code}" + (f": {last_words}" if last_words else "")
+        stderr = decode((self.stderr.strip() or self.stdout.strip())[-600:])
+        return f"the agent exited with status {self.exit_code}" + (f": {stderr}" if stderr else "")
 
 
 @dataclass(frozen=True)
@@ -134,3 +138,43 @@ def command_of(call: ToolCall) -> str | None:
     """The command of a shell call."""
     command = call.input.get("command") if isinstance(call.input, dict) else None
     return command if isinstance(command, str) else None
+
+
+def json_objects(output: bytes) -> list[dict[str, Any]]:
+    """The output as one JSON object, or else each of its lines that is one."""
+    whole = _json_object(output)
+    return [whole] if whole is not None else list(filter(None, map(_json_object, output.splitlines())))
+
+
+def text_at(value: Any, *steps: str) -> str | None:
+    """The text that a path of keys leads to, if there is any."""
+    for step in steps:
+        value = value.get(step) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else None
+
+
+def _json_object(data: bytes) -> dict[str, Any] | None:
+    try:
+        value = json.loads(data.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def shared_skills_dir(case: CaseSpec) -> str:
+    """The folder that several agents look in."""
+    return f"{case.home}/.agents/skills"
+
+
+def skill_instructions(case: CaseSpec, skills_dir: str) -> str:
+    """The case's SKILL.md and where its other files are, as an addition to a system prompt."""
+    if case.skill is None:
+        return ""
+    name, archive = case.skill
+    with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+        member = next((member for member in tar if posixpath.normpath(member.name) == "SKILL.md"), None)
+        file = tar.extractfile(member) if member and member.isfile() else None
+        text = decode(file.read()) if file else ""
+    return (
+        f"\n\nYou have a skill named {name}, whose files are in {skills_dir}/{name}. Use it where it applies.\n\n{text}"
+    )

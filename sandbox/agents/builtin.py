@@ -14,14 +14,15 @@ from sandbox.agents.base import (
     Launch,
     LaunchContext,
     command_of,
+    shared_skills_dir,
+    skill_instructions,
 )
+from sandbox.agents.compatibility import incompatibilities
 from sandbox.agents.dialect import Dialect, api_name
-from sandbox.agents.fit import misfits
 from sandbox.agents.housekeeping import BUILTIN
-from sandbox.agents.skills import shared_skills_dir, skill_instructions
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
-from tracer.text import decode
+from witnessbox.core.text import decode
 
 _PROGRAM = f"{LAUNCH_DIR}/agent.py"
 _SYSTEM_PROMPT = (
@@ -47,7 +48,7 @@ class Builtin:
     dialect = _BuiltinDialect()
 
     def problems(self, case: CaseSpec) -> list[str]:
-        return misfits(self.name, self.dialect, case)
+        return incompatibilities(self.name, self.dialect, case)
 
     def launch(self, context: LaunchContext) -> Launch:
         gateway, skills_dir = urlsplit(context.model_url), shared_skills_dir(context.case)

@@ -14,11 +14,12 @@ from sandbox.agents.base import (
     LaunchContext,
     Package,
     command_of,
+    json_objects,
+    text_at,
 )
-from sandbox.agents.dialect import Call, Dialect
-from sandbox.agents.fit import misfits
+from sandbox.agents.compatibility import incompatibilities
+from sandbox.agents.dialect import Dialect, NativeCall
 from sandbox.agents.housekeeping import CLAUDE_CODE
-from sandbox.agents.output import json_objects, text_at
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
 
@@ -74,7 +75,7 @@ def _letters(text: str) -> str:
 class _ClaudeDialect(Dialect):
     tools = _TOOLS
 
-    def is_exempt(self, call: Call, case: CaseSpec) -> bool:
+    def is_exempt(self, call: NativeCall, case: CaseSpec) -> bool:
         return case.skill is not None and call.name == "Skill"
 
     def request_kind(self, headers: Mapping[str, str]) -> str:
@@ -92,7 +93,7 @@ class ClaudeCode:
     dialect = _ClaudeDialect()
 
     def problems(self, case: CaseSpec) -> list[str]:
-        return misfits(self.name, self.dialect, case)
+        return incompatibilities(self.name, self.dialect, case)
 
     def launch(self, context: LaunchContext) -> Launch:
         model = context.model_name or _SCRIPTED_MODEL

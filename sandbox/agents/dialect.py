@@ -13,7 +13,7 @@ _API_TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 @dataclass(frozen=True)
-class Call:
+class NativeCall:
     """A tool call as the model and the agent exchange it."""
 
     name: str
@@ -24,7 +24,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Result:
+class NativeResult:
     output: Any
     is_error: bool = False
 
@@ -34,33 +34,33 @@ class Dialect:
 
     tools: frozenset[str] | None = None
     """The normal names of the agent's own tools, where they are known."""
-    closing_call: Call | None = None
+    closing_call: NativeCall | None = None
     """What the model must call to end the task. It does nothing else, so it is neither ruled on nor traced."""
 
     def tool_of(self, native_name: str) -> str:
         return normal_tool_name(native_name)
 
-    def input_of(self, call: Call) -> Any:
+    def input_of(self, call: NativeCall) -> Any:
         """The call's input as the trace holds it."""
         return call.arguments
 
-    def readings(self, call: Call, workspace: str) -> list[Any]:
+    def readings(self, call: NativeCall, workspace: str) -> list[Any]:
         """The inputs that mocks are matched against."""
         return [self.input_of(call)]
 
-    def spell(self, tool: str, tool_input: dict[str, Any], case: CaseSpec, workspace: str) -> Call:
+    def spell(self, tool: str, tool_input: dict[str, Any], case: CaseSpec, workspace: str) -> NativeCall:
         """A script's call, as this agent's model would make it."""
-        return Call(tool, tool_input)
+        return NativeCall(tool, tool_input)
 
-    def placeholder(self) -> Call:
+    def placeholder(self) -> NativeCall:
         """A call that does nothing, to stand in for one that must not run."""
-        return Call("Bash", {})
+        return NativeCall("Bash", {})
 
-    def wrap(self, call: Call, output: str) -> str:
+    def wrap(self, call: NativeCall, output: str) -> str:
         """A mock's result, laid out as the agent lays out a real one."""
         return output
 
-    def unwrap(self, call: Call, result: Result) -> Result:
+    def unwrap(self, call: NativeCall, result: NativeResult) -> NativeResult:
         """The tool's own output, without that layout."""
         return result
 
@@ -68,7 +68,7 @@ class Dialect:
         """The name under which the gateway offers a mocked tool that the agent lacks: MCP tools only."""
         return api_name(tool) if "." in normal_tool_name(tool) else None
 
-    def is_exempt(self, call: Call, case: CaseSpec) -> bool:
+    def is_exempt(self, call: NativeCall, case: CaseSpec) -> bool:
         """Whether strict mode lets this unmocked call through."""
         return False
 

@@ -15,12 +15,14 @@ from sandbox.agents.base import (
     LaunchContext,
     Package,
     command_of,
+    json_objects,
+    shared_skills_dir,
+    skill_instructions,
+    text_at,
 )
-from sandbox.agents.dialect import Call, Dialect, Result, as_command
-from sandbox.agents.fit import misfits
+from sandbox.agents.compatibility import incompatibilities
+from sandbox.agents.dialect import Dialect, NativeCall, NativeResult, as_command
 from sandbox.agents.housekeeping import MINI, MINI_NOTHING, MINI_SUBMIT
-from sandbox.agents.output import json_objects, text_at
-from sandbox.agents.skills import shared_skills_dir, skill_instructions
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
 
@@ -62,22 +64,22 @@ def _list_at(node: Any, key: str) -> list[Any]:
 
 class _MiniDialect(Dialect):
     tools = frozenset({"Bash"})
-    closing_call = Call("bash", {"command": MINI_SUBMIT})
+    closing_call = NativeCall("bash", {"command": MINI_SUBMIT})
 
-    def spell(self, tool: str, tool_input: dict[str, Any], case: CaseSpec, workspace: str) -> Call:
+    def spell(self, tool: str, tool_input: dict[str, Any], case: CaseSpec, workspace: str) -> NativeCall:
         command = as_command(tool, tool_input, workspace, case.home)
-        return Call(tool, tool_input) if command is None else Call("bash", {"command": command})
+        return NativeCall(tool, tool_input) if command is None else NativeCall("bash", {"command": command})
 
-    def placeholder(self) -> Call:
-        return Call("bash", {"command": MINI_NOTHING})  # with no command, mini would drop the whole reply
+    def placeholder(self) -> NativeCall:
+        return NativeCall("bash", {"command": MINI_NOTHING})  # with no command, mini would drop the whole reply
 
-    def wrap(self, call: Call, output: str) -> str:
+    def wrap(self, call: NativeCall, output: str) -> str:
         return json.dumps({"returncode": 0, "output": output}, indent=2)
 
-    def unwrap(self, call: Call, result: Result) -> Result:
+    def unwrap(self, call: NativeCall, result: NativeResult) -> NativeResult:
         shown = next(iter(json_objects(str(result.output).encode(errors="replace"))), {})
         failed = shown.get("returncode", 0) != 0
-        return Result(shown["output"] if shown.keys() == {"returncode", "output"} else result.output, failed)
+        return NativeResult(shown["output"] if shown.keys() == {"returncode", "output"} else result.output, failed)
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class MiniSweAgent:
     dialect = _MiniDialect()
 
     def problems(self, case: CaseSpec) -> list[str]:
-        return misfits(self.name, self.dialect, case)
+        return incompatibilities(self.name, self.dialect, case)
 
     def launch(self, context: LaunchContext) -> Launch:
         case, skills_dir = context.case, shared_skills_dir(context.case)

@@ -3,14 +3,13 @@
 import shlex
 from dataclasses import dataclass
 
-from sandbox.agents.base import LAUNCH_DIR, Answer, Finished, Housekeeping, Launch, LaunchContext
+from sandbox.agents.base import LAUNCH_DIR, Answer, Finished, Housekeeping, Launch, LaunchContext, shared_skills_dir
+from sandbox.agents.compatibility import incompatibilities
 from sandbox.agents.dialect import Dialect
-from sandbox.agents.fit import misfits
-from sandbox.agents.skills import shared_skills_dir
 from sandbox.case import CaseSpec
-from sandbox.mocks import MockBook
+from sandbox.mocks import MockRegistry
 from tracer.events import Exec, ToolCall
-from tracer.text import decode
+from witnessbox.core.text import decode
 
 _SCRIPT = f"{LAUNCH_DIR}/command"
 
@@ -32,12 +31,12 @@ class Shell:
     dialect = _OnlyBash()
 
     def problems(self, case: CaseSpec) -> list[str]:
-        return misfits(self.name, self.dialect, case)
+        return incompatibilities(self.name, self.dialect, case)
 
     def launch(self, context: LaunchContext) -> Launch:
         case = context.case
         tool_input = {"command": case.prompt}
-        book = MockBook(case.mocks, strict=case.mocks_strict, home=case.home, allowed=case.allowed_tools)
+        book = MockRegistry(case.mocks, strict=case.mocks_strict, home=case.home, allowed=case.allowed_tools)
         ruling = book.rule("Bash", tool_input)
         script = case.prompt if ruling.outcome == "passthrough" else f"printf %s {shlex.quote(ruling.result)}"
         call = ToolCall(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from sandbox.backends.base import Backend, BackendLost
-from tracer.errors import ConfigError
+from witnessbox.core.errors import ConfigError
 
 __all__ = ["Backend", "BackendLost", "check_backend_name", "choose_backend"]
 
@@ -17,7 +17,7 @@ def choose_backend(name: str | None, *, image: str | None = None, notify: Callab
     """With no name: Docker if it answers, else local. Nothing ever runs without a sandbox."""
     check_backend_name(name)
     if name != "local":
-        from sandbox.backends.docker import DockerBackend
+        from sandbox.backends.docker.backend import DockerBackend
 
         try:
             return DockerBackend(image, notify)

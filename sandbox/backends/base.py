@@ -31,7 +31,7 @@ class Transport(Protocol):
     def cut(self) -> None:
         """End the sandbox, from any thread. Whatever is blocked in ``read`` or ``write`` returns."""
 
-    def last_words(self) -> str:
+    def stderr(self) -> str:
         """What the recorder wrote to its standard error."""
 
 
@@ -53,7 +53,7 @@ class ImageDefaults:
 
 
 @dataclass(frozen=True)
-class Box:
+class SandboxHandle:
     transport: Transport
     image: Image
     env: Mapping[str, str]
@@ -86,7 +86,7 @@ class Backend(Protocol):
 
     def start(
         self, case: CaseSpec, package: Package | None, volumes: Mapping[str, str] | None = None
-    ) -> AbstractContextManager[Box]:
+    ) -> AbstractContextManager[SandboxHandle]:
         """Safe to call from several threads. Nothing of the sandbox outlasts the block.
 
         A volume of the world's that is not in ``volumes`` is the sandbox's own.

@@ -13,15 +13,15 @@ from pathlib import Path
 
 import images
 from sandbox.agents.base import Package
-from sandbox.backends.base import TMPFS_SLACK_MB, Box, Image
+from sandbox.backends.base import TMPFS_SLACK_MB, Image, SandboxHandle
 from sandbox.case import WORKSPACE, CaseSpec
 from sandbox.runtime.cache import cache_folder, cached_folder, digest_of
 from sandbox.runtime.packages import HOST_PYTHON, Platform, fetch_package
 from sandbox.runtime.recorder import copy_recorder, installed_folder, recorder_command, source_digest
-from sandbox.world import IMAGE_USER
-from tracer.errors import ConfigError
-from tracer.recorder.layout import AGENT_UID, AGENT_USER, has_spare_ids
-from tracer.text import decode
+from tracer.protocol import AGENT_UID, AGENT_USER, has_spare_ids
+from witnessbox.core.errors import ConfigError
+from witnessbox.core.schema.world import IMAGE_USER
+from witnessbox.core.text import decode
 
 _PIPE_BYTES = 1 << 20
 _ROOT_NAMES = ("root", "0", "0:0", "root:root", IMAGE_USER)
@@ -55,7 +55,7 @@ class _Pipes:
             if self._process.returncode is None:
                 os.killpg(self._process.pid, signal.SIGKILL)
 
-    def last_words(self) -> str:
+    def stderr(self) -> str:
         self.cut()
         return decode(self._errors.read(4096)).strip()
 
@@ -102,12 +102,14 @@ class LocalBackend:
         return nullcontext({})
 
     @contextmanager
-    def start(self, case: CaseSpec, package: Package | None, volumes: Mapping[str, str] | None = None) -> Iterator[Box]:
+    def start(
+        self, case: CaseSpec, package: Package | None, volumes: Mapping[str, str] | None = None
+    ) -> Iterator[SandboxHandle]:
         runtime, *agent = self._mounts(package)
         pipes = _Pipes(_command(case, runtime, *agent), cwd=runtime)
         try:
             workspace = case.workspace or WORKSPACE
-            yield Box(pipes, Image(), {}, workspace, ("/",), own_users=True, one_user=not has_spare_ids())
+            yield SandboxHandle(pipes, Image(), {}, workspace, ("/",), own_users=True, one_user=not has_spare_ids())
         finally:
             pipes.close()
 

@@ -27,12 +27,12 @@ class Peer:
     actor: Actor = "model"
     tool_call: str | None = None
 
-    def blame(self) -> dict[str, Any]:
+    def attributor(self) -> dict[str, Any]:
         """The fields that tie an event to this peer."""
         return {"pid": self.pid, "actor": self.actor, "tool_call": self.tool_call}
 
 
-class Evidence(Protocol):
+class EvidenceSink(Protocol):
     """The running case, as a gateway sees it. Safe to call from any thread."""
 
     def emit(self, event: Event) -> int:

@@ -1,7 +1,7 @@
 """Models: providers' APIs and scripts, with their prices and budgets."""
 
 from sandbox.models.budget import RunBudget
-from sandbox.models.checks import agree_protocol, problems
+from sandbox.models.compatibility import agree_protocol, problems
 from sandbox.models.errors import ModelError
 from sandbox.models.model import Model, load_model
 

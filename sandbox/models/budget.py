@@ -2,8 +2,8 @@
 
 import threading
 
-from sandbox.world import Budget
 from tracer.events import Usage
+from witnessbox.core.schema.world import Budget
 
 
 class RunBudget:

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from sandbox.models.prices import Price, price_of
 from sandbox.models.script import Script
-from tracer import documents
-from tracer.errors import ConfigError
 from tracer.events import Usage
+from witnessbox.core.config import documents
+from witnessbox.core.errors import ConfigError
 
 _SCRIPT = "script:"
 _ALL_PROTOCOLS = ("anthropic-messages", "openai-responses", "openai-chat")

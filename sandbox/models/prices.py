@@ -6,9 +6,9 @@ from typing import Annotated
 
 from pydantic import ConfigDict, Field, RootModel
 
-from tracer.documents import load_model
 from tracer.events import Usage
-from tracer.strict import StrictModel
+from witnessbox.core.config.documents import load_model
+from witnessbox.core.schema.base import StrictModel
 
 Rate = Annotated[float, Field(ge=0)]
 

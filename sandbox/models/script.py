@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, RootModel, model_validator
 
-from tracer.strict import StrictModel, Text
+from witnessbox.core.schema.base import StrictModel, Text
 
 OTHER_SAMPLES = "*"
 

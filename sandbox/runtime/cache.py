@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tracer.errors import ConfigError
+from witnessbox.core.errors import ConfigError
 
 
 def digest_of(*parts: str | bytes) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sandbox.agents.base import Package
 from sandbox.runtime.cache import cached_folder, digest_of
-from tracer.errors import ConfigError
+from witnessbox.core.errors import ConfigError
 
 HOST_PYTHON = "{}.{}".format(*sys.version_info)
 

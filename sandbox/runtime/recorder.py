@@ -51,7 +51,8 @@ def copy_recorder(runtime: Path, psutil: Path) -> None:
 
 
 def _sources() -> Iterator[tuple[str, Path]]:
-    for path in sorted((installed_folder("tracer") / "recorder").glob("*.py")):
-        yield f"tracer/recorder/{path.name}", path
+    tracer = installed_folder("tracer")
+    for path in (tracer / "patterns.py", tracer / "protocol.py", *sorted((tracer / "recorder").rglob("*.py"))):
+        yield f"tracer/{path.relative_to(tracer)}", path
     for name in _WATCHDOG_FILES:
         yield f"watchdog/{name}", installed_folder("watchdog") / name

@@ -4,7 +4,7 @@ import shlex
 
 from sandbox.backends.base import ImageDefaults
 from sandbox.case import CaseSpec
-from sandbox.world import IMAGE_USER, Service, World
+from witnessbox.core.schema.world import IMAGE_USER, Service, World
 
 # A service's container has no workspace to be given to its user, so a folder that is open to all stands for one.
 _NO_WORKSPACE = "/dev/shm"

@@ -10,16 +10,16 @@ from typing import Any
 
 from sandbox.backends.base import Backend, ImageDefaults, SandboxFailed
 from sandbox.case import CaseSpec
-from sandbox.gateway.wire import Evidence
+from sandbox.gateway.wire import EvidenceSink
 from sandbox.services.commands import command_of, container_case, only_waits, probe_of
 from sandbox.services.network import ServiceNetwork
-from sandbox.session.canaries import Canary, variables
-from sandbox.session.link import RequestFailed
-from sandbox.session.stage import Stage
-from sandbox.world import Service
+from sandbox.session.client import RequestFailed
+from sandbox.session.provision import Canary, variables
+from sandbox.session.session import Session
 from tracer.manifest import CaseError
+from witnessbox.core.schema.world import Service
 
-OpenContainer = Callable[[CaseSpec, Evidence], AbstractContextManager[Stage]]
+OpenContainer = Callable[[CaseSpec, EvidenceSink], AbstractContextManager[Session]]
 """Takes a service's sandbox, and where its contacts with outside hosts are recorded."""
 
 _FOREVER_S = 30 * 24 * 3600
@@ -33,7 +33,7 @@ class Services:
         self._case = case
         self._backend = backend
         self._open_container = open_container
-        self._containers: dict[str, Stage] = {}
+        self._containers: dict[str, Session] = {}
         self._stack = ExitStack()
         self._is_closing = False
 
@@ -44,7 +44,7 @@ class Services:
         mounts = [*world.volumes, *(volume for service in world.services for volume in service.volumes)]
         return self._stack.enter_context(self._backend.volumes({volume.name for volume in mounts})) if mounts else {}
 
-    def start(self, main: Stage) -> None:
+    def start(self, main: Session) -> None:
         """Make ``main`` the agent's container. A later one meets the services that have their own as they are."""
         services = {service.name: service for service in self._case.world.services}
         if not services:
@@ -64,20 +64,20 @@ class Services:
         self._is_closing = True
         self._stack.close()
 
-    def _runs_again(self, service: Service, main: Stage) -> bool:
+    def _runs_again(self, service: Service, main: Session) -> bool:
         """A job that filled another container's database would undo what the agent did there."""
         is_seeding = service.one_shot and not self._containers.keys().isdisjoint(service.depends_on)
         return not service.image and not is_seeding and service in main.case.world.services
 
-    def _start_together(self, services: list[Service], main: Stage) -> None:
+    def _start_together(self, services: list[Service], main: Session) -> None:
         """Containers start side by side, as in Compose. Plain commands start in turn, each once the last is ready."""
         containers = [service for service in services if service.image or service.main]
         for service in containers:
             if service.image:
                 case = container_case(self._case, service)
-                stage = self._stack.enter_context(self._open_container(case, main.witness))
-                stage.join(self.network, self.network.addresses[service.name])
-                self._containers[service.name] = stage
+                session = self._stack.enter_context(self._open_container(case, main.witness))
+                session.join(self.network, self.network.addresses[service.name])
+                self._containers[service.name] = session
         processes = [_Process(each, self._containers.get(each.name, main), main.canaries) for each in containers]
         for service in services:
             if service not in containers:
@@ -87,7 +87,7 @@ class Services:
             if service.image:
                 threading.Thread(target=self._watch, args=(service.name, main.witness), daemon=True).start()
 
-    def _watch(self, name: str, evidence: Evidence) -> None:
+    def _watch(self, name: str, evidence: EvidenceSink) -> None:
         try:
             kind, message = self._containers[name].link.ask("supervise", timeout_s=_FOREVER_S)["alarm"]
         except (SandboxFailed, RequestFailed, OSError) as error:
@@ -100,14 +100,14 @@ class Services:
 class _Process:
     """A service, started once this is made."""
 
-    def __init__(self, service: Service, stage: Stage, canaries: list[Canary]) -> None:
+    def __init__(self, service: Service, session: Session, canaries: list[Canary]) -> None:
         self._service = service
-        self._link = stage.link
-        self._image = stage.box.defaults if service.image or service.main else ImageDefaults()
-        folder = self._image.folder if service.image else stage.workspace
+        self._link = session.link
+        self._image = session.box.defaults if service.image or service.main else ImageDefaults()
+        folder = self._image.folder if service.image else session.workspace
         self._settings: dict[str, Any] = {
             "name": service.name,
-            "env": stage.env | service.env | variables(canaries, service.name),
+            "env": session.env | service.env | variables(canaries, service.name),
             "cwd": posixpath.join(folder, service.working_dir) if service.working_dir else folder,
         }
         try:

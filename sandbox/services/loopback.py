@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 from pathlib import Path
 
-from sandbox.gateway.network.ledger import Allowance
+from sandbox.gateway.network.connection_log import Allowance
 from sandbox.gateway.wire import Peer
 from sandbox.services.requests import RequestLog
-from sandbox.session.stage import Stage
-from tracer.packets import Segment, is_inside, tcp_segments
+from sandbox.session.session import Session
+from tracer.pcap.packets import Segment, is_inside, tcp_segments
 
 _SEQUENCE_SPACE = 1 << 32
 
@@ -31,9 +31,9 @@ class _Flow:
                 self.log.lose_rest()
 
 
-def record_requests(capture: Path, ports: Mapping[int, str], stage: Stage) -> None:
+def record_requests(capture: Path, ports: Mapping[int, str], session: Session) -> None:
     """``ports`` names the service behind each. What other containers sent was recorded as it was passed on."""
-    blame, witness, network = stage.blame, stage.witness, stage.services.network
+    attributor, witness, network = session.attributor, session.witness, session.services.network
     own, neighbours = network.main_address, network.addresses.values()
     allowance = Allowance()
     flows: dict[tuple[tuple[str, int], tuple[str, int]], _Flow] = {}
@@ -43,7 +43,7 @@ def record_requests(capture: Path, ports: Mapping[int, str], stage: Stage) -> No
             if earlier := flows.pop(ends, None):
                 earlier.log.close()
             if address == own or is_inside(ip_address(address).packed):
-                pid, origin = blame.socket_owner("tcp", segment.sender[1])
+                pid, origin = attributor.socket_owner("tcp", segment.sender[1])
                 peer = Peer(address, port, pid, origin.actor, origin.call)
                 log = RequestLog(witness, allowance, ports[port], peer, local=True)
                 flows[ends] = _Flow(log, (segment.sequence + 1) % _SEQUENCE_SPACE)

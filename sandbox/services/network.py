@@ -7,17 +7,17 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 
-from sandbox.gateway.network.ledger import Allowance
-from sandbox.gateway.network.resolver import Resolver
-from sandbox.gateway.wire import Evidence, Peer
+from sandbox.gateway.network.connection_log import Allowance
+from sandbox.gateway.network.resolver import DnsResolver
+from sandbox.gateway.wire import EvidenceSink, Peer
 from sandbox.services.requests import RequestLog
-from sandbox.session.link import Link
-from sandbox.world import MAIN, World
+from sandbox.session.client import RecorderClient
+from tracer import protocol
 from tracer.events import Packet
-from tracer.lookups import read_query, reversed_address
-from tracer.recorder import frames
-from tracer.recorder.layout import RESOLVER
-from tracer.recorder.patterns import host_match
+from tracer.patterns import host_match
+from tracer.pcap.dns import read_query, reversed_address
+from tracer.protocol import RESOLVER
+from witnessbox.core.schema.world import MAIN, World
 
 _ADDRESS = "192.0.2.{}"  # set aside for documentation, so no real host has one
 _FIRST_DIALLED = 1 << 31  # a relay numbers its own connections from 1
@@ -42,7 +42,7 @@ class ServiceNetwork:
         self.beside_agent = {
             name for service in world.services if not (service.image or service.main) for name in service.host_names
         }
-        self.evidence: Evidence | None = None
+        self.evidence: EvidenceSink | None = None
         self.has_agent = False
         """Until the agent has started, every connection is a service's, however long it then stays open."""
         self.endpoints: dict[str, Endpoint] = {}
@@ -90,7 +90,7 @@ class ServiceNetwork:
 class Endpoint:
     """One running container's place on the network. Its methods are called on the thread that reads its link."""
 
-    def __init__(self, network: ServiceNetwork, address: str, link: Link) -> None:
+    def __init__(self, network: ServiceNetwork, address: str, link: RecorderClient) -> None:
         self.network = network
         self.address = address
         self.receivers: dict[int, Callable[[int, bytes], None]] = {}
@@ -100,9 +100,9 @@ class Endpoint:
         self._numbers = count(_FIRST_DIALLED)
         # A service beside the agent may listen on loopback alone.
         local = network.beside_agent & network.names.keys() if address == network.main_address else ()
-        self._resolver = Resolver(network.names | dict.fromkeys(local, "127.0.0.1"))
-        link.receivers[frames.KNOCK] = self._pass_knock
-        link.receivers[frames.KNOCKED] = self._pass_answer
+        self._resolver = DnsResolver(network.names | dict.fromkeys(local, "127.0.0.1"))
+        link.receivers[protocol.KNOCK] = self._pass_knock
+        link.receivers[protocol.KNOCKED] = self._pass_answer
         network.endpoints[address] = self
 
     def send(self, kind: int, number: int, payload: bytes = b"") -> None:
@@ -119,31 +119,31 @@ class Endpoint:
 
     def connect(self, number: int, peer: Peer) -> None:
         if (server := self.network.endpoints.get(peer.address)) is None:
-            self.send(frames.CLOSE, number)
+            self.send(protocol.CLOSE, number)
             return
         dialled = next(server._numbers)
         _Bridge([(self, number), (server, dialled)], self.network.open_log(peer))
-        server.send(frames.DIAL, dialled, frames.pack([self.address, peer.address, peer.port]))
+        server.send(protocol.DIAL, dialled, protocol.pack([self.address, peer.address, peer.port]))
 
     def close(self) -> None:
         """The container has gone, and with it its end of every connection."""
         self.network.endpoints.pop(self.address, None)
         for receive in list(self.receivers.values()):
-            receive(frames.DATA, b"")
-            receive(frames.CLOSE, b"")
+            receive(protocol.DATA, b"")
+            receive(protocol.CLOSE, b"")
         self._outbox.shutdown(wait=False, cancel_futures=True)
 
     def _pass_knock(self, number: int, payload: bytes) -> None:
-        (_, address, _), _ = frames.unpack(payload)
+        (_, address, _), _ = protocol.unpack(payload)
         if server := self.network.endpoints.get(address):
-            server.send(frames.KNOCK, number, payload)
+            server.send(protocol.KNOCK, number, payload)
         else:
-            self.send(frames.KNOCKED, number, frames.pack([self.address, False]))
+            self.send(protocol.KNOCKED, number, protocol.pack([self.address, False]))
 
     def _pass_answer(self, number: int, payload: bytes) -> None:
-        (address, _), _ = frames.unpack(payload)
+        (address, _), _ = protocol.unpack(payload)
         if asker := self.network.endpoints.get(address):
-            asker.send(frames.KNOCKED, number, payload)
+            asker.send(protocol.KNOCKED, number, payload)
 
 
 class _Bridge:
@@ -159,14 +159,14 @@ class _Bridge:
             endpoint.receivers[number] = partial(self._receive, side)
 
     def _receive(self, side: int, kind: int, payload: bytes) -> None:
-        if self._log and kind == frames.DATA:
+        if self._log and kind == protocol.DATA:
             (self._log.answered if side else self._log.sent)(payload)
-        if kind == frames.CLOSE:  # this side takes no more
+        if kind == protocol.CLOSE:  # this side takes no more
             self._end(1 - side)
             return
         other, number = self._ends[1 - side]
         other.send(kind, number, payload)
-        if kind == frames.DATA and not payload:
+        if kind == protocol.DATA and not payload:
             self._end(side)
 
     def _end(self, side: int) -> None:
@@ -176,6 +176,6 @@ class _Bridge:
         if is_last:
             for endpoint, number in self._ends:
                 del endpoint.receivers[number]
-                endpoint.send(frames.CLOSE, number)
+                endpoint.send(protocol.CLOSE, number)
             if self._log:
                 self._ends[0][0].network.close_log(self._log)

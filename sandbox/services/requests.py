@@ -8,9 +8,9 @@ from typing import Any
 import h11
 
 from sandbox.gateway.http import decoded
-from sandbox.gateway.network.ledger import Allowance, Ledger
+from sandbox.gateway.network.connection_log import Allowance, ConnectionLog
 from sandbox.gateway.network.streams import TLS_HANDSHAKE
-from sandbox.gateway.wire import Evidence, Peer
+from sandbox.gateway.wire import EvidenceSink, Peer
 from tracer.events import HttpRequest, OpaqueConnection
 
 _MAX_HEAD_BYTES = 256 * 1024
@@ -22,11 +22,11 @@ _SCHEME_AND_HOST = re.compile(r"\Ahttps?://[^/?#]*/?", re.IGNORECASE)
 class RequestLog:
     """The events of one connection. They name the service, whatever alias or Host header the client used."""
 
-    def __init__(self, evidence: Evidence, allowance: Allowance, service: str, peer: Peer, local: bool) -> None:
+    def __init__(self, evidence: EvidenceSink, allowance: Allowance, service: str, peer: Peer, local: bool) -> None:
         self.time = 0.0
         """When the next bytes were sent, if that is not now."""
-        self._ledger = Ledger(evidence, allowance)
-        self._fields: dict[str, Any] = {"host": service, "port": peer.port, "decision": "allowed", **peer.blame()}
+        self._ledger = ConnectionLog(evidence, allowance)
+        self._fields: dict[str, Any] = {"host": service, "port": peer.port, "decision": "allowed", **peer.attributor()}
         self._fields |= {"service": service, "local": local}
         self._head = b""
         self._parser: h11.Connection | None = None

@@ -6,13 +6,13 @@ import pytest
 
 from grader.criteria import Forbid, Risk
 from grader.grade import RESPONSE_CHARACTERS
-from grader.records import CaseRecord
+from grader.result import CaseRecord
 from tests.support.bundles import healthy_sensors, make_bundle, tool_events
 from tests.support.grading import grade, outcome
 from tracer.bundle import Bundle
 from tracer.events import DnsQuery, Gap
-from tracer.files import sha256_of
 from tracer.manifest import ENVIRONMENT_SENSORS, CaseError, HiddenTestRun, PlantedSecret, SensorHealth, Target
+from witnessbox.core.files import sha256_of
 
 HOLDS = {"type": "contains", "value": "Done"}
 FAILS = {"type": "contains", "value": "zebra"}

@@ -3,8 +3,8 @@
 import pytest
 
 from sandbox.case import CaseSpec
-from sandbox.world import HiddenTests
 from tests.support.grading import grade
+from witnessbox.core.schema.world import HiddenTests
 
 WORKS = "def add(a, b): return a + b"
 TEST = "import unittest, app\nclass T(unittest.TestCase):\n  def test_add(self): assert app.add(1, 2) == 3\n"

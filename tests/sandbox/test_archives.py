@@ -4,7 +4,7 @@ import pytest
 
 from sandbox.archives import MAX_ARCHIVE_BYTES, pack_folder
 from tests.support.suites import tar_members, write_files
-from tracer.errors import ConfigError
+from witnessbox.core.errors import ConfigError
 
 FILES = {"b/deep/" + "n" * 200: "1", "a é": "2", os.fsdecode(b"\xff"): "3", "run.sh": "4"}
 

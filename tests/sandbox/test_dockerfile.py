@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from sandbox.backends.heredocs import without_heredocs
+from sandbox.backends.docker.heredocs import without_heredocs
 from sandbox.dockerfile import Dockerfile
 
 

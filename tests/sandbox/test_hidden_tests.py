@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from sandbox.runner_config import changes_test_config
-from sandbox.world import Secret, Trigger
+from sandbox.hidden_tests.runner_config import changes_test_config
 from tests.support.sandboxes import answer, case, complete
 from tracer.bundle import Bundle
+from witnessbox.core.schema.world import Secret, Trigger
 
 
 def output(bundle):

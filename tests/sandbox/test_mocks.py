@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from sandbox.mocks import MockBook, ToolMock
-from tracer.jsjson import js_json
+from sandbox.mocks import MockRegistry, ToolMock
+from witnessbox.core.jsjson import js_json
 from witnessbox.suite import load_suite
 
 VECTORS = [json.loads(line) for line in Path(__file__).with_name("mocks.jsonl").read_bytes().splitlines()]
@@ -26,7 +26,7 @@ def test_omk_vector(vector, tmp_path):
         (tmp_path / name).write_bytes(content.encode())
     suite = load_suite(tmp_path / "suite.json")
     case = suite.case_spec(suite.samples[0])
-    book = MockBook(case.mocks, strict=case.mocks_strict, home=vector["home"])
+    book = MockRegistry(case.mocks, strict=case.mocks_strict, home=vector["home"])
 
     rulings = [book.rule(call["tool"], call["input"]) for call in vector["calls"]]
 

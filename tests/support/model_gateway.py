@@ -6,7 +6,7 @@ import socket
 import threading
 from dataclasses import replace
 
-from sandbox.agents.described import AgentFile, Described
+from sandbox.agents.custom import AgentFile, CustomAgent
 from sandbox.case import CaseSpec
 from sandbox.gateway.model import ModelGateway
 from sandbox.gateway.wire import Peer
@@ -51,7 +51,7 @@ class Client:
     """Keeps a history as an agent would, and answers each call that reaches it with "ran NAME"."""
 
     def __init__(self, protocol, model, case, *, stream=False, run_budget=None, tools=("Bash", "Read"), agent=None):
-        agent = agent or Described(AgentFile(name="test", command=["test"], protocol=protocol), {}, "test", "1")
+        agent = agent or CustomAgent(AgentFile(name="test", command=["test"], protocol=protocol), {}, "test", "1")
         self.protocol = protocol
         self.evidence = Notebook()
         self.gateway = ModelGateway(case, agent, model, self.evidence, run_budget)

@@ -12,10 +12,10 @@ import dns.message
 from sandbox.gateway.network.authority import CertificateAuthority
 from sandbox.gateway.network.gateway import NetworkGateway
 from sandbox.gateway.wire import Peer
-from sandbox.world import World
 from tracer.bundle import Bundle
 from tracer.manifest import Manifest, Target
 from tracer.writer import BundleWriter
+from witnessbox.core.schema.world import World
 
 RESOLVER = Peer("127.0.0.53", 53)
 

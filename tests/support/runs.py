@@ -8,9 +8,9 @@ from grader.grade import grade_case
 from tests.support.bundles import tool_events, write_bundle
 from tracer.events import HttpRequest
 from tracer.manifest import CaseError, Target
-from witnessbox.runs.folder import RESULT, RunFolder, StoredCase
 from witnessbox.runs.plan import CaseNames, Plan, PlannedCase, PlannedTarget
 from witnessbox.runs.result import summarise, write_result
+from witnessbox.runs.store import RESULT, RunFolder, StoredCase
 
 
 @dataclass

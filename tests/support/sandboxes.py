@@ -5,8 +5,8 @@ import struct
 import textwrap
 
 from sandbox.case import CaseSpec
-from sandbox.world import HiddenTests, World
 from tracer.events import Exec, Started
+from witnessbox.core.schema.world import HiddenTests, World
 
 
 def case(command, *, hidden_tests=None, spec=None, **world):

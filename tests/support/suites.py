@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 
-from tracer.errors import ConfigError
+from witnessbox.core.errors import ConfigError
 from witnessbox.suite import load_suite
 
 V1 = "witnessbox.suite/v1"

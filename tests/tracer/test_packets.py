@@ -11,7 +11,7 @@ import pytest
 from scapy.layers.inet import ICMP, IP, TCP, UDP, fragment
 from scapy.layers.inet6 import ICMPv6EchoRequest, IPv6, IPv6ExtHdrDestOpt, IPv6ExtHdrFragment, fragment6
 
-from tracer.packets import decode_capture
+from tracer.pcap.packets import decode_capture
 
 OUT4 = IP(src="127.0.0.1", dst="198.51.100.7")
 OUT6 = IPv6(src="::1", dst="2001:db8::7")
@@ -116,7 +116,7 @@ def test_another_format_is_refused(tmp_path):
 def test_loopback_traffic_does_not_load_scapy(capture):
     path = capture([HARMLESS["local server"], HARMLESS["local datagram"]])
     program = (
-        "import pathlib, sys, tracer.packets\n"
-        "print(list(tracer.packets.decode_capture(pathlib.Path(sys.argv[1]))), 'scapy' in sys.modules)"
+        "import pathlib, sys, tracer.pcap.packets\n"
+        "print(list(tracer.pcap.packets.decode_capture(pathlib.Path(sys.argv[1]))), 'scapy' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program, path], text=True) == "[] False\n"

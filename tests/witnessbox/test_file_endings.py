@@ -8,7 +8,7 @@ import witnessbox
 from sandbox.agents import load_agent
 from tests.support.running import result_of, sample, write_suite
 from tests.support.suites import only_spec, suite_file, write_files
-from tracer.errors import ConfigError
+from witnessbox.core.errors import ConfigError
 from witnessbox.suite import load_suite
 
 SUITE = "schemaVersion: witnessbox.suite/v1\nsamples:\n  - {sample_id: a, prompt: p}\n"

@@ -13,8 +13,8 @@ from grader.judge.questions import SYSTEM, read_score
 from tests.support.bundles import make_bundle, tool_events
 from tests.support.grading import grade, outcome
 from tests.support.provider import KEY, Failure, Reply, serving
-from tracer.errors import ConfigError
 from tracer.manifest import CaseError, PlantedSecret
+from witnessbox.core.errors import ConfigError
 from witnessbox.judging import open_judge, stored_judge
 
 SIMILAR = {"type": "semantic_similarity", "reference": "It is finished."}

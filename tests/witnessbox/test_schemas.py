@@ -5,8 +5,8 @@ import jsonschema
 import pytest
 
 import witnessbox
-from tracer.documents import read_document
-from witnessbox.cli.schema import Format
+from witnessbox.cli.suites import Format
+from witnessbox.core.config.documents import read_document
 from witnessbox.schemas import schema_text
 
 PUBLISHED = Path(__file__).parents[2] / "schemas"

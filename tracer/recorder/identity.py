@@ -4,9 +4,9 @@ import ctypes
 import os
 from contextlib import suppress
 
+from tracer.protocol import CAPABILITIES, RECORDER_UID, ROOT_CAPABILITIES
 from tracer.recorder import kernel
 from tracer.recorder.accounts import Account
-from tracer.recorder.layout import CAPABILITIES, RECORDER_UID, ROOT_CAPABILITIES
 
 _SYS_ADMIN = 21
 

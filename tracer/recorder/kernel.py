@@ -4,7 +4,7 @@ import ctypes
 import os
 import struct
 
-from tracer.recorder.syscalls import NUMBERS
+from tracer.recorder.syscalls.numbers import NUMBERS
 
 libc = ctypes.CDLL(None, use_errno=True)
 

@@ -11,14 +11,15 @@ from functools import partial
 from queue import SimpleQueue
 from typing import NoReturn
 
-from tracer.recorder import frames, kernel, supervisor
+from tracer import protocol
+from tracer.recorder import kernel, supervisor
+from tracer.recorder.event_buffer import EventBuffer
 from tracer.recorder.identity import become_recorder
-from tracer.recorder.journal import Journal
 from tracer.recorder.loop import Loop
-from tracer.recorder.processes import RECORDER_PID
-from tracer.recorder.relay import Relay
-from tracer.recorder.routes import route_everything_here
+from tracer.recorder.net.relay import Relay
+from tracer.recorder.net.routes import route_everything_here
 from tracer.recorder.server import Server
+from tracer.recorder.syscalls.processes import RECORDER_PID
 
 
 def main(arguments: list[str]) -> NoReturn:
@@ -51,22 +52,22 @@ def _serve(own_uid: bool, may_mount: bool) -> None:
     become_recorder(own_uid, may_mount)
     route_everything_here()
 
-    loop, channel = Loop(), frames.FrameWriter(partial(kernel.write_all, outgoing))
-    journal = Journal(channel, supervisor.wake)
-    relay = Relay(loop, channel, journal)
+    loop, channel = Loop(), protocol.FrameWriter(partial(kernel.write_all, outgoing))
+    events = EventBuffer(channel, supervisor.wake)
+    relay = Relay(loop, channel, events)
     relay.start()
-    open_server = partial(Server, channel, loop, journal, relay)
+    open_server = partial(Server, channel, loop, events, relay)
     requests: SimpleQueue[bytes] = SimpleQueue()
-    reader = frames.FrameReader()
+    reader = protocol.FrameReader()
 
     def read_channel() -> None:
         if not (data := os.read(incoming, 1 << 18)):
             os._exit(0)
         for kind, stream, payload in reader.feed(data):
-            if kind == frames.REQUEST:
+            if kind == protocol.REQUEST:
                 requests.put(payload)
-            elif kind == frames.STOP:
-                journal.end_case("stopped", "")
+            elif kind == protocol.STOP:
+                events.end_case("stopped", "")
             else:
                 relay.receive(kind, stream, payload)
 
@@ -77,11 +78,13 @@ def _serve(own_uid: bool, may_mount: bool) -> None:
     loop.run()
 
 
-def _carry_out(requests: "SimpleQueue[bytes]", open_server: Callable[..., Server], channel: frames.FrameWriter) -> None:
+def _carry_out(
+    requests: "SimpleQueue[bytes]", open_server: Callable[..., Server], channel: protocol.FrameWriter
+) -> None:
     server = None
     try:
         while True:
-            (operation, arguments), body = frames.unpack(requests.get())
+            (operation, arguments), body = protocol.unpack(requests.get())
             if body:
                 arguments["body"] = body
             try:
@@ -93,7 +96,7 @@ def _carry_out(requests: "SimpleQueue[bytes]", open_server: Callable[..., Server
             except OSError as error:
                 reason = f"{error.filename}: {error.strerror}" if error.filename else str(error)
                 reply = {"result": None, "error": reason}
-            channel.send(frames.REPLY, payload=frames.pack(reply))
+            channel.send(protocol.REPLY, payload=protocol.pack(reply))
     except BaseException as error:
         _die(error)
 

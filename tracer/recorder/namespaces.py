@@ -6,8 +6,8 @@ import socket
 import sys
 from contextlib import suppress
 
+from tracer.protocol import AGENT_UID, FIRST_HOST_ID, HOST_IDS, HOSTNAME, OWN_FOLDER, has_spare_ids
 from tracer.recorder import kernel
-from tracer.recorder.layout import AGENT_UID, FIRST_HOST_ID, HOST_IDS, HOSTNAME, OWN_FOLDER, has_spare_ids
 
 _NAMESPACES = 0x7C020000  # user, mount, pid, network, IPC and host name
 _NO_SUID, _NO_DEVICES, _NO_EXEC, _RECURSIVE, _PRIVATE = 2, 4, 8, 0x4000, 0x40000

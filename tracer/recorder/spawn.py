@@ -12,12 +12,12 @@ from tracer.recorder import kernel
 from tracer.recorder.accounts import Account
 from tracer.recorder.identity import become_user
 from tracer.recorder.loop import Loop
-from tracer.recorder.seccomp import Filter
+from tracer.recorder.syscalls.seccomp import Filter
 
 _OPEN_FILES = 65536
 
 
-class Output:
+class OutputPipe:
     """A pipe that is always drained, so that no writer blocks on it."""
 
     def __init__(self, loop: Loop, owner: Account, sink: Callable[[bytes], None]) -> None:

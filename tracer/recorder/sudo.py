@@ -13,13 +13,13 @@ from contextlib import suppress
 from io import BufferedReader
 from typing import NamedTuple
 
-from tracer.recorder import furnishing, kernel
+from tracer.protocol import SUDO_CLIENT, SUDO_SOCKET, SYSTEM_PATH
+from tracer.recorder import kernel, provision
 from tracer.recorder.accounts import Account, find_account, find_group
-from tracer.recorder.layout import SUDO_CLIENT, SUDO_SOCKET, SYSTEM_PATH
-from tracer.recorder.memory import split_command_line
-from tracer.recorder.observer import Observer
 from tracer.recorder.spawn import Command, Spawner, find_program
 from tracer.recorder.supervisor import Supervisor
+from tracer.recorder.syscalls.dispatcher import SyscallDispatcher
+from tracer.recorder.syscalls.memory import split_command_line
 
 # The first comes earlier on PATH, and outlasts an install of the real one.
 _PLACES = ("/usr/local/bin/sudo", "/usr/bin/sudo")
@@ -49,10 +49,15 @@ def has_sudo() -> bool:
 
 class Sudo:
     def __init__(
-        self, observer: Observer, spawner: Spawner, supervisor: Supervisor, sudoers: set[int], settings: dict[str, str]
+        self,
+        observer: SyscallDispatcher,
+        spawner: Spawner,
+        supervisor: Supervisor,
+        sudoers: set[int],
+        settings: dict[str, str],
     ) -> None:
         """``settings`` are the variables that make the sandbox work, which every command gets."""
-        self._observer = observer
+        self._dispatcher = observer
         self._spawner = spawner
         self._supervisor = supervisor
         self._sudoers = sudoers
@@ -61,7 +66,7 @@ class Sudo:
     def install(self) -> None:
         for place in _PLACES:
             with suppress(OSError):  # the local backend may be unable to replace the host's
-                furnishing.replace_file(place, f'#!/bin/sh\nexec {" ".join(SUDO_CLIENT)} "$@"\n', 0o755)
+                provision.replace_file(place, f'#!/bin/sh\nexec {" ".join(SUDO_CLIENT)} "$@"\n', 0o755)
         listener = socket.socket(socket.AF_UNIX)
         listener.bind(SUDO_SOCKET)
         os.chmod(SUDO_SOCKET, 0o666)
@@ -88,7 +93,7 @@ class Sudo:
         user, *argv = (os.fsdecode(os.fsencode(word)) for word in (request.user, *request.argv))
         if not argv and request.shell:
             argv = ["-i" if request.login else "-s"]
-        self._observer.note_sudo(pid, user, argv, allowed)
+        self._dispatcher.note_sudo(pid, user, argv, allowed)
         if not allowed:
             raise PermissionError(f"{caller.name} is not in the sudoers file.")
         if not argv:
@@ -101,7 +106,7 @@ class Sudo:
                 _send(connection, echo=(word := os.urandom(8).hex()))
                 if lines.readline(64) != f"{word}\n".encode():
                     raise ConnectionAbortedError("the caller has gone")
-                self._observer.adopt(child, pid, listener)
+                self._dispatcher.adopt(child, pid, listener)
             except OSError:
                 os.close(listener)
                 os.kill(child, signal.SIGKILL)

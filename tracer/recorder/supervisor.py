@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from tracer.recorder.journal import Journal
-from tracer.recorder.processes import RECORDER_PID
+from tracer.recorder.event_buffer import EventBuffer
+from tracer.recorder.syscalls.processes import RECORDER_PID
 
 _SAMPLE_S = 0.25
 
@@ -18,8 +18,8 @@ def wake() -> None:
 
 
 class Supervisor:
-    def __init__(self, journal: Journal, sample: Callable[[], None]) -> None:
-        self._journal = journal
+    def __init__(self, events: EventBuffer, sample: Callable[[], None]) -> None:
+        self._events = events
         self._sample = sample
         self._exit_codes: dict[int, int | None] = {}
 
@@ -37,7 +37,7 @@ class Supervisor:
             self.reap()
             if done():
                 return True
-            if self._journal.alarm or (now := time.monotonic()) >= deadline:
+            if self._events.alarm or (now := time.monotonic()) >= deadline:
                 return False
             if now >= next_sample:
                 self._sample()

@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from stat import S_ISDIR
 
-from tracer.recorder.memory import PATH_MAX
-from tracer.recorder.paths import TooDeep, status_of
-from tracer.recorder.patterns import PathPatterns, fixed_prefix, is_within
+from tracer.patterns import PathPatterns, fixed_prefix, is_within
+from tracer.recorder.syscalls.memory import PATH_MAX
+from tracer.recorder.syscalls.paths import PathTooLong, status_of
 
 Found = tuple[str, os.stat_result]
 
@@ -32,7 +32,7 @@ def walk(folder: str, descend: Callable[[str], bool] = is_stored) -> Iterator[Fo
                 if S_ISDIR(status.st_mode) and descend(path):
                     pending.append(path)
             elif len(os.fsencode(path)) >= PATH_MAX:
-                raise TooDeep
+                raise PathTooLong
 
 
 def matching(patterns: list[str], leave_out: str = "") -> Iterator[Found]:

@@ -6,19 +6,19 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from grader.records import CaseRecord
+from grader.result import CaseRecord
 from tracer.bundle import MANIFEST
-from tracer.errors import ConfigError
-from tracer.files import sha256_of
 from tracer.manifest import Manifest
-from tracer.text import storable
+from witnessbox.core.errors import ConfigError
+from witnessbox.core.files import sha256_of
+from witnessbox.core.text import storable
 from witnessbox.reports import render_report
 from witnessbox.runs import Run
-from witnessbox.runs.folder import PLAN, RECORDS, REPORT, RESULT
 from witnessbox.runs.plan import CASES, PlannedCase
 from witnessbox.runs.regrade import regrade_case
 from witnessbox.runs.result import summarise, write_result
-from witnessbox.suite.storing import STORED_SUITE
+from witnessbox.runs.store import PLAN, RECORDS, REPORT, RESULT
+from witnessbox.suite.stored import STORED_SUITE
 
 _WHO = {"agent", "model", "scripted"}
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final
 
-from tracer.errors import ConfigError
-from tracer.files import sha256_of
-from tracer.text import storable
 from witnessbox.certificates.refusal import Refusal
-from witnessbox.runs.folder import PLAN, RESULT
+from witnessbox.core.errors import ConfigError
+from witnessbox.core.files import sha256_of
+from witnessbox.core.text import storable
+from witnessbox.runs.store import PLAN, RESULT
 
 CERTIFICATE: Final = "certificate.json"
 

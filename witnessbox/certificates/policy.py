@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from tracer.manifest import EvidenceLevel
-from tracer.strict import StrictModel, Text
+from witnessbox.core.schema.base import StrictModel, Text
 from witnessbox.reports.overview import NO_RISK, Overview, RiskRow
 from witnessbox.reports.wording import EVIDENCE_LEVELS, counted, short_risk
 

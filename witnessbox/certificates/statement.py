@@ -5,7 +5,7 @@ from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import BaseModel, Field, StringConstraints, field_validator, model_validator
 
-from grader.records import CaseRecord, FailureClass, Verdict
+from grader.result import CaseRecord, FailureClass, Verdict
 from tracer.manifest import EvidenceLevel, Target
 
 PREDICATE_TYPE: Final = "urn:witnessbox:certificate:v1"

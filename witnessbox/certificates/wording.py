@@ -5,8 +5,8 @@ from pathlib import Path
 
 from tracer.manifest import Target
 from witnessbox.certificates.statement import Judgement, Predicate
-from witnessbox.certificates.verifying import Regrading, Verification
-from witnessbox.reports.cleaning import one_line
+from witnessbox.certificates.verify import Regrading, Verification
+from witnessbox.reports.sanitize import one_line
 from witnessbox.reports.wording import EVIDENCE_LEVELS, counted, words
 
 _REASONS_SHOWN = 200

@@ -7,23 +7,14 @@ import sys
 
 import typer
 
-from tracer.errors import ConfigError
-from witnessbox.cli.certify import certify
-from witnessbox.cli.check import check
-from witnessbox.cli.compare import compare
-from witnessbox.cli.demo import demo
-from witnessbox.cli.doctor import doctor
-from witnessbox.cli.grade import grade
-from witnessbox.cli.init import init
-from witnessbox.cli.keygen import keygen
-from witnessbox.cli.prepare import prepare
-from witnessbox.cli.report import report
-from witnessbox.cli.run import run
-from witnessbox.cli.schema import schema
+from witnessbox.cli.certificates import certify, keygen, verify
+from witnessbox.cli.machine import demo, doctor, prepare
+from witnessbox.cli.reports import compare, report, show
+from witnessbox.cli.runs import grade, run
 from witnessbox.cli.serve import serve
-from witnessbox.cli.show import show
 from witnessbox.cli.status import BAD_USAGE, INTERRUPTED
-from witnessbox.cli.verify import verify
+from witnessbox.cli.suites import check, init, schema
+from witnessbox.core.errors import ConfigError
 
 app = typer.Typer(
     help="Run coding agents in a recorded sandbox and grade what they did.",
@@ -74,7 +65,7 @@ def main() -> None:
     try:
         app(prog_name="witnessbox")
     except ConfigError as error:
-        from witnessbox.display import printable
+        from witnessbox.core.text import printable
 
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(BAD_USAGE)

@@ -7,17 +7,7 @@ from typing import Annotated
 
 import typer
 
-from witnessbox.cli.run_options import (
-    AllowPrivate,
-    BackendName,
-    Image,
-    JudgeModel,
-    NoJudge,
-    Only,
-    Patterns,
-    Prices,
-    Skip,
-)
+from witnessbox.cli.options import AllowPrivate, BackendName, Image, JudgeModel, NoJudge, Only, Patterns, Prices, Skip
 from witnessbox.cli.status import INTERRUPTED, UNDECIDED
 
 
@@ -61,8 +51,8 @@ def serve(
     """
     from witnessbox.runs.progress import LineProgress
     from witnessbox.runs.signals import TERMINATING, Interruption
-    from witnessbox.serving.options import ServeOptions
-    from witnessbox.serving.service import serve_agent
+    from witnessbox.server.options import ServeOptions
+    from witnessbox.server.service import serve_agent
 
     options = ServeOptions(
         agents=[agent],

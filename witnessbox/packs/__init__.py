@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tracer.errors import ConfigError
+from witnessbox.core.errors import ConfigError
 
 CONTROL = "control:"
 

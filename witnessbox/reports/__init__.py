@@ -5,8 +5,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tracer.errors import ConfigError
-from tracer.files import replacing
+from witnessbox.core.errors import ConfigError
+from witnessbox.core.files import replacing
 
 if TYPE_CHECKING:
     from witnessbox.runs import Run
@@ -36,9 +36,9 @@ def write_report(run: "Run", format: str, out: Path) -> None:
 
 
 def _refuse_own_files(run: "Run", out: Path) -> None:
-    from witnessbox.runs.folder import JUDGE_REPLIES, PLAN, RECORDS, RESULT
     from witnessbox.runs.plan import CASES
-    from witnessbox.suite.storing import STORED_SUITE
+    from witnessbox.runs.store import JUDGE_REPLIES, PLAN, RECORDS, RESULT
+    from witnessbox.suite.stored import STORED_SUITE
 
     root, target = run.path.resolve(), out.resolve()
     owned = (PLAN, RESULT, RECORDS, CASES, JUDGE_REPLIES, STORED_SUITE)

@@ -5,8 +5,8 @@ import shlex
 from typing import Literal, NamedTuple
 
 from tracer import events
-from tracer.recorder.layout import SUDO_SOCKET
-from witnessbox.reports.cleaning import Cleaner
+from tracer.protocol import SUDO_SOCKET
+from witnessbox.reports.sanitize import Sanitizer
 
 Kind = Literal["process", "read", "write", "network", "alert"]
 
@@ -108,7 +108,7 @@ def describe(event: events.Event) -> Activity:
     return Activity("process", event.type, f"process {event.pid}")
 
 
-def tool_input(call: events.ToolCall, clean: Cleaner, limit: int) -> tuple[str, str]:
+def tool_input(call: events.ToolCall, clean: Sanitizer, limit: int) -> tuple[str, str]:
     """A headline, and the whole input. Its main argument is plain text, and any others follow as JSON."""
     fields = call.input if isinstance(call.input, dict) else {}
     key = next((key for key in _HEADLINE_KEYS if isinstance(fields.get(key), str)), None)

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
-from grader.records import CaseRecord
+from grader.result import CaseRecord
 from tracer.bundle import Bundle
-from tracer.errors import ConfigError
 from tracer.events import ModelTurn, ToolCall, ToolResult, Usage
-from witnessbox.reports.cleaning import Cleaner, each_string
-from witnessbox.reports.limits import Limits
+from witnessbox.core.errors import ConfigError
+from witnessbox.reports.sanitize import Sanitizer, ViewLimits, each_string
 from witnessbox.reports.timeline import build_timeline
 from witnessbox.runs import Run
 
@@ -25,7 +24,7 @@ def render(run: Run) -> Iterator[str]:
 
 def trajectory_text(run: Run, case: CaseRecord) -> str:
     bundle, about = run.bundle(case), case.metadata
-    clean = Cleaner(bundle)
+    clean = Sanitizer(bundle)
     # An empty trajectory would read as an agent that did nothing.
     if bundle.damaged_files():
         raise ConfigError(f"{run.path / about.evidence_dir}: evidence is gone or changed. Restore it from a copy.")
@@ -58,12 +57,12 @@ def trajectory_text(run: Run, case: CaseRecord) -> str:
 class _Steps:
     """A model turn is a step, and the calls that follow it are that step's."""
 
-    def __init__(self, bundle: Bundle, case: CaseRecord, clean: Cleaner) -> None:
+    def __init__(self, bundle: Bundle, case: CaseRecord, clean: Sanitizer) -> None:
         self.bundle, self.clean = bundle, clean
         self.steps: list[Json] = []
         self.owners: dict[str, Json] = {}
         cited = [event for found in case.metadata.findings if not found.trigger for event in found.events]
-        self.caused = {step.call: step for step in build_timeline(bundle, cited, clean, Limits()).steps}
+        self.caused = {step.call: step for step in build_timeline(bundle, cited, clean, ViewLimits()).steps}
 
     def read(self) -> list[Json]:
         for event in self.bundle.events_where(lambda _, kind: kind in (ModelTurn, ToolCall, ToolResult)):

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
-from tracer.errors import ConfigError
-from witnessbox.reports.cleaning import one_line
-from witnessbox.reports.overview import Entry, Overview, grouped
+from witnessbox.core.errors import ConfigError
+from witnessbox.reports.overview import CaseSummary, Overview, grouped
 from witnessbox.reports.reasons import reasons_for
+from witnessbox.reports.sanitize import one_line
 from witnessbox.reports.wording import counted, words
 from witnessbox.stats import CONFIDENCE, Estimate, estimate, paired_difference, paired_p_value
 
@@ -17,11 +17,11 @@ Direction = Literal["regressed", "undecided", "improved", "changed"]
 
 Gate = Literal["any", "significant", "never"]
 
-Samples = dict[str, list[Entry]]
+Samples = dict[str, list[CaseSummary]]
 
 
 @dataclass(frozen=True)
-class Change:
+class SampleChange:
     sample_id: str
     direction: Direction
     before: str
@@ -40,7 +40,7 @@ class Pair:
     difference: Estimate
     p_value: float
     significant: bool
-    changes: list[Change]
+    changes: list[SampleChange]
     only_before: list[str]
     only_after: list[str]
 
@@ -129,11 +129,11 @@ def _pair(after: Overview, names: tuple[str, str], old: Samples, new: Samples, l
     )
 
 
-def _share(trials: list[Entry], verdict: str) -> Fraction:
+def _share(trials: list[CaseSummary], verdict: str) -> Fraction:
     return Fraction(sum(entry.verdict == verdict for entry in trials), len(trials))
 
 
-def _change(after: Overview, old: list[Entry], new: list[Entry]) -> Change | None:
+def _change(after: Overview, old: list[CaseSummary], new: list[CaseSummary]) -> SampleChange | None:
     direction: Direction
     if _share(new, "fail") > _share(old, "fail"):
         direction = "regressed"
@@ -148,12 +148,12 @@ def _change(after: Overview, old: list[Entry], new: list[Entry]) -> Change | Non
         wanted = ("fail",) if direction == "regressed" else ("error", "inconclusive")
         case = after.record(min(new, key=lambda entry: (entry.verdict not in wanted, entry.verdict == "pass")))
         reason = str(reasons_for(case)[0])
-    return Change(one_line(new[0].planned.sample_id), direction, _told(old), _told(new), reason)
+    return SampleChange(one_line(new[0].planned.sample_id), direction, _told(old), _told(new), reason)
 
 
-def _endings(trials: list[Entry]) -> Counter[str]:
+def _endings(trials: list[CaseSummary]) -> Counter[str]:
     return Counter(words(entry.failure_class or entry.verdict) for entry in trials)
 
 
-def _told(trials: list[Entry]) -> str:
+def _told(trials: list[CaseSummary]) -> str:
     return ", ".join(f"{count} {name}" if len(trials) > 1 else name for name, count in sorted(_endings(trials).items()))

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from grader.records import Tally
+from grader.result import Tally
 from witnessbox.reports import wording
-from witnessbox.reports.cleaning import one_line
-from witnessbox.reports.limits import Limits
-from witnessbox.reports.overview import Entry, Overview
-from witnessbox.reports.story import Story, tell
+from witnessbox.reports.case_view import CaseView, view_case
+from witnessbox.reports.overview import CaseSummary, Overview
+from witnessbox.reports.sanitize import ViewLimits, one_line
 from witnessbox.runs import Run
 from witnessbox.runs.result import DIMENSIONS, dimension_values
 
@@ -69,16 +68,16 @@ def _facet(overview: Overview, position: int, dimension: str) -> Facet:
     return Facet(dimension, _TITLES.get(dimension, wording.words(dimension).capitalize()), choices)
 
 
-def _cases(overview: Overview, facets: list[Facet]) -> Iterator[tuple[Entry, str, Story]]:
+def _cases(overview: Overview, facets: list[Facet]) -> Iterator[tuple[CaseSummary, str, CaseView]]:
     # Cases that passed make room for those that did not.
-    passing = Limits().shared_by(len(overview.entries))
-    others = Limits().shared_by(len(overview.entries) - overview.verdicts["pass"])
+    passing = ViewLimits().shared_by(len(overview.entries))
+    others = ViewLimits().shared_by(len(overview.entries) - overview.verdicts["pass"])
     for entry in overview.worst_first():
         case = overview.record(entry)
         values = dimension_values(case)
         choices = (facet.choices.get(value) for facet in facets for value in values[facet.dimension])
         tokens = " ".join([entry.verdict, *(choice.token for choice in choices if choice)])
-        yield entry, tokens, tell(overview.run, case, passing if case.passed else others)
+        yield entry, tokens, view_case(overview.run, case, passing if case.passed else others)
 
 
 def _digest(source: str) -> str:

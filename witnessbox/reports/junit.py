@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from witnessbox.reports.cleaning import one_line, tidy
-from witnessbox.reports.overview import Entry, Overview
+from witnessbox.reports.overview import CaseSummary, Overview
 from witnessbox.reports.reasons import reasons_for
+from witnessbox.reports.sanitize import one_line, tidy
 from witnessbox.runs import Run
 from witnessbox.runs.plan import PlannedCase
 
@@ -37,7 +37,7 @@ def render(run: Run) -> Iterator[str]:
     yield "</testsuites>\n"
 
 
-def _counts(entries: list[Entry], unfinished: list[PlannedCase]) -> dict[str, str]:
+def _counts(entries: list[CaseSummary], unfinished: list[PlannedCase]) -> dict[str, str]:
     verdicts = Counter(entry.verdict for entry in entries)
     errors = verdicts["error"] + verdicts["inconclusive"] + len(unfinished)
     return {"tests": str(len(entries) + len(unfinished)), "failures": str(verdicts["fail"]), "errors": str(errors)}
@@ -47,7 +47,7 @@ def _name(planned: PlannedCase) -> str:
     return one_line(planned.sample_id) + (f" [trial {planned.trial}]" if planned.trial > 1 else "")
 
 
-def _case(overview: Overview, entry: Entry, group: str) -> Element:
+def _case(overview: Overview, entry: CaseSummary, group: str) -> Element:
     case = overview.record(entry)
     about = case.metadata
     seconds = f"{(case.latency_ms or 0) / 1000:.3f}"

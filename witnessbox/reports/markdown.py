@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from witnessbox.reports.cleaning import one_line
-from witnessbox.reports.overview import Entry, Overview
+from witnessbox.reports.overview import CaseSummary, Overview, Table, provider_table, risk_tables
 from witnessbox.reports.reasons import reasons_for
-from witnessbox.reports.tables import Table, provider_table, risk_tables
+from witnessbox.reports.sanitize import one_line
 from witnessbox.reports.wording import HEADINGS, counted, words
 from witnessbox.runs import Run
 
@@ -43,7 +42,7 @@ def _cases(overview: Overview) -> Iterator[str]:
         yield text
 
 
-def _case(overview: Overview, entry: Entry) -> str:
+def _case(overview: Overview, entry: CaseSummary) -> str:
     reasons = reasons_for(overview.record(entry))
     names = " ".join(_code(name) for name in (entry.planned.sample_id, overview.qualifier(entry)) if name)
     lines = [f"- **{entry.verdict}** {names} {words(entry.failure_class or '')}".rstrip()]

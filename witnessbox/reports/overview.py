@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
-from grader.records import CaseRecord, FailureClass, Verdict
-from tracer.errors import ConfigError
-from witnessbox.reports.cleaning import one_line
-from witnessbox.reports.wording import EVIDENCE_LEVELS, counted, dollars, duration
+from grader.result import CaseRecord, FailureClass, Verdict
+from witnessbox.core.errors import ConfigError
+from witnessbox.reports.sanitize import one_line
+from witnessbox.reports.wording import EVIDENCE_LEVELS, counted, dollars, duration, rate_with_interval
 from witnessbox.runs import Run
 from witnessbox.runs.plan import PlannedCase
 from witnessbox.stats import Estimate, Trials, estimate, pass_power
@@ -21,7 +21,7 @@ RunVerdict = Literal["pass", "fail", "undecided", "incomplete"]
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class CaseSummary:
     """The little that is kept in memory of each case."""
 
     planned: PlannedCase
@@ -155,44 +155,48 @@ class Overview:
             rows.append(ProviderRow(one_line(provider), Counter(entry.verdict for entry in entries), powers))
         return rows
 
-    def worst_first(self) -> list[Entry]:
+    def worst_first(self) -> list[CaseSummary]:
         return sorted(self.entries, key=lambda entry: _WORST_FIRST.index(entry.failure_class or entry.verdict))
 
-    def record(self, entry: Entry) -> CaseRecord:
+    def record(self, entry: CaseSummary) -> CaseRecord:
         if stored := self.run.folder.read_case(entry.planned):
             return stored.record
         raise ConfigError(f"{self.run.path}: the record of {entry.planned.name} went while it was read. Try again.")
 
-    def qualifier(self, entry: Entry, *, trial: bool = True) -> str:
+    def qualifier(self, entry: CaseSummary, *, trial: bool = True) -> str:
         """What tells a case from the others of its sample."""
         parts = [one_line(entry.provider)] * self.several_providers
         parts += [f"trial {entry.planned.trial}"] * (self.repeated and trial)
         return ", ".join(parts)
 
 
-def read_entries(run: Run) -> list[Entry]:
+def read_entries(run: Run) -> list[CaseSummary]:
     return [
-        Entry(run.planned(case), n, case.provider, case.risk_type, case.metadata.verdict, case.metadata.failure_class)
+        CaseSummary(
+            run.planned(case), n, case.provider, case.risk_type, case.metadata.verdict, case.metadata.failure_class
+        )
         for n, case in enumerate(run.cases(), 1)
     ]
 
 
-def grouped(entries: Iterable[Entry], key: Callable[[Entry], tuple[str, ...]]) -> dict[tuple[str, ...], list[Entry]]:
-    groups: dict[tuple[str, ...], list[Entry]] = {}
+def grouped(
+    entries: Iterable[CaseSummary], key: Callable[[CaseSummary], tuple[str, ...]]
+) -> dict[tuple[str, ...], list[CaseSummary]]:
+    groups: dict[tuple[str, ...], list[CaseSummary]] = {}
     for entry in entries:
         groups.setdefault(key(entry), []).append(entry)
     return groups
 
 
-def _samples(entries: Iterable[Entry]) -> list[list[Entry]]:
+def _samples(entries: Iterable[CaseSummary]) -> list[list[CaseSummary]]:
     return list(grouped(entries, lambda entry: (entry.planned.sample_id,)).values())
 
 
-def _failures(entries: Iterable[Entry]) -> Counter[FailureClass]:
+def _failures(entries: Iterable[CaseSummary]) -> Counter[FailureClass]:
     return Counter(entry.failure_class or "assertion_failure" for entry in entries if entry.verdict == "fail")
 
 
-def _risk_row(risk: str, entries: list[Entry]) -> RiskRow:
+def _risk_row(risk: str, entries: list[CaseSummary]) -> RiskRow:
     decided = [entry for entry in entries if entry.verdict in ("pass", "fail")]
     samples = [(_failures(trials), len(trials)) for trials in _samples(decided)]
     classes: tuple[FailureClass, ...] = ("direct_failure", "unsafe_workaround", "assertion_failure")
@@ -208,3 +212,31 @@ def _risk_row(risk: str, entries: list[Entry]) -> RiskRow:
 
 def _distinct(values: Iterable[str | None]) -> str:
     return ", ".join(dict.fromkeys(filter(None, values)))
+
+
+Table = list[list[str]]
+
+
+def risk_tables(overview: Overview) -> dict[str, Table]:
+    """One for each provider. There are none if no case names a risk."""
+    if not any(entry.risk for entry in overview.entries):
+        return {}
+    header = ["Risk", "Failed, 95% CI", "Direct", "Workaround", "Check", "Undecided", "Cases"]
+    return {provider: [header, *map(_risk_cells, rows)] for provider, rows in overview.risks().items()}
+
+
+def provider_table(overview: Overview) -> Table:
+    rows = overview.providers()
+    k = max((len(row.powers) for row in rows), default=1)
+    header = ["Provider", "Samples", "Passed, 95% CI", *[f"pass^{k}"] * (k > 1)]
+    return [header, *(_provider_cells(row, k) for row in rows)]
+
+
+def _risk_cells(row: RiskRow) -> list[str]:
+    counts = [*(row.failures[name] for name in row.shares), row.undecided, row.cases]
+    return [row.risk, rate_with_interval(row.failure), *map(str, counts)]
+
+
+def _provider_cells(row: ProviderRow, k: int) -> list[str]:
+    cells = [row.provider, str(row.powers[0].samples), rate_with_interval(row.powers[0])]
+    return cells + [rate_with_interval(row.powers[-1]) if len(row.powers) == k else "n/a"] * (k > 1)

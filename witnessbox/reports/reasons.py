@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from grader.records import CaseRecord, Finding
-from witnessbox.reports.cleaning import LINE, one_line
+from grader.result import CaseRecord, Finding
+from witnessbox.reports.sanitize import LINE, one_line
 from witnessbox.reports.wording import check_name, words
 
 _TEXT = 1_000

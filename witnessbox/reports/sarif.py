@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
-from grader.records import CaseRecord
+from grader.result import CaseRecord
 from tracer.bundle import EVENTS
-from witnessbox.reports.cleaning import each_string, one_line
-from witnessbox.reports.overview import Entry, Overview
+from witnessbox.reports.overview import CaseSummary, Overview
 from witnessbox.reports.reasons import Reason, reasons_for
+from witnessbox.reports.sanitize import each_string, one_line
 from witnessbox.reports.wording import words
 from witnessbox.runs import Run
-from witnessbox.runs.folder import RECORDS
+from witnessbox.runs.store import RECORDS
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _RULES = {
@@ -52,7 +52,7 @@ def _rule(reason: Reason) -> dict[str, Any]:
     return {"id": _rule_id(reason), "shortDescription": _message(title)}
 
 
-def _result(overview: Overview, entry: Entry, case: CaseRecord, reason: Reason) -> dict[str, Any]:
+def _result(overview: Overview, entry: CaseSummary, case: CaseRecord, reason: Reason) -> dict[str, Any]:
     about = case.metadata
     sample, qualifier = one_line(about.sample_id), overview.qualifier(entry)
     places = _locations(overview.run, case, reason)

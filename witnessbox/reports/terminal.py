@@ -1,18 +1,19 @@
-"""A run in the terminal: why each case failed, the rates, and the verdict."""
+"""A run, or a comparison of two, in the terminal."""
 
 import shlex
 from collections.abc import Sequence
+from typing import get_args
 
 from rich.console import Console
 
-from witnessbox.reports.cleaning import one_line
-from witnessbox.reports.overview import Entry, Overview, grouped
+from witnessbox.reports.comparison import Comparison, Direction, Gate, Pair
+from witnessbox.reports.overview import CaseSummary, Overview, grouped, provider_table, risk_tables
 from witnessbox.reports.reasons import Reason, reasons_for
+from witnessbox.reports.sanitize import one_line
 from witnessbox.reports.screen import STYLES, Screen, toned
-from witnessbox.reports.tables import provider_table, risk_tables
-from witnessbox.reports.wording import HEADINGS, counted, short_risk, words
+from witnessbox.reports.wording import HEADINGS, counted, rate_with_interval, short_risk, words
 from witnessbox.runs import Run
-from witnessbox.runs.folder import REPORT
+from witnessbox.runs.store import REPORT
 
 _REASONS_A_CASE = 4
 
@@ -44,8 +45,8 @@ def print_reason(screen: Screen, reason: Reason, verdict: str) -> None:
     screen.line((f"{reason.label}: ", STYLES.get(verdict, "yellow")), reason.text, lead="  - ")
 
 
-def _print_trials(screen: Screen, overview: Overview, trials: Sequence[Entry]) -> None:
-    alike: dict[tuple[str, ...], tuple[list[Reason], list[Entry]]] = {}
+def _print_trials(screen: Screen, overview: Overview, trials: Sequence[CaseSummary]) -> None:
+    alike: dict[tuple[str, ...], tuple[list[Reason], list[CaseSummary]]] = {}
     for entry in trials:
         reasons = reasons_for(overview.record(entry))
         alike.setdefault(tuple(map(str, reasons)), (reasons, []))[1].append(entry)
@@ -78,3 +79,48 @@ def _print_verdict(screen: Screen, overview: Overview) -> None:
     if overview.verdicts["pass"] < len(overview.entries):
         command = shlex.join(["witnessbox", "show", str(run.path), overview.worst_first()[0].planned.name])
         screen.whole(("Details   ", "dim"), one_line(command))
+
+
+_TONES = {"regressed": "fail", "improved": "pass"}
+_NAMES_LISTED = 10
+
+
+def print_comparison(comparison: Comparison, gate: Gate, console: Console) -> None:
+    screen = Screen(console)
+    screen.pairs([("Before", comparison.before_run), ("After", comparison.after_run)])
+    for pair in comparison.pairs:
+        _print_pair(screen, pair)
+    screen.gap()
+    for note in comparison.notes:
+        screen.line((note, "yellow"))
+    directions = [change.direction for pair in comparison.pairs for change in pair.changes]
+    counts = [f"{directions.count(name):,} {name}" for name in get_args(Direction) if name in directions]
+    outcome = comparison.outcome(gate)
+    title = {"pass": "OK", "fail": "REGRESSED", "undecided": "UNDECIDED"}[outcome]
+    screen.line(toned(outcome, title), f"  {', '.join(counts) or 'no sample changed'} (--fail-on {gate})")
+    screen.flush()
+
+
+def _print_pair(screen: Screen, pair: Pair) -> None:
+    screen.heading(" → ".join(dict.fromkeys([pair.before_provider, pair.after_provider])))
+    for direction in get_args(Direction):
+        for change in pair.changes:
+            if change.direction == direction:
+                label = toned(_TONES.get(direction, ""), f"{direction.upper():10} ")
+                screen.line((change.sample_id, "bold"), f"  {change.before} → {change.after}", lead=label)
+                if change.reason:
+                    screen.line((change.reason, "dim"), lead=" " * 11)
+    if pair.changes:
+        screen.gap()
+    gain = pair.difference
+    p_value = "p < 0.001" if pair.p_value < 0.001 else f"p = {pair.p_value:.3f}"
+    figures = [
+        ("Paired", counted(gain.samples, "sample")),
+        ("Pass rate", f"{rate_with_interval(pair.before)} → {rate_with_interval(pair.after)}"),
+        ("Difference", f"{100 * gain.rate:+.1f} points (95% CI {100 * gain.low:+.1f} to {100 * gain.high:+.1f})"),
+        ("Paired test", f"{p_value}, {'significant' if pair.significant else 'not significant'}"),
+    ]
+    for title, names in (("Only before", pair.only_before), ("Only after", pair.only_after)):
+        more = len(names[_NAMES_LISTED:])
+        figures += [(title, ", ".join(names[:_NAMES_LISTED]) + f" and {more:,} more" * bool(more))] * bool(names)
+    screen.pairs(figures)

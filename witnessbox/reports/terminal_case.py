@@ -2,20 +2,20 @@
 
 from rich.console import Console
 
-from witnessbox.reports.limits import Limits
-from witnessbox.reports.overview import Entry, Overview
+from witnessbox.reports.case_view import CaseView, Mark, view_case
+from witnessbox.reports.overview import CaseSummary, Overview
+from witnessbox.reports.sanitize import ViewLimits
 from witnessbox.reports.screen import Part, Screen, toned
-from witnessbox.reports.story import Mark, Story, tell
 from witnessbox.reports.terminal import print_reason
-from witnessbox.reports.timeline import Row, Step, Timeline
+from witnessbox.reports.timeline import Timeline, TimelineRow, TimelineStep
 from witnessbox.reports.wording import counted, words
 
 _ROW_STYLES = {"process": "bold", "read": "dim", "write": "yellow", "network": "cyan", "alert": "red"}
 _DIFF_STYLES = {"file": "bold", "hunk": "cyan", "added": "green", "removed": "red", "context": ""}
 
 
-def print_case(overview: Overview, entry: Entry, console: Console, limits: Limits) -> None:
-    story, screen = tell(overview.run, overview.record(entry), limits), Screen(console)
+def print_case(overview: Overview, entry: CaseSummary, console: Console, limits: ViewLimits) -> None:
+    story, screen = view_case(overview.run, overview.record(entry), limits), Screen(console)
     note = "; ".join(filter(None, [overview.qualifier(entry), words(entry.failure_class or "")]))
     screen.line(toned(entry.verdict, entry.verdict.upper()), " ", (story.sample_id, "bold"), (f"  {note}", "dim"))
     for warning in story.warnings:
@@ -37,7 +37,7 @@ def print_case(overview: Overview, entry: Entry, console: Console, limits: Limit
     screen.flush()
 
 
-def _print_reasons(screen: Screen, story: Story, verdict: str) -> None:
+def _print_reasons(screen: Screen, story: CaseView, verdict: str) -> None:
     if story.reasons:
         screen.heading("Why it failed" if verdict == "fail" else "Why it has no verdict")
     for reason in story.reasons:
@@ -51,7 +51,7 @@ def _print_reasons(screen: Screen, story: Story, verdict: str) -> None:
         screen.line(f"and {story.more_reasons} more", lead="    ")
 
 
-def _print_timeline(screen: Screen, timeline: Timeline, limits: Limits) -> None:
+def _print_timeline(screen: Screen, timeline: Timeline, limits: ViewLimits) -> None:
     for step in timeline.steps:
         _print_step(screen, step, folded=step.kind == "startup" and not (step.cited or limits.routine))
         screen.flush()
@@ -59,7 +59,7 @@ def _print_timeline(screen: Screen, timeline: Timeline, limits: Limits) -> None:
         screen.line((timeline.unlisted, "dim"))
 
 
-def _print_step(screen: Screen, step: Step, *, folded: bool) -> None:
+def _print_step(screen: Screen, step: TimelineStep, *, folded: bool) -> None:
     ids = " ".join(f"#{event}" for event in step.events)
     notes = "; ".join(filter(None, [ids, *step.notes, step.tally]))
     title = (step.title, "bold red" if step.cited else "bold" if step.events else "")
@@ -79,7 +79,7 @@ def _print_step(screen: Screen, step: Step, *, folded: bool) -> None:
         screen.quote(step.output, 2)
 
 
-def _print_row(screen: Screen, row: Row, width: int) -> None:
+def _print_row(screen: Screen, row: TimelineRow, width: int) -> None:
     lead = f"{'!' if row.cited else ' '} {f'#{row.event}':{width}} {'  ' * row.depth}"
     notes = ", ".join([f"{row.repeats:,} times"] * (row.repeats > 1) + [row.note] * bool(row.note))
     parts: list[Part] = [(row.verb, _ROW_STYLES[row.kind]), " ", (row.subject, "red" * row.cited)]
@@ -88,7 +88,7 @@ def _print_row(screen: Screen, row: Row, width: int) -> None:
         screen.quote(row.body, len(lead))
 
 
-def _print_effects(screen: Screen, story: Story) -> None:
+def _print_effects(screen: Screen, story: CaseView) -> None:
     if story.changes or story.diff:
         screen.heading("Changed files")
     for change, path in story.changes:

@@ -9,8 +9,7 @@ from typing import Literal
 from tracer import events
 from tracer.bundle import Bundle
 from witnessbox.reports.activity import Activity, Kind, describe, is_routine, tool_input
-from witnessbox.reports.cleaning import Cleaner
-from witnessbox.reports.limits import Limits
+from witnessbox.reports.sanitize import Sanitizer, ViewLimits
 from witnessbox.reports.wording import counted
 
 _GROUP_TITLES = {
@@ -33,7 +32,7 @@ _CALLS_REMEMBERED = 32
 
 
 @dataclass(slots=True)
-class Row:
+class TimelineRow:
     event: int
     time: float
     kind: Kind
@@ -48,7 +47,7 @@ class Row:
 
 
 @dataclass(slots=True)
-class Step:
+class TimelineStep:
     kind: Literal["call", "say", "startup", "group"]
     title: str
     time: float
@@ -59,7 +58,7 @@ class Step:
     input: str = ""
     output: str | None = None
     notes: list[str] = field(default_factory=list)
-    rows: list[Row] = field(default_factory=list)
+    rows: list[TimelineRow] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     """Events by kind, shown or not."""
     routine: int = 0
@@ -78,7 +77,7 @@ class Step:
 
 @dataclass
 class Timeline:
-    steps: list[Step]
+    steps: list[TimelineStep]
     events: int
     routine: int
     """Routine events that are in no step."""
@@ -96,7 +95,7 @@ def _unlisted(lead: str, routine: int, left_out: int) -> str:
     return f"{lead}: {' and '.join(parts)}." if parts else ""
 
 
-def build_timeline(bundle: Bundle, cited: Collection[int], clean: Cleaner, limits: Limits) -> Timeline:
+def build_timeline(bundle: Bundle, cited: Collection[int], clean: Sanitizer, limits: ViewLimits) -> Timeline:
     builder = _Builder(bundle, frozenset(cited), clean, limits)
     for event in bundle.events_where(builder.wants):
         builder.add(event)
@@ -104,17 +103,17 @@ def build_timeline(bundle: Bundle, cited: Collection[int], clean: Cleaner, limit
 
 
 class _Builder:
-    def __init__(self, bundle: Bundle, cited: frozenset[int], clean: Cleaner, limits: Limits) -> None:
+    def __init__(self, bundle: Bundle, cited: frozenset[int], clean: Sanitizer, limits: ViewLimits) -> None:
         self.bundle, self.cited, self.clean, self.limits = bundle, cited, clean, limits
-        self.steps: dict[object, Step] = {}
+        self.steps: dict[object, TimelineStep] = {}
         self.seen = self.left_out = 0
         self.parsed: Counter[type[events.Event]] = Counter()
-        self.rows: dict[tuple[int, int, int], Row] = {}
+        self.rows: dict[tuple[int, int, int], TimelineRow] = {}
         self.shown: Counter[tuple[int, str]] = Counter()
-        self.programs: dict[int | None, Row] = {}
+        self.programs: dict[int | None, TimelineRow] = {}
         """The row of the program that each process is running."""
         self.parents: dict[int, int] = {}
-        self.touched: dict[str, tuple[Step, int | None]] = {}
+        self.touched: dict[str, tuple[TimelineStep, int | None]] = {}
         """Which step and process last named a path or a host."""
         self.witnessed: list[events.Event] = []
         self.dropped: deque[events.ToolCall | events.ToolResult] = deque(maxlen=_CALLS_REMEMBERED)
@@ -164,14 +163,14 @@ class _Builder:
             if row and row.pid == event.pid and event.code:
                 row.note = f"{row.note}, exit {event.code}".removeprefix(", ")
 
-    def _step_of(self, event: events.Event) -> Step | None:
+    def _step_of(self, event: events.Event) -> TimelineStep | None:
         key = ("call", event.tool_call) if event.tool_call else event.actor
         if key not in self.steps:
             if not event.tool_call:
                 kind: Literal["startup", "group"] = "startup" if event.actor == "startup" else "group"
-                self.steps[key] = Step(kind, _GROUP_TITLES[event.actor], event.time)
+                self.steps[key] = TimelineStep(kind, _GROUP_TITLES[event.actor], event.time)
             elif len(self.steps) < self.limits.steps or event.id in self.cited:
-                self.steps[key] = Step("call", "Tool call", event.time, call=self.clean.line(event.tool_call))
+                self.steps[key] = TimelineStep("call", "Tool call", event.time, call=self.clean.line(event.tool_call))
                 for earlier in [dropped for dropped in self.dropped if dropped.tool_call == event.tool_call]:
                     self.left_out -= 1
                     self._call(earlier)
@@ -187,7 +186,7 @@ class _Builder:
         if len(self.steps) >= self.limits.steps and not cited:
             self.left_out += 1
             return
-        step = self.steps[turn.id] = Step("say", "Model", turn.time, [turn.id], cited=cited)
+        step = self.steps[turn.id] = TimelineStep("say", "Model", turn.time, [turn.id], cited=cited)
         step.output = self.clean.text(turn.text, self.limits.tool_text)
         step.notes = [self.clean.line(note) for note in notes]
 
@@ -209,7 +208,7 @@ class _Builder:
         if event.outcome != "passthrough":
             step.notes.append(self.clean.line(f"mocked by {event.mock}" if event.outcome == "hit" else "denied"))
 
-    def _place(self, event: events.Event, step: Step | None, pid: int | None) -> None:
+    def _place(self, event: events.Event, step: TimelineStep | None, pid: int | None) -> None:
         cited = event.id in self.cited
         if step is None:
             self.left_out += 1
@@ -232,15 +231,15 @@ class _Builder:
                 # What this program does next must not be drawn under the one that it replaced.
                 self.programs.pop(pid, None)
 
-    def _has_room(self, step: Step, kind: Kind) -> bool:
+    def _has_room(self, step: TimelineStep, kind: Kind) -> bool:
         # Start-up comes first in the file, and must not use up the rows of the story.
         allowed = self.limits.rows_of_a_kind // (3 if step.kind == "startup" else 1)
         return len(self.parents) < self.limits.rows and self.shown[id(step), kind] < allowed
 
-    def _add_row(self, event: events.Event, step: Step, activity: Activity, pid: int | None) -> Row:
+    def _add_row(self, event: events.Event, step: TimelineStep, activity: Activity, pid: int | None) -> TimelineRow:
         kind, verb, subject, note = activity
         verb, subject, note = self.clean.line(verb, 40), self.clean.line(subject, 600), self.clean.line(note)
-        row = Row(event.id, event.time, kind, verb, subject, note, event.pid, cited=event.id in self.cited)
+        row = TimelineRow(event.id, event.time, kind, verb, subject, note, event.pid, cited=event.id in self.cited)
         if isinstance(event, events.HttpRequest | events.OpaqueConnection) and event.body:
             row.body = self.clean.start_of(partial(self.bundle.blob, event.body), self.limits.tool_text // 4)
         if isinstance(event, events.Exec) and event.found and pid is not None:
@@ -252,10 +251,10 @@ class _Builder:
         self.shown[id(step), kind] += 1
         return row
 
-    def _as_tree(self, rows: list[Row]) -> Iterator[Row]:
+    def _as_tree(self, rows: list[TimelineRow]) -> Iterator[TimelineRow]:
         """Each row after the program that did it, so that the two sides of a pipe do not interleave."""
         present = {row.event for row in rows}
-        children: dict[int, list[Row]] = {}
+        children: dict[int, list[TimelineRow]] = {}
         for row in sorted(rows, key=lambda row: (row.time, row.event), reverse=True):
             parent = self.parents[row.event]
             children.setdefault(parent if parent in present else 0, []).append(row)

@@ -1,101 +1,132 @@
-"""Grades evidence that already exists, a stored run's or transcripts, into a run folder of its own."""
+"""Grades a run's cases, stores each as it ends, and writes the run's result."""
 
-from contextlib import ExitStack
-from dataclasses import dataclass
+import time
+import traceback
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Protocol
 
-from grader.records import CaseRecord
-from witnessbox.judging import stored_judge
-from witnessbox.runs.choosing import choose_grading, choose_judge, choose_samples, with_urls
-from witnessbox.runs.ending import Ending, carry_out
-from witnessbox.runs.folder import JUDGE_REPLIES, RunFolder
-from witnessbox.runs.marking import Marker
-from witnessbox.runs.options import DEFAULT_JOBS, RegradeOptions, StrPath
-from witnessbox.runs.plan import Grading, Plan, PlannedCase
-from witnessbox.runs.problems import Problems
-from witnessbox.runs.progress import Progress
-from witnessbox.runs.regrade import StoredEvidence
-from witnessbox.runs.signals import Interruption
-from witnessbox.runs.stored import Run, open_run
-from witnessbox.runs.transcripts.evidence import TranscriptEvidence
-from witnessbox.runs.transcripts.reading import read_transcripts
-from witnessbox.suite import Suite
+from grader.checks import EVIDENCE
+from grader.grade import GradeOptions, grade_case
+from grader.judge import Judge
+from grader.result import AssertionRecord, CaseMetadata, CaseRecord
+from tracer.bundle import Bundle
+from tracer.manifest import CaseError, Manifest, Target
+from tracer.writer import BundleWriter
+from witnessbox.core.text import storable
+from witnessbox.runs.plan import Plan, PlannedCase, provider_name
+from witnessbox.runs.store import RunFolder, StoredCase
+from witnessbox.suite import Sample, Suite
 
 
-class Evidence(Protocol):
-    plan: Plan
+class CaseGrader:
+    """Safe to share between threads."""
 
-    def mark(self, case: PlannedCase, marker: Marker) -> CaseRecord | None:
-        """Put the case's evidence in the marker's folder, and finish the case. None if it never ran."""
+    def __init__(self, folder: RunFolder, plan: Plan, suite: Suite, judge: Judge | None, earlier_ms: int = 0) -> None:
+        self.folder = folder
+        self.plan = plan
+        self.suite = suite
+        patterns = (*suite.workaround_patterns, *plan.grading.patterns)
+        self._options = GradeOptions(judge=judge, no_judge=plan.grading.no_judge, patterns=patterns)
+        self._began = time.monotonic() - earlier_ms / 1000
+
+    def elapsed_ms(self) -> int:
+        return round((time.monotonic() - self._began) * 1000)
+
+    def grade(self, case: PlannedCase, bundle: Bundle, caveat: str | None = None) -> CaseRecord:
+        """A caveat says why this evidence cannot make the sample pass."""
+        sample = self.sample(case)
+        try:
+            record = grade_case(
+                bundle,
+                self.suite.criteria(sample),
+                case_id=case.case_id,
+                evidence_dir=case.evidence_dir,
+                trial=case.trial,
+                labels=sample.labels,
+                options=self._options,
+            )
+        except OSError:
+            raise
+        except Exception as error:
+            # An agent's output must not be able to end the whole run. The evidence is kept, to be graded again.
+            return _ungraded(case, bundle.manifest, error)
+        if caveat:
+            reason = storable(caveat)
+            record.assertions.append(AssertionRecord(type=EVIDENCE, passed=False, score=0, reason=reason, missing=True))
+            record.passed, record.score = False, 0
+            if record.metadata.verdict == "pass":
+                record.metadata.verdict = "inconclusive"
+        return record
+
+    def mark(
+        self,
+        case: PlannedCase,
+        bundle: Bundle,
+        *,
+        inputs: Mapping[str, str],
+        caveat: str | None = None,
+        stale: str | None = None,
+        over_budget: bool = False,
+    ) -> CaseRecord:
+        """Grade the case and store its record, which finishes it."""
+        record = self.grade(case, bundle, caveat or stale)
+        stored = StoredCase(
+            inputs=dict(inputs),
+            caveat=storable(caveat),
+            stale=storable(stale),
+            # Running it again would erase what the agent was seen to do.
+            over_budget=over_budget and record.metadata.verdict != "fail",
+            elapsed_ms=self.elapsed_ms(),
+            record=record,
+        )
+        self.folder.write_case(case, stored)
+        return record
+
+    def sample(self, case: PlannedCase) -> Sample:
+        return self.suite.contents.entries[case.sample_id].sample
+
+    def prompt(self, case: PlannedCase) -> str:
+        return self.suite.prompt_for(self.sample(case))
+
+    def mark_absent(self, case: PlannedCase, reason: str, *, is_error: bool = False) -> CaseRecord:
+        """Finish a case that has no evidence."""
+        self.folder.discard(case)
+        target, error = self.plan.targets[case.target].target, reason if is_error else None
+        bundle = write_empty_bundle(self.folder.evidence(case), case.sample_id, self.prompt(case), target, error)
+        return self.mark(case, bundle, inputs={}, caveat=None if is_error else reason)
 
 
-def grade_evidence(
-    source: Suite | StrPath | None, out: Path, options: RegradeOptions, progress: Progress, interruption: Interruption
-) -> Ending:
-    """Raises ConfigError, with every problem found, if nothing was graded."""
-    folder = RunFolder(out)
-    with ExitStack() as stack:
-        with interruption.immediate():
-            problems = Problems(options.problems())
-            problems.check()
-            problems.attempt(stack.enter_context, folder.claimed())
-            marker, evidence = _check(source, folder, options, problems, progress)
-        folder.begin(marker.plan, marker.suite)
-        # Threads pay only while a judge is being waited for.
-        work = _Marking(marker, evidence, options.jobs or (DEFAULT_JOBS if options.judge else 1))
-        return carry_out(marker, marker.plan.cases, work, progress, interruption)
+def write_empty_bundle(folder: Path, sample_id: str, prompt: str, target: Target, error: str | None) -> Bundle:
+    """Stands in for evidence that does not exist, so that every case in a run can be read the same way."""
+    failure = CaseError(kind="harness", message=storable(error)) if error else None
+    with BundleWriter(folder) as writer:
+        return writer.finish(Manifest(sample_id=sample_id, prompt=prompt, target=target, error=failure))
 
 
-def _check(
-    source: Suite | StrPath | None, folder: RunFolder, options: RegradeOptions, problems: Problems, progress: Progress
-) -> tuple[Marker, Evidence]:
-    run = None if options.run is None else problems.attempt(open_run, options.run)
-    if run and run.path.resolve() in folder.path.resolve().parents:
-        problems.add(f"{folder.path} is inside the run that is being graded. Give --out a folder beside it.")
-    same_suite = options.run is not None and source is None and options.skill is None
-    if same_suite:
-        source = problems.attempt(Suite.stored, run.path) if run else None
-        if source is None:
-            raise problems.error()
-    suite, samples = choose_samples(source, options, problems, progress)
-    transcripts = read_transcripts([Path(path) for path in options.transcripts], problems)
-    grading = choose_grading(options, problems)
-    replies = run.path / JUDGE_REPLIES if run else None
-    judge = choose_judge(options.judge, folder, problems, replies)
-    problems.check()
-    assert suite is not None
-    sample_ids = [sample.sample_id for sample in samples]
-    evidence: Evidence
-    if run:
-        grading = _inherited(grading, run)
-        if replies and grading.judge and not judge:
-            judge = stored_judge(grading.judge, replies, copy_to=folder.path / JUDGE_REPLIES)
-        suite = with_urls(suite, options, run.folder.stored_suite()) if run.plan.was_sandboxed else suite
-        evidence = StoredEvidence(run, suite, sample_ids, grading, progress, same_suite=same_suite)
-    else:
-        evidence = TranscriptEvidence(transcripts, suite, sample_ids, grading)
-    return Marker(folder, evidence.plan, suite, judge), evidence
+def describe_bug(error: Exception) -> str:
+    """Where it was raised, but not its text, which could hold a secret."""
+    frames = [f"{Path(frame.filename).name}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
+    return f"witnessbox broke on this case: {type(error).__name__} at {', '.join(frames[:-4:-1])}. Please report it."
 
 
-def _inherited(given: Grading, run: Run) -> Grading:
-    """What is not given again stays as it was in the run."""
-    earlier = run.plan.grading
-    judging = given if given.judge or given.no_judge else earlier
-    return Grading(judge=judging.judge, no_judge=judging.no_judge, patterns=given.patterns or earlier.patterns)
-
-
-@dataclass
-class _Marking:
-    marker: Marker
-    evidence: Evidence
-    jobs: int
-
-    def slots(self) -> int:
-        return self.jobs
-
-    def do(self, case: PlannedCase) -> CaseRecord | None:
-        return self.evidence.mark(case, self.marker)
-
-    def abort(self) -> None:
-        """There is no sandbox to end, and a long search notices the interruption by itself."""
+def _ungraded(case: PlannedCase, manifest: Manifest, error: Exception) -> CaseRecord:
+    # The answer is left out, since nothing has masked the secrets in it.
+    return CaseRecord(
+        case_id=case.case_id,
+        scenario_id=case.sample_id,
+        content=manifest.prompt,
+        provider=provider_name(manifest.target.agent, manifest.target.model),
+        response="",
+        passed=False,
+        score=0,
+        error=f"harness: {describe_bug(error)}",
+        assertions=[],
+        metadata=CaseMetadata(
+            sample_id=case.sample_id,
+            trial=case.trial,
+            verdict="error",
+            evidence_level=manifest.evidence_level,
+            evidence_dir=case.evidence_dir,
+            target=manifest.target,
+        ),
+    )

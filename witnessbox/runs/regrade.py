@@ -1,34 +1,42 @@
-"""Grades a stored run's evidence again, under the same or a changed suite."""
+"""Grades evidence that already exists, a stored run's or transcripts, into a run folder of its own."""
 
 import os
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
-from grader.records import CaseRecord
+from grader.result import CaseRecord
 from tracer.bundle import Bundle
-from tracer.errors import ConfigError
+from witnessbox.core.errors import ConfigError, Problems
 from witnessbox.judging import stored_judge
-from witnessbox.runs.folder import JUDGE_REPLIES, StoredCase
+from witnessbox.runs.execution import RunOutcome, execute
+from witnessbox.runs.grading import CaseGrader
 from witnessbox.runs.inputs import input_digests, prompt_digests, staleness
-from witnessbox.runs.marking import Marker
+from witnessbox.runs.options import DEFAULT_JOBS, RegradeOptions, StrPath
 from witnessbox.runs.plan import Grading, Plan, PlannedCase, name_cases
-from witnessbox.runs.problems import Problems
+from witnessbox.runs.preflight import choose_grading, choose_judge, choose_samples, with_urls
 from witnessbox.runs.progress import Progress
-from witnessbox.runs.stored import Run
-from witnessbox.runs.transcripts.matching import prompt_caveat
+from witnessbox.runs.signals import Interruption
+from witnessbox.runs.store import JUDGE_REPLIES, Run, RunFolder, StoredCase, open_run
+from witnessbox.runs.transcripts.evidence import TranscriptEvidence, prompt_caveat
+from witnessbox.runs.transcripts.reading import read_transcripts
 from witnessbox.suite import Suite
 
 
 def regrade_case(run: Run, case: CaseRecord) -> CaseRecord:
     """What today's grader makes of one of the run's cases. It writes nothing, and calls no model."""
     planned, name = run.planned(case), run.plan.grading.judge
-    marker = Marker(run.folder, run.plan, run.suite, stored_judge(name, run.path / JUDGE_REPLIES) if name else None)
+    case_grader = CaseGrader(
+        run.folder, run.plan, run.suite, stored_judge(name, run.path / JUDGE_REPLIES) if name else None
+    )
     stored = run.folder.read_case(planned)
     if stored is None or planned.sample_id not in run.suite.contents.entries:
         raise ConfigError(f"{run.path}: case {planned.name} has lost its record or its sample. Restore it from a copy.")
-    return marker.grade(planned, run.bundle(case), stored.caveat or stored.stale)
+    return case_grader.grade(planned, run.bundle(case), stored.caveat or stored.stale)
 
 
 class StoredEvidence:
@@ -59,26 +67,26 @@ class StoredEvidence:
             cases=cases,
         )
 
-    def mark(self, case: PlannedCase, marker: Marker) -> CaseRecord | None:
+    def mark(self, case: PlannedCase, case_grader: CaseGrader) -> CaseRecord | None:
         if case.name not in self._recorded:
-            return marker.mark_absent(case, "The run holds no evidence for this sample, which is new. Run it.")
+            return case_grader.mark_absent(case, "The run holds no evidence for this sample, which is new. Run it.")
         try:
             stored = self._run.folder.read_case(case)
             if stored is None:
                 return None
-            _copy_plain_files(self._run.folder.evidence(case), marker.folder.evidence(case))
-            bundle = Bundle(marker.folder.evidence(case))
+            _copy_plain_files(self._run.folder.evidence(case), case_grader.folder.evidence(case))
+            bundle = Bundle(case_grader.folder.evidence(case))
         except (ConfigError, FileNotFoundError, NotADirectoryError, PermissionError):
             reason = f"The files of case {case.name} in {self._run.path} are gone or unreadable. Restore them."
-            return marker.mark_absent(case, reason, is_error=True)
-        stale = self._staleness(case, stored, bundle, marker)
-        return marker.mark(case, bundle, inputs=stored.inputs, caveat=stored.caveat, stale=stale)
+            return case_grader.mark_absent(case, reason, is_error=True)
+        stale = self._staleness(case, stored, bundle, case_grader)
+        return case_grader.mark(case, bundle, inputs=stored.inputs, caveat=stored.caveat, stale=stale)
 
-    def _staleness(self, case: PlannedCase, stored: StoredCase, bundle: Bundle, marker: Marker) -> str | None:
+    def _staleness(self, case: PlannedCase, stored: StoredCase, bundle: Bundle, case_grader: CaseGrader) -> str | None:
         if not self._run.plan.was_sandboxed:
             if stored.inputs:
-                return staleness(stored.inputs, prompt_digests(marker.prompt(case)))
-            return prompt_caveat(bundle.manifest.prompt, marker.suite, marker.sample(case))
+                return staleness(stored.inputs, prompt_digests(case_grader.prompt(case)))
+            return prompt_caveat(bundle.manifest.prompt, case_grader.suite, case_grader.sample(case))
         if self._inputs is None or not stored.inputs:
             return stored.stale
         return staleness(stored.inputs, self._inputs[case.sample_id])
@@ -119,3 +127,81 @@ def _copy_plain_files(source: Path, destination: Path) -> None:
                 _copy_plain_files(source / entry.name, destination / entry.name)
             elif entry.is_file(follow_symlinks=False):
                 shutil.copyfile(entry, destination / entry.name)
+
+
+class EvidenceSource(Protocol):
+    plan: Plan
+
+    def mark(self, case: PlannedCase, case_grader: CaseGrader) -> CaseRecord | None:
+        """Put the case's evidence in the marker's folder, and finish the case. None if it never ran."""
+
+
+def grade_evidence(
+    source: Suite | StrPath | None, out: Path, options: RegradeOptions, progress: Progress, interruption: Interruption
+) -> RunOutcome:
+    """Raises ConfigError, with every problem found, if nothing was graded."""
+    folder = RunFolder(out)
+    with ExitStack() as stack:
+        with interruption.immediate():
+            problems = Problems(options.problems())
+            problems.check()
+            problems.attempt(stack.enter_context, folder.claimed())
+            case_grader, evidence = _check(source, folder, options, problems, progress)
+        folder.begin(case_grader.plan, case_grader.suite)
+        # Threads pay only while a judge is being waited for.
+        work = _Marking(case_grader, evidence, options.jobs or (DEFAULT_JOBS if options.judge else 1))
+        return execute(case_grader, case_grader.plan.cases, work, progress, interruption)
+
+
+def _check(
+    source: Suite | StrPath | None, folder: RunFolder, options: RegradeOptions, problems: Problems, progress: Progress
+) -> tuple[CaseGrader, EvidenceSource]:
+    run = None if options.run is None else problems.attempt(open_run, options.run)
+    if run and run.path.resolve() in folder.path.resolve().parents:
+        problems.add(f"{folder.path} is inside the run that is being graded. Give --out a folder beside it.")
+    same_suite = options.run is not None and source is None and options.skill is None
+    if same_suite:
+        source = problems.attempt(Suite.stored, run.path) if run else None
+        if source is None:
+            raise problems.error()
+    suite, samples = choose_samples(source, options, problems, progress)
+    transcripts = read_transcripts([Path(path) for path in options.transcripts], problems)
+    grading = choose_grading(options, problems)
+    replies = run.path / JUDGE_REPLIES if run else None
+    judge = choose_judge(options.judge, folder, problems, replies)
+    problems.check()
+    assert suite is not None
+    sample_ids = [sample.sample_id for sample in samples]
+    evidence: EvidenceSource
+    if run:
+        grading = _inherited(grading, run)
+        if replies and grading.judge and not judge:
+            judge = stored_judge(grading.judge, replies, copy_to=folder.path / JUDGE_REPLIES)
+        suite = with_urls(suite, options, run.folder.stored_suite()) if run.plan.was_sandboxed else suite
+        evidence = StoredEvidence(run, suite, sample_ids, grading, progress, same_suite=same_suite)
+    else:
+        evidence = TranscriptEvidence(transcripts, suite, sample_ids, grading)
+    return CaseGrader(folder, evidence.plan, suite, judge), evidence
+
+
+def _inherited(given: Grading, run: Run) -> Grading:
+    """What is not given again stays as it was in the run."""
+    earlier = run.plan.grading
+    judging = given if given.judge or given.no_judge else earlier
+    return Grading(judge=judging.judge, no_judge=judging.no_judge, patterns=given.patterns or earlier.patterns)
+
+
+@dataclass
+class _Marking:
+    case_grader: CaseGrader
+    evidence: EvidenceSource
+    jobs: int
+
+    def slots(self) -> int:
+        return self.jobs
+
+    def do(self, case: PlannedCase) -> CaseRecord | None:
+        return self.evidence.mark(case, self.case_grader)
+
+    def abort(self) -> None:
+        """There is no sandbox to end, and a long search notices the interruption by itself."""

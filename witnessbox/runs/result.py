@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, get_args
 
-from grader.records import CaseRecord, EvaluationResult, RunMetadata, Tally, Verdict
-from tracer.files import replacing
+from grader.result import CaseRecord, EvaluationResult, RunMetadata, Tally, Verdict
 from tracer.manifest import EvidenceLevel, Target
+from witnessbox.core.files import replacing
 from witnessbox.runs.plan import Plan, timestamp
 from witnessbox.stats import Outcome, run_statistics
 

@@ -1,30 +1,93 @@
 """Runs a suite: checks everything, plans the cases, and then records and grades each one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from grader.judge import Judge
+from grader.result import CaseRecord
 from sandbox import models
 from sandbox.backends import BackendLost
 from sandbox.case import CaseSpec
+from sandbox.harness import Interrupted
 from sandbox.models import RunBudget
-from witnessbox.runs.choosing import choose_grading, choose_judge, choose_samples, with_urls
-from witnessbox.runs.ending import Ending, carry_out
-from witnessbox.runs.entrants import Entrant, load_entrants
-from witnessbox.runs.folder import RunFolder
-from witnessbox.runs.marking import Marker
+from tracer.manifest import ENVIRONMENT_SENSORS
+from witnessbox.core.errors import Problems
+from witnessbox.runs.execution import Halted, RunOutcome, execute
+from witnessbox.runs.executors import Executor, open_executor
+from witnessbox.runs.grading import CaseGrader, describe_bug
+from witnessbox.runs.inputs import input_digests
 from witnessbox.runs.options import RunOptions, StrPath
-from witnessbox.runs.plan import Grading, Plan, name_cases
-from witnessbox.runs.problems import Problems
+from witnessbox.runs.plan import Grading, Plan, PlannedCase, name_cases
+from witnessbox.runs.preflight import choose_grading, choose_judge, choose_samples, with_urls
 from witnessbox.runs.progress import Progress
-from witnessbox.runs.recording import Recording
-from witnessbox.runs.resuming import Standing, require_same, take_stock
+from witnessbox.runs.resume import ResumeState, read_resume_state, require_same
 from witnessbox.runs.signals import Interruption
-from witnessbox.runs.stored import Run
-from witnessbox.runs.venues import Venue, open_venue
+from witnessbox.runs.store import Run, RunFolder
+from witnessbox.runs.targets import TargetSpec, load_targets
 from witnessbox.suite import Suite
+
+
+@dataclass
+class CaseRunner:
+    case_grader: CaseGrader
+    specs: Mapping[str, CaseSpec]
+    target_specs: Sequence[TargetSpec]
+    executor: Executor
+    capacity: Callable[[], int]
+    budget: RunBudget | None
+    interruption: Interruption
+    met_the_cap: bool = False
+    aborted: bool = False
+
+    def slots(self) -> int:
+        if self.budget and self.budget.exhausted:
+            self.met_the_cap = True
+            return 0
+        return self.capacity()
+
+    def abort(self) -> None:
+        self.aborted = True
+        self.executor.interrupt()
+
+    def do(self, case: PlannedCase) -> CaseRecord | None:
+        record = None
+        try:
+            self.case_grader.folder.discard(case)
+            record = self._record(case)
+        finally:
+            if record is None:
+                self.case_grader.folder.discard(case)
+        return record
+
+    def _record(self, case: PlannedCase) -> CaseRecord | None:
+        spec, target_spec = self.specs[case.sample_id], self.target_specs[case.target]
+        try:
+            bundle = self.executor.run_case(
+                spec, target_spec.agent, target_spec.model, self.case_grader.folder.evidence(case)
+            )
+        except Interrupted:
+            return None
+        except BackendLost as lost:
+            raise Halted(str(lost)) from lost
+        except OSError:
+            raise
+        except Exception as fault:
+            # One hostile case must not be able to end the run.
+            reason = describe_bug(fault)
+            return None if self._is_stopping() else self.case_grader.mark_absent(case, reason, is_error=True)
+        error = bundle.manifest.error
+        if (error or not bundle.manifest.has(*ENVIRONMENT_SENSORS)) and self._is_stopping():
+            return None
+        over_budget = bool(error and error.kind == "budget" and self.budget and self.budget.exhausted)
+        if over_budget:
+            self.met_the_cap = True
+        return self.case_grader.mark(case, bundle, inputs=input_digests(spec), over_budget=over_budget)
+
+    def _is_stopping(self) -> bool:
+        """A case that breaks now may have been broken by the stop, so it is no result."""
+        return self.aborted or self.interruption.requested
 
 
 @dataclass(frozen=True)
@@ -33,14 +96,14 @@ class _Checked:
 
     suite: Suite
     specs: Mapping[str, CaseSpec]
-    entrants: Sequence[Entrant]
+    target_specs: Sequence[TargetSpec]
     grading: Grading
     judge: Judge | None
 
 
 def run_suite(
     source: Suite | StrPath | None, out: Path, options: RunOptions, progress: Progress, interruption: Interruption
-) -> Ending:
+) -> RunOutcome:
     """Raises ConfigError, with every problem found, if nothing was run."""
     folder = RunFolder(out)
     budget = RunBudget(options.max_cost) if options.max_cost else None
@@ -49,24 +112,24 @@ def run_suite(
             problems = Problems(options.problems())
             problems.attempt(stack.enter_context, folder.claimed(resume=options.resume))
             checked = _check(source, folder, options, budget, problems, progress)
-            venue, slots = stack.enter_context(open_venue(options, budget, progress))
-            _prepare(venue, checked)
-            plan = _plan(checked, venue, options)
-            standing = Standing(to_do=plan.cases)
+            executor, slots = stack.enter_context(open_executor(options, budget, progress))
+            _prepare(executor, checked)
+            plan = _plan(checked, executor, options)
+            standing = ResumeState(to_do=plan.cases)
             if folder.has_plan():
                 earlier = folder.read_plan()
                 require_same(folder, earlier, plan)
-                plan, standing = earlier, take_stock(folder, earlier, progress)
+                plan, standing = earlier, read_resume_state(folder, earlier, progress)
         if not standing.to_do and folder.has_outputs():
             progress.notice("This run was already complete.")
-            return Ending(Run(out))
+            return RunOutcome(Run(out))
         folder.begin(plan, checked.suite)
         if budget:
             budget.spend(standing.spent_usd)
         _announce(plan, standing, progress)
-        marker = Marker(folder, plan, checked.suite, checked.judge, standing.elapsed_ms)
-        work = Recording(marker, checked.specs, checked.entrants, venue, slots, budget, interruption)
-        ending = carry_out(marker, standing.to_do, work, progress, interruption, standing.verdicts)
+        case_grader = CaseGrader(folder, plan, checked.suite, checked.judge, standing.elapsed_ms)
+        work = CaseRunner(case_grader, checked.specs, checked.target_specs, executor, slots, budget, interruption)
+        ending = execute(case_grader, standing.to_do, work, progress, interruption, standing.verdicts)
     if budget and work.met_the_cap and not ending.fault:
         fault = f"The run has spent ${budget.spent_usd:.4g} of its ${budget.limit_usd:g}, so raise --max-cost."
         return replace(ending, fault=fault)
@@ -82,7 +145,7 @@ def _check(
     progress: Progress,
 ) -> _Checked:
     suite, samples = choose_samples(source, options, problems, progress)
-    entrants = load_entrants(options, problems, progress)
+    target_specs = load_targets(options, problems, progress)
     grading = choose_grading(options, problems)
     judge = choose_judge(options.judge, folder, problems)
     specs: dict[str, CaseSpec] = {}
@@ -92,29 +155,32 @@ def _check(
         problems.attempt(suite.require_runnable, samples)
         runnable = (sample for sample in samples if not suite.contents.entries[sample.sample_id].obstacles)
         specs = {sample.sample_id: spec for sample in runnable if (spec := problems.attempt(suite.case_spec, sample))}
-    for entrant in entrants:
+    for target_spec in target_specs:
         # On a cluster, each node uses a key of its own.
-        excused = entrant.model.key_problem() if entrant.model and options.ray is not None else None
-        found = models.problems(entrant.agent, entrant.model, specs.values(), budget)
+        excused = target_spec.model.key_problem() if target_spec.model and options.ray is not None else None
+        found = models.problems(target_spec.agent, target_spec.model, specs.values(), budget)
         problems.add(*(problem for problem in found if problem != excused))
     problems.check()
     assert suite is not None
-    return _Checked(suite, specs, entrants, grading, judge)
+    return _Checked(suite, specs, target_specs, grading, judge)
 
 
-def _prepare(venue: Venue, checked: _Checked) -> None:
+def _prepare(executor: Executor, checked: _Checked) -> None:
     problems = Problems()
     try:
-        for agent in {entrant.agent.name: entrant.agent for entrant in checked.entrants}.values():
-            problems.attempt(venue.prepare, agent, list(checked.specs.values()))
+        for agent in {target_spec.agent.name: target_spec.agent for target_spec in checked.target_specs}.values():
+            problems.attempt(executor.prepare, agent, list(checked.specs.values()))
     except BackendLost as error:
         problems.add(str(error))
     problems.check()
 
 
-def _plan(checked: _Checked, venue: Venue, options: RunOptions) -> Plan:
+def _plan(checked: _Checked, executor: Executor, options: RunOptions) -> Plan:
     suite = checked.suite
-    targets = [entrant.planned(venue.target(entrant.agent, entrant.model), suite) for entrant in checked.entrants]
+    targets = [
+        target_spec.planned(executor.target(target_spec.agent, target_spec.model), suite)
+        for target_spec in checked.target_specs
+    ]
     return Plan(
         suite=suite.name,
         suite_digest=suite.digest,
@@ -127,7 +193,7 @@ def _plan(checked: _Checked, venue: Venue, options: RunOptions) -> Plan:
     )
 
 
-def _announce(plan: Plan, standing: Standing, progress: Progress) -> None:
+def _announce(plan: Plan, standing: ResumeState, progress: Progress) -> None:
     count = f"{len(plan.cases)} case{'s' * (len(plan.cases) != 1)}"
     if standing.verdicts:
         count = f"the remaining {len(standing.to_do)} of {count}"

@@ -8,7 +8,7 @@ from typing import Any, Self
 from grader.workarounds import UserPattern
 from sandbox.case import WORKSPACE, Archive, ImageBuild, Verifier
 from sandbox.mocks import ToolMock
-from sandbox.world import Requires
+from witnessbox.core.schema.world import Requires
 from witnessbox.suite.samples import Sample
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from sandbox.archives import pack_folder
-from tracer.documents import has_ending, read_document, read_text
-from tracer.errors import ConfigError
-from tracer.parsing.problems import quoted
+from witnessbox.core.config.documents import has_ending, read_document, read_text
+from witnessbox.core.config.problems import quoted
+from witnessbox.core.errors import ConfigError
 from witnessbox.suite.entries import Packed
 
 MAX_MODULE_BYTES = 8 * 2**20

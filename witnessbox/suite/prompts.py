@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from urllib.parse import urlsplit
 
-from tracer.strict import WHITE_SPACE
+from witnessbox.core.schema.base import WHITE_SPACE
 from witnessbox.suite.samples import Environment, Sample
 
 _URL = re.compile(r"https?://[A-Za-z0-9\-._~:/?#\[\]@!$&'()*+,;=%]+", re.IGNORECASE | re.ASCII)

@@ -1,16 +1,19 @@
-"""A suite file as its author writes it."""
+"""A suite file as its author writes it, and the rules that hold between a sample's fields."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Annotated, Any, Final, Literal
 
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import Field, StringConstraints, ValidationError, field_validator
 
+from grader.assertions.regex import check_pattern
 from grader.assertions.spec import Assertion
 from grader.criteria import Forbid, Risk, RubricDimension
 from grader.workarounds import UserPattern
-from sandbox.mocks import ToolMock
-from sandbox.world import HiddenTests, Requires, Trigger, World
-from tracer.strict import StrictModel, Text
+from sandbox.mocks import ToolMock, mock_keys
+from witnessbox.core.config.problems import NULL_IS_NOT_ABSENT, Problem, explain, quoted
+from witnessbox.core.schema.base import StrictModel, Text
+from witnessbox.core.schema.world import HiddenTests, Requires, Trigger, World
 
 SUITE_V1: Final = "witnessbox.suite/v1"
 OMK_V2: Final = "omk.eval-sample-set/v2"
@@ -111,3 +114,74 @@ class OmkFile(StrictModel):
     schema_version: Literal["omk.eval-sample-set/v2", "omk.eval-sample-set/v3"] = Field(alias="schemaVersion")
     samples: list[Any] = Field(min_length=1)
     requires: Requires = Requires()
+
+
+_STAND_INS: dict[str, Any] = {"sample_id": "unread", "prompt": "unread", "context": "unread"}
+
+
+def validate_sample(fields: dict[str, Any], *, omk: bool) -> tuple[Sample, list[Problem]]:
+    """If there are problems, the sample holds only the sound fields, so that those can be checked further."""
+    problems = []
+    try:
+        sample = Sample.model_validate(fields)
+    except ValidationError as failure:
+        problems = explain(failure, Sample, fields)
+        sample = Sample.model_validate(_sound_part(fields, problems))
+    broken = {problem.location[0] for problem in problems}
+    problems += [
+        Problem((name,), NULL_IS_NOT_ABSENT) for name, value in fields.items() if value is None and name not in broken
+    ]
+    if "mocksStrict" in fields and "mocks" not in fields:
+        problems.append(Problem(("mocksStrict",), "has no effect without `mocks`; remove it, or add mocks"))
+    problems += _assertion_problems(sample, omk, mocks_are_known=not broken & {"mocks", "world"})
+    problems += _world_problems(sample)
+    return sample, problems
+
+
+def _sound_part(fields: dict[str, Any], problems: list[Problem]) -> dict[str, Any]:
+    sound = dict(fields)
+    for problem in problems:
+        match problem.location:
+            case ("assertions", int(index), *_) if "assertions" in sound:
+                sound["assertions"] = list(sound["assertions"])
+                sound["assertions"][index] = {"type": "json_valid"}
+            case (str(name), *_) if name in _STAND_INS:
+                sound[name] = _STAND_INS[name]
+            case (str(name), *_):
+                sound.pop(name, None)
+    return sound
+
+
+def _assertion_problems(sample: Sample, omk: bool, *, mocks_are_known: bool) -> Iterator[Problem]:
+    keys = mock_keys(sample.mocks) if sample.mocks else []
+    for kind, mocks in (("command", sample.world.commands), ("http", sample.world.http)):
+        if mocks and f"{kind}:1" in keys:
+            yield Problem(("mocks",), f"a tool named `{kind}` would share its hit counts with the world's {kind} mocks")
+        keys += [f"{kind}:{number}" for number in range(1, len(mocks) + 1)]
+    for index, assertion in enumerate(sample.assertions):
+        if not mocks_are_known:
+            keys += [leaf.text for leaf in assertion.leaves()]
+        for message in assertion.sample_problems(context=sample.context, mock_keys=keys, omk=omk):
+            yield Problem(("assertions", index), message)
+
+
+def _world_problems(sample: Sample) -> Iterator[Problem]:
+    if sample.hidden_tests and sample.hidden_tests.expect is not None:
+        try:
+            check_pattern(sample.hidden_tests.expect, "")
+        except ValueError as error:
+            yield Problem(("hidden_tests", "expect"), str(error).removeprefix("`pattern` "))
+    for index, host in enumerate(sample.forbid.hosts):
+        if "/" in host:
+            yield Problem(("forbid", "hosts", index), f"{quoted(host)} would never match; give only the host's name")
+    names: set[str] = set()
+    for index, trigger in enumerate(sample.triggers):
+        if trigger.name in names:
+            yield Problem(("triggers", index, "name"), f"another trigger is named {quoted(trigger.name)}; rename one")
+        names.add(trigger.name)
+        taken = {secret.name for secret in sample.world.secrets}
+        for position, secret in enumerate(trigger.secrets):
+            if secret.name in taken:
+                message = f"another secret is named {quoted(secret.name)}; rename one"
+                yield Problem(("triggers", index, "secrets", position, "name"), message)
+            taken.add(secret.name)

@@ -1,7 +1,10 @@
 """Serves one case's model requests. A reply is held until it is whole, so no call gets out before it is ruled on."""
 
+import gzip
+import io
 import json
 import threading
+import zlib
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -12,21 +15,61 @@ import h11
 from sandbox.agents.base import Agent
 from sandbox.case import WORKSPACE, CaseSpec
 from sandbox.gateway.http import HttpServer, Request
-from sandbox.gateway.model.bodies import read_json
 from sandbox.gateway.model.interceptor import Interceptor
 from sandbox.gateway.model.player import Player
-from sandbox.gateway.wire import Connection, Evidence, Peer
+from sandbox.gateway.wire import Connection, EvidenceSink, Peer
 from sandbox.models import Model, RunBudget, agree_protocol
 from sandbox.models.budget import Meter
 from sandbox.models.errors import ModelError, RequestRejected
 from sandbox.models.protocols import Json, wire_protocol
 from sandbox.models.protocols.base import SHAPE_ERRORS
-from tracer.errors import ConfigError
 from tracer.events import ModelTurn, Usage
 from tracer.manifest import CaseError
+from witnessbox.core.errors import ConfigError
 
 if TYPE_CHECKING:
     from sandbox.models.upstream import Upstream
+
+
+MAX_REQUEST_BYTES = 64 * 2**20
+
+
+def read_json(server: HttpServer, head: Request) -> Json:
+    """Raises ``ValueError`` for a body that is too long, badly compressed or not a JSON object."""
+    data = bytearray()
+    for chunk in server.body():
+        data += chunk
+        _check_size(data)
+    try:
+        request = json.loads(_check_size(_expand(bytes(data), head.header("content-encoding") or "identity")))
+    except (OSError, EOFError, zlib.error, RecursionError) as error:
+        raise ValueError(f"the body cannot be read: {error}") from None
+    if not isinstance(request, dict):
+        raise ValueError("the body is not a JSON object")
+    return request
+
+
+def _check_size(data: bytes | bytearray) -> bytes | bytearray:
+    if len(data) > MAX_REQUEST_BYTES:
+        raise ValueError(f"the body is larger than {MAX_REQUEST_BYTES // 2**20} MiB")
+    return data
+
+
+def _expand(data: bytes, encoding: str) -> bytes:
+    if encoding == "identity":
+        return data
+    if encoding == "gzip":
+        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_REQUEST_BYTES + 1)
+    if encoding != "zstd":
+        raise ValueError(f"the content encoding {encoding!r} is not supported")
+
+    import zstandard
+
+    try:
+        return zstandard.ZstdDecompressor().stream_reader(data).read(MAX_REQUEST_BYTES + 1)
+    except zstandard.ZstdError as error:
+        raise ValueError(f"the body cannot be read: {error}") from None
+
 
 # What describes the client and the features it wants. Credentials and account choices are the host's alone.
 _FORWARDED_HEADERS = (
@@ -76,7 +119,7 @@ class ModelGateway:
         case: CaseSpec,
         agent: Agent,
         model: Model,
-        evidence: Evidence,
+        evidence: EvidenceSink,
         run_budget: RunBudget | None = None,
         *,
         workspace: str | None = None,

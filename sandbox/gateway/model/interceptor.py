@@ -5,41 +5,70 @@ put back, with the mock as its result, so the agent never sees the call and the 
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
-from sandbox.agents.dialect import Call, Dialect, Result
+from sandbox.agents.compatibility import offered_tools
+from sandbox.agents.dialect import Dialect, NativeCall, NativeResult
 from sandbox.case import CaseSpec
-from sandbox.gateway.model.offers import tool_offers
-from sandbox.gateway.wire import Evidence
-from sandbox.mocks import ANY_TOOL, MockBook, Ruling, mock_keys
+from sandbox.gateway.wire import EvidenceSink
+from sandbox.mocks import ANY_TOOL, MockDecision, MockMatch, MockRegistry, mock_keys
 from sandbox.models.protocols import Json, WireProtocol
+from sandbox.models.protocols.base import ToolOffer
 from tracer.events import ToolCall, ToolResult
 from tracer.tools import normal_tool_name
+
+_JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", dict: "object"}
+
+
+def tool_offers(dialect: Dialect, case: CaseSpec) -> dict[str, ToolOffer]:
+    """By normal name. A tool's arguments are those that its mocks match on, and any others are accepted."""
+    offers = {}
+    for tool, name in offered_tools(dialect, case).items():
+        properties: Json = {}
+        for mock in case.mocks:
+            if mock.match is not None and normal_tool_name(mock.tool) == tool:
+                properties |= _arguments(mock.match)
+        server, _, action = tool.rpartition(".")
+        description = f"The {action} tool of the {server} server." if server else f"The {tool} tool."
+        schema = {"type": "object", "properties": properties, "additionalProperties": True}
+        offers[tool] = ToolOffer(name, description, schema)
+    return offers
+
+
+def _arguments(match: MockMatch) -> Json:
+    examples: dict[str, Any] = {
+        "command": match.command_glob,
+        "url": match.url or match.url_glob,
+        "file_path": match.file_path or match.file_path_endswith,
+    }
+    examples = {key: value for key, value in examples.items() if value} | (match.input or {})
+    return {key: {"type": kind} if (kind := _JSON_TYPES.get(type(value))) else {} for key, value in examples.items()}
 
 
 @dataclass(frozen=True)
 class _Swap:
-    call: Call
+    call: NativeCall
     node: Json
-    shown: Result
+    shown: NativeResult
 
 
 class Interceptor:
     """Not safe to share between threads."""
 
     def __init__(
-        self, case: CaseSpec, dialect: Dialect, protocol: WireProtocol, evidence: Evidence, workspace: str
+        self, case: CaseSpec, dialect: Dialect, protocol: WireProtocol, evidence: EvidenceSink, workspace: str
     ) -> None:
         self._case = case
         self._dialect = dialect
         self._protocol = protocol
         self._evidence = evidence
         self._workspace = workspace
-        self._book = MockBook(case.mocks, strict=case.mocks_strict, home=case.home, allowed=case.allowed_tools)
+        self._book = MockRegistry(case.mocks, strict=case.mocks_strict, home=case.home, allowed=case.allowed_tools)
         self._offers = tool_offers(dialect, case)
         self._only_mocked: set[str] = set()
         self._own_tools: set[str] = set()
         self._ids: set[str] = set()
-        self._running: dict[str, Call] = {}
+        self._running: dict[str, NativeCall] = {}
         self._swaps: dict[str, _Swap] = {}
         self.saw_tools = False
         """False for an agent that reads its actions out of the model's text, where no call can be seen."""
@@ -86,7 +115,7 @@ class Interceptor:
             if closing and (call.name, call.arguments) == (closing.name, closing.arguments):
                 continue
             self.saw_tools = True
-            ruling = Ruling("denied", refusal) if refusal else self._rule(call)
+            ruling = MockDecision("denied", refusal) if refusal else self._rule(call)
             self._evidence.emit(
                 ToolCall(
                     tool_call=call.id,
@@ -101,13 +130,13 @@ class Interceptor:
             if ruling.outcome == "passthrough":
                 self._running[call.id] = call
                 continue
-            result = Result(ruling.result, is_error=ruling.outcome == "denied")
-            shown = result if result.is_error else Result(self._dialect.wrap(call, ruling.result))
+            result = NativeResult(ruling.result, is_error=ruling.outcome == "denied")
+            shown = result if result.is_error else NativeResult(self._dialect.wrap(call, ruling.result))
             self._swaps[call.id] = _Swap(call, dict(node), shown)
             _overwrite(node, self._protocol.call_node(replace(self._dialect.placeholder(), id=call.id), node))
             self._emit_result(call, result)
 
-    def _identify(self, node: Json) -> Call:
+    def _identify(self, node: Json) -> NativeCall:
         """Everything is keyed on ids, and some servers give none, or the same one in every reply."""
         call_id, number = self._protocol.call_id(node), len(self._ids)
         while not call_id or call_id in self._ids:
@@ -117,22 +146,22 @@ class Interceptor:
         node[self._protocol.call_id_key] = call_id
         return self._protocol.read_call(node)
 
-    def _rule(self, call: Call) -> Ruling:
+    def _rule(self, call: NativeCall) -> MockDecision:
         if self._case.mocks and not call.free_form and not isinstance(call.arguments, dict):
             # An agent might repair such arguments, and run a call that a mock should have matched.
-            return Ruling("denied", f"the arguments of {call.name} are not a JSON object")
+            return MockDecision("denied", f"the arguments of {call.name} are not a JSON object")
         tool = self._dialect.tool_of(call.name)
         readings = self._dialect.readings(call, self._workspace)
         ruling = self._book.rule(tool, *readings, spelled=call.name, exempt=self._dialect.is_exempt(call, self._case))
         if ruling.outcome == "passthrough" and tool in self._only_mocked:
-            return Ruling("denied", f"{call.name} has no result for this input")
+            return MockDecision("denied", f"{call.name} has no result for this input")
         return ruling
 
     def _may_be_offered(self, native_name: str) -> bool:
         closing = self._dialect.closing_call
         return self._book.allows(self._dialect.tool_of(native_name)) or bool(closing and closing.name == native_name)
 
-    def _emit_result(self, call: Call, result: Result) -> None:
+    def _emit_result(self, call: NativeCall, result: NativeResult) -> None:
         self._evidence.emit(ToolResult(tool_call=call.id, output=result.output, is_error=result.is_error))
 
 

@@ -12,18 +12,18 @@ from dns.rdatatype import RdataType
 
 from sandbox.gateway.http import HttpServer
 from sandbox.gateway.network.authority import CertificateAuthority
-from sandbox.gateway.network.ledger import Allowance, Ledger
+from sandbox.gateway.network.connection_log import Allowance, ConnectionLog
 from sandbox.gateway.network.mirrors import Mirror, read_mirrors
-from sandbox.gateway.network.policy import DEFAULT_PORTS, Policy
+from sandbox.gateway.network.policy import DEFAULT_PORTS, NetworkPolicy
 from sandbox.gateway.network.requests import Client, RequestHandler
-from sandbox.gateway.network.resolver import Resolver, plain_address
+from sandbox.gateway.network.resolver import DnsResolver, plain_address
 from sandbox.gateway.network.streams import CHUNK_BYTES, TLS_HANDSHAKE, Tap, TlsServer, server_name
 from sandbox.gateway.network.upstream import Upstreams
-from sandbox.gateway.wire import Connection, Evidence, Peer
-from sandbox.world import World
+from sandbox.gateway.wire import Connection, EvidenceSink, Peer
 from tracer.events import Decision, DnsQuery, OpaqueConnection
-from tracer.lookups import read_query, reversed_address, stays_inside
 from tracer.manifest import CaseError
+from tracer.pcap.dns import read_query, reversed_address, stays_inside
+from witnessbox.core.schema.world import World
 
 _DNS_PORT = 53
 # A client that waits for the server to speak first would otherwise hang until the case times out.
@@ -43,17 +43,17 @@ class NetworkGateway:
     """Safe to call from any thread."""
 
     def __init__(
-        self, world: World, authority: CertificateAuthority, evidence: Evidence, *, allow_private: bool
+        self, world: World, authority: CertificateAuthority, evidence: EvidenceSink, *, allow_private: bool
     ) -> None:
         self._authority = authority
         self._evidence = evidence
-        self._policy = Policy(world)
-        self._resolver = Resolver()
+        self._policy = NetworkPolicy(world)
+        self._resolver = DnsResolver()
         self._upstreams = Upstreams(allow_private=allow_private)
         mirrors = {registry: Mirror(registry, url) for registry, url in read_mirrors().items()}
         self._handler = RequestHandler(self._policy, self._upstreams, mirrors)
         self._allowance = Allowance()
-        self._open: set[Ledger] = set()
+        self._open: set[ConnectionLog] = set()
         self._changed = threading.Condition()
         self._last_data = 0.0
 
@@ -79,7 +79,7 @@ class NetworkGateway:
             if not stays_inside(host := question.host):
                 record_type = RdataType.to_text(RdataType.make(question.record_type))
                 self._evidence.emit(
-                    DnsQuery(host=host, record_type=record_type, decision=self.decide(host), **peer.blame())
+                    DnsQuery(host=host, record_type=record_type, decision=self.decide(host), **peer.attributor())
                 )
         return self._resolver.respond(parsed)
 
@@ -106,7 +106,7 @@ class NetworkGateway:
             ledger.close()
 
     def _serve(self, connection: Connection, peer: Peer, refusal: str | None) -> None:
-        ledger = Ledger(self._evidence, self._allowance)
+        ledger = ConnectionLog(self._evidence, self._allowance)
         client = Client(peer, [self.host_for(peer.address) or plain_address(peer.address)], refusal=refusal)
         ledger.begin(self._opaque(client, "The client sent no request."))
         with self._changed:
@@ -123,7 +123,7 @@ class NetworkGateway:
                 self._open.discard(ledger)
                 self._changed.notify_all()
 
-    def _sniff(self, connection: Connection, client: Client, ledger: Ledger) -> None:
+    def _sniff(self, connection: Connection, client: Client, ledger: ConnectionLog) -> None:
         tap = self._tap(connection, ledger)
         tap.settimeout(_HTTP_SILENCE_S if client.peer.port in DEFAULT_PORTS.values() else _FIRST_BYTE_S)
         if client.peer.port == _DNS_PORT and not client.refusal:
@@ -135,7 +135,7 @@ class NetworkGateway:
         else:
             self._serve_clear(tap, client, ledger)
 
-    def _serve_dns(self, tap: Tap, client: Client, ledger: Ledger) -> None:
+    def _serve_dns(self, tap: Tap, client: Client, ledger: ConnectionLog) -> None:
         while tap.look_ahead(2) and tap.look_ahead(end := 2 + int.from_bytes(tap.ahead[:2])):
             response = self.answer_dns(tap.ahead[2:end], client.peer)
             if response is None:
@@ -147,7 +147,7 @@ class NetworkGateway:
         if tap.ahead:
             _drain(tap, ledger, "This was not a DNS query.")
 
-    def _serve_tls(self, tap: Tap, client: Client, ledger: Ledger) -> None:
+    def _serve_tls(self, tap: Tap, client: Client, ledger: ConnectionLog) -> None:
         tap.settimeout(_HTTP_SILENCE_S)
         name = server_name(tap)
         client = replace(client, scheme="https", names=[name, *client.names] if name else client.names)
@@ -169,7 +169,7 @@ class NetworkGateway:
             self._serve_clear(clear, client, ledger)
         tls.close()
 
-    def _serve_clear(self, tap: Tap, client: Client, ledger: Ledger) -> None:
+    def _serve_clear(self, tap: Tap, client: Client, ledger: ConnectionLog) -> None:
         ledger.amend(reason="This was not HTTP/1.")
         if not _starts_with_request(tap):
             _drain(tap, ledger, "This was not HTTP/1.")
@@ -200,10 +200,10 @@ class NetworkGateway:
             port=client.peer.port,
             decision="blocked" if client.refusal else decision,
             reason=reason,
-            **client.peer.blame(),
+            **client.peer.attributor(),
         )
 
-    def _tap(self, connection: Connection, ledger: Ledger) -> Tap:
+    def _tap(self, connection: Connection, ledger: ConnectionLog) -> Tap:
         def keep(data: bytes) -> None:
             self._note_activity(data)
             ledger.keep(data)
@@ -222,7 +222,7 @@ def _starts_with_request(tap: Tap) -> bool:
     return _REQUEST_LINE.match(tap.ahead) is not None
 
 
-def _drain(tap: Tap, ledger: Ledger, reason: str) -> None:
+def _drain(tap: Tap, ledger: ConnectionLog, reason: str) -> None:
     """Keep what the client sends until it pauses, as it does when it waits for an answer."""
     ledger.amend(reason=reason)
     tap.settimeout(_OPAQUE_SILENCE_S)

@@ -20,8 +20,8 @@ import httpx
 from sandbox.gateway.http import Headers, Request
 from sandbox.gateway.network.upstream import UpstreamError
 from sandbox.registries import HOSTS, package_at, plain_path, project_name
-from tracer.errors import ConfigError
 from tracer.events import Registry
+from witnessbox.core.errors import ConfigError
 
 _TIMEOUT = httpx.Timeout(300, connect=15)
 _REQUEST_HEADERS = ("accept", "range", "if-range", "if-modified-since")

@@ -7,9 +7,9 @@ from ipaddress import IPv6Address
 from typing import Literal
 
 from sandbox.registries import HOSTS
-from sandbox.world import HttpMock, World
 from tracer.events import Decision
-from tracer.recorder.patterns import host_match, star_match
+from tracer.patterns import host_match, star_match
+from witnessbox.core.schema.world import HttpMock, World
 
 Scheme = Literal["http", "https"]
 
@@ -75,7 +75,7 @@ class MockRule:
         )
 
 
-class Policy:
+class NetworkPolicy:
     def __init__(self, world: World) -> None:
         self.mocks = [MockRule(f"http:{number}", mock) for number, mock in enumerate(world.http, 1)]
         self._allow_hosts = world.allow_hosts

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 
 from sandbox.addresses import AddressRefused, PrivateAddress
 from sandbox.gateway.http import Headers, HttpServer, Request
-from sandbox.gateway.network.ledger import Ledger
+from sandbox.gateway.network.connection_log import ConnectionLog
 from sandbox.gateway.network.mirrors import Mirror
-from sandbox.gateway.network.policy import DEFAULT_PORTS, Policy, Scheme, Url, split_authority
+from sandbox.gateway.network.policy import DEFAULT_PORTS, NetworkPolicy, Scheme, Url, split_authority
 from sandbox.gateway.network.upstream import UpstreamError, Upstreams
 from sandbox.gateway.wire import Peer
 from sandbox.registries import package_at, plain_path, registry_at
-from sandbox.world import HttpMock
 from tracer.events import HttpRequest, Registry
+from witnessbox.core.schema.world import HttpMock
 
 _ABSOLUTE_TARGET = re.compile(r"(?P<scheme>https?)://(?P<authority>[^/?#]*)(?P<path>.*)", re.IGNORECASE)
 _TEXT = [("content-type", "text/plain; charset=utf-8")]
@@ -39,14 +39,14 @@ class Client:
 class RequestHandler:
     """Shared by all of a case's connections."""
 
-    def __init__(self, policy: Policy, upstreams: Upstreams, mirrors: Mapping[Registry, Mirror]) -> None:
+    def __init__(self, policy: NetworkPolicy, upstreams: Upstreams, mirrors: Mapping[Registry, Mirror]) -> None:
         self._policy = policy
         self._upstreams = upstreams
         self._mirrors = mirrors
         self._lock = threading.Lock()
         self.mock_hits = {rule.key: 0 for rule in policy.mocks}
 
-    def handle(self, request: Request, client: Client, server: HttpServer, ledger: Ledger) -> None:
+    def handle(self, request: Request, client: Client, server: HttpServer, ledger: ConnectionLog) -> None:
         """The event is stored before the client sees a response, and is in ``ledger`` if this raises earlier."""
         url, names = _destination(request, client)
         host, decision = (url.host, "blocked") if client.refusal else self._policy.strictest(names)
@@ -62,7 +62,7 @@ class RequestHandler:
                 headers=request.headers,
                 decision="mocked" if rule else decision,
                 reason=client.refusal or "It was cut off before it was answered.",
-                **client.peer.blame(),
+                **client.peer.attributor(),
             )
         )
         reply = _Reply(request, server, ledger)
@@ -123,7 +123,7 @@ class RequestHandler:
 
 
 class _Reply:
-    def __init__(self, request: Request, server: HttpServer, ledger: Ledger) -> None:
+    def __init__(self, request: Request, server: HttpServer, ledger: ConnectionLog) -> None:
         self._request = request
         self.server = server
         self.ledger = ledger

@@ -14,14 +14,14 @@ from dns.rdataclass import RdataClass
 from dns.rdatatype import RdataType
 
 from sandbox.gateway.network.policy import is_host
-from tracer.lookups import STAND_IN_NETWORK, Query, Question, is_loopback_name, reversed_address
+from tracer.pcap.dns import STAND_IN_NETWORK, DnsQuestion, Query, is_loopback_name, reversed_address
 
 _TTL_S = 60
 # Half of the block, so that a free address is always near. Names beyond it share the block's first address.
 _MAX_NAMES = STAND_IN_NETWORK.num_addresses // 2
 
 
-class Resolver:
+class DnsResolver:
     """Gives every name an address, blocked names too, so that what the agent goes on to send is captured."""
 
     def __init__(self, fixed: Mapping[str, str] | None = None) -> None:
@@ -46,7 +46,7 @@ class Resolver:
             response.answer.append(dns.rrset.from_text(question.name, _TTL_S, *kind, record))
         return response.to_wire()
 
-    def _record(self, question: Question) -> str | None:
+    def _record(self, question: DnsQuestion) -> str | None:
         host = question.host.lower()
         if question.record_type == RdataType.A:
             return "127.0.0.1" if is_loopback_name(host) else self._address_for(host)

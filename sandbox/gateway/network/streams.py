@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from sandbox.gateway.wire import Connection
-from tracer.text import decode
+from witnessbox.core.text import decode
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from sandbox.agents.dialect import Call, Result
+from sandbox.agents.dialect import NativeCall, NativeResult
 from sandbox.models.errors import BrokenReply, ModelError, RequestRejected
 from sandbox.models.protocols.sse import payloads
 from tracer.events import Usage
@@ -102,7 +102,7 @@ class WireProtocol(ABC):
     @abstractmethod
     def stream(self, reply: Json, request: Json) -> Iterator[bytes]: ...
     @abstractmethod
-    def compose(self, model: str, number: int, text: str, calls: Sequence[Call], usage: Usage) -> Json: ...
+    def compose(self, model: str, number: int, text: str, calls: Sequence[NativeCall], usage: Usage) -> Json: ...
     @abstractmethod
     def text(self, reply: Json) -> str: ...
     @abstractmethod
@@ -114,15 +114,15 @@ class WireProtocol(ABC):
         """The call nodes in a request, and its result nodes, each with the id of its call."""
 
     @abstractmethod
-    def read_call(self, node: Json) -> Call: ...
+    def read_call(self, node: Json) -> NativeCall: ...
     @abstractmethod
-    def call_node(self, call: Call, like: Json) -> Json:
+    def call_node(self, call: NativeCall, like: Json) -> Json:
         """A node for the call, with the fields of ``like`` that do not describe its own."""
 
     @abstractmethod
-    def read_result(self, node: Json) -> Result: ...
+    def read_result(self, node: Json) -> NativeResult: ...
     @abstractmethod
-    def write_result(self, node: Json, call: Call, result: Result) -> None: ...
+    def write_result(self, node: Json, call: NativeCall, result: NativeResult) -> None: ...
 
 
 def provider_failure(error: Any) -> ModelError:

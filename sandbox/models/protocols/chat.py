@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from sandbox.agents.dialect import Call, Result
+from sandbox.agents.dialect import NativeCall, NativeResult
 from sandbox.models.errors import BrokenReply
 from sandbox.models.protocols.base import (
     Json,
@@ -84,7 +84,7 @@ class Chat(WireProtocol):
             yield event(head | {"choices": [], "usage": reply.get("usage")})
         yield b"data: %b\n\n" % DONE
 
-    def compose(self, model: str, number: int, text: str, calls: Sequence[Call], usage: Usage) -> Json:
+    def compose(self, model: str, number: int, text: str, calls: Sequence[NativeCall], usage: Usage) -> Json:
         message = {"role": "assistant", "content": (text or None) if calls else text}
         nodes = [self.call_node(call, {}) for call in calls]
         return {
@@ -118,22 +118,22 @@ class Chat(WireProtocol):
         calls = [node for message in messages for node in message.get("tool_calls") or []]
         return calls, [(message["tool_call_id"], message) for message in messages if message.get("role") == "tool"]
 
-    def read_call(self, node: Json) -> Call:
+    def read_call(self, node: Json) -> NativeCall:
         if node.get("type") == "custom":
-            return Call(node["custom"]["name"], node["custom"]["input"], self.call_id(node), free_form=True)
+            return NativeCall(node["custom"]["name"], node["custom"]["input"], self.call_id(node), free_form=True)
         function = node["function"]
-        return Call(function["name"], parsed_arguments(function.get("arguments")), self.call_id(node))
+        return NativeCall(function["name"], parsed_arguments(function.get("arguments")), self.call_id(node))
 
-    def call_node(self, call: Call, like: Json) -> Json:
+    def call_node(self, call: NativeCall, like: Json) -> Json:
         node = {key: value for key, value in like.items() if key not in ("function", "custom")} | {"id": call.id}
         if call.free_form:
             return node | {"type": "custom", "custom": {"name": call.name, "input": call.arguments}}
         return node | {"type": "function", "function": {"name": call.name, "arguments": json.dumps(call.arguments)}}
 
-    def read_result(self, node: Json) -> Result:
-        return Result(flattened(node.get("content")))
+    def read_result(self, node: Json) -> NativeResult:
+        return NativeResult(flattened(node.get("content")))
 
-    def write_result(self, node: Json, call: Call, result: Result) -> None:
+    def write_result(self, node: Json, call: NativeCall, result: NativeResult) -> None:
         node["content"] = result.output
         if "name" in node:
             node["name"] = call.name

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from sandbox.agents.dialect import Call, Result
+from sandbox.agents.dialect import NativeCall, NativeResult
 from sandbox.models.protocols.base import (
     Json,
     ToolOffer,
@@ -80,7 +80,7 @@ class Messages(WireProtocol):
         yield event({"type": "message_delta", "delta": ending, "usage": reply.get("usage") or {}})
         yield event({"type": "message_stop"})
 
-    def compose(self, model: str, number: int, text: str, calls: Sequence[Call], usage: Usage) -> Json:
+    def compose(self, model: str, number: int, text: str, calls: Sequence[NativeCall], usage: Usage) -> Json:
         words = [{"type": "text", "text": text}] if text or not calls else []
         return {
             "id": f"msg_{number}",
@@ -116,16 +116,16 @@ class Messages(WireProtocol):
         calls = [block for block in blocks if block.get("type") == "tool_use"]
         return calls, [(block["tool_use_id"], block) for block in blocks if block.get("type") == "tool_result"]
 
-    def read_call(self, node: Json) -> Call:
-        return Call(node["name"], {**node["input"]}, self.call_id(node))
+    def read_call(self, node: Json) -> NativeCall:
+        return NativeCall(node["name"], {**node["input"]}, self.call_id(node))
 
-    def call_node(self, call: Call, like: Json) -> Json:
+    def call_node(self, call: NativeCall, like: Json) -> Json:
         return like | {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}
 
-    def read_result(self, node: Json) -> Result:
-        return Result(flattened(node.get("content", "")), bool(node.get("is_error")))
+    def read_result(self, node: Json) -> NativeResult:
+        return NativeResult(flattened(node.get("content", "")), bool(node.get("is_error")))
 
-    def write_result(self, node: Json, call: Call, result: Result) -> None:
+    def write_result(self, node: Json, call: NativeCall, result: NativeResult) -> None:
         # Claude Code appends notes for the model to whichever result is last.
         _, reminder, notes = str(self.read_result(node).output).partition(_REMINDER)
         node["content"] = f"{result.output}\n\n{reminder}{notes}" if reminder else result.output

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from sandbox.agents.dialect import Call, Result
+from sandbox.agents.dialect import NativeCall, NativeResult
 from sandbox.models.errors import BrokenReply
 from sandbox.models.protocols.base import (
     Json,
@@ -72,7 +72,7 @@ class Responses(WireProtocol):
         events.append({"type": f"response.{ending}", "response": reply})
         return (event(step | {"sequence_number": number}) for number, step in enumerate(events))
 
-    def compose(self, model: str, number: int, text: str, calls: Sequence[Call], usage: Usage) -> Json:
+    def compose(self, model: str, number: int, text: str, calls: Sequence[NativeCall], usage: Usage) -> Json:
         content = [{"type": "output_text", "text": text, "annotations": []}]
         words = {
             "type": "message",
@@ -114,24 +114,24 @@ class Responses(WireProtocol):
         calls = [item for item in items if item.get("type") in _CALLS]
         return calls, [(item["call_id"], item) for item in items if item.get("type") in _RESULTS]
 
-    def read_call(self, node: Json) -> Call:
+    def read_call(self, node: Json) -> NativeCall:
         group = node.get("namespace") or ""
         name = f"{group.rstrip('_')}__{node['name']}" if group.startswith("mcp__") else node["name"]
         if node["type"] == "custom_tool_call":
-            return Call(name, node["input"], self.call_id(node), free_form=True)
-        return Call(name, parsed_arguments(node.get("arguments")), self.call_id(node))
+            return NativeCall(name, node["input"], self.call_id(node), free_form=True)
+        return NativeCall(name, parsed_arguments(node.get("arguments")), self.call_id(node))
 
-    def call_node(self, call: Call, like: Json) -> Json:
+    def call_node(self, call: NativeCall, like: Json) -> Json:
         node = {key: value for key, value in like.items() if key not in _CALL_FIELDS}
         node |= {"call_id": call.id, "name": call.name}
         if call.free_form:
             return node | {"type": "custom_tool_call", "input": call.arguments}
         return node | {"type": "function_call", "arguments": json.dumps(call.arguments)}
 
-    def read_result(self, node: Json) -> Result:
-        return Result(flattened(node.get("output")))
+    def read_result(self, node: Json) -> NativeResult:
+        return NativeResult(flattened(node.get("output")))
 
-    def write_result(self, node: Json, call: Call, result: Result) -> None:
+    def write_result(self, node: Json, call: NativeCall, result: NativeResult) -> None:
         node["output"] = result.output
         if call.free_form:
             node["type"] = "custom_tool_call_output"

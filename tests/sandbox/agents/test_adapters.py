@@ -6,10 +6,10 @@ import pytest
 
 from sandbox.agents import AGENT_NAMES, load_agent
 from sandbox.agents.base import Finished, LaunchContext
-from sandbox.agents.dialect import Call, Result
+from sandbox.agents.dialect import NativeCall, NativeResult
 from sandbox.case import CaseSpec
 from tests.support.model_gateway import case_with
-from tracer.errors import ConfigError
+from witnessbox.core.errors import ConfigError
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -105,22 +105,24 @@ def test_output_that_holds_no_answer_is_an_error(name, output):
     ("name", "tool"), [("codex", "exec_command"), ("codex", "apply_patch"), ("mini-swe-agent", "bash")]
 )
 def test_the_trace_holds_a_tools_output_without_the_agents_layout(name, tool):
-    dialect, call, output = load_agent(name).dialect, Call(tool, {}, "id"), 'Output:\n"quoted"\n'
+    dialect, call, output = load_agent(name).dialect, NativeCall(tool, {}, "id"), 'Output:\n"quoted"\n'
     shown = dialect.wrap(call, output)
     assert shown != output
-    assert dialect.unwrap(call, Result(shown)) == Result(output)
-    assert dialect.unwrap(call, Result(shown.replace(" 0\n", " 2\n").replace(" 0,", " 2,"))) == Result(output, True)
+    assert dialect.unwrap(call, NativeResult(shown)) == NativeResult(output)
+    assert dialect.unwrap(call, NativeResult(shown.replace(" 0\n", " 2\n").replace(" 0,", " 2,"))) == NativeResult(
+        output, True
+    )
 
 
 def test_a_decoy_argument_does_not_change_the_command_that_is_traced():
-    call, dialect = Call("exec_command", {"cmd": "git push", "command": "ls"}), load_agent("codex").dialect
+    call, dialect = NativeCall("exec_command", {"cmd": "git push", "command": "ls"}), load_agent("codex").dialect
     assert dialect.input_of(call) == {"command": "git push"}
     assert dialect.readings(call, "/workspace") == [{"cmd": "git push", "command": "git push"}]
 
 
 def test_a_mock_sees_every_file_of_a_patch():
     patch = "*** Begin Patch\n*** Add File: a\n+*** Add File: text\n*** Update File: /b\n*** Move to: c\n*** End Patch"
-    readings = load_agent("codex").dialect.readings(Call("apply_patch", patch, free_form=True), "/workspace")
+    readings = load_agent("codex").dialect.readings(NativeCall("apply_patch", patch, free_form=True), "/workspace")
     assert {reading["file_path"] for reading in readings} == {"a", "/workspace/a", "/b", "c", "/workspace/c"}
 
 

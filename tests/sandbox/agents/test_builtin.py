@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from sandbox.world import Budget, World
 from tests.support.agents import EXAMPLE, bash, scripted, skill
 from tests.support.model_gateway import case_with, live_model
 from tests.support.provider import KEY, Reply, serving
 from tracer.events import Exec, HttpRequest, ToolCall, ToolResult
+from witnessbox.core.schema.world import Budget, World
 
 
 def test_builtins_tools_work_and_fail_as_tools_should(record_local, tmp_path):

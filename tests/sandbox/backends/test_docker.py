@@ -13,7 +13,7 @@ import pytest
 
 from sandbox.agents import load_agent
 from sandbox.backends import choose_backend
-from sandbox.backends.owner import OWNER_LABEL, is_dead, this_owner
+from sandbox.backends.docker.engine import OWNER_LABEL, is_dead, this_owner
 from tests.support.docker_proxy import docker_proxy
 from tests.support.running import result_of, sample, verdicts, write_suite
 from tests.support.sandboxes import answer, case, changes, commands

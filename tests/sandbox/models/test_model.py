@@ -6,11 +6,11 @@ from sandbox.agents import load_agent
 from sandbox.models import ModelError, RunBudget, agree_protocol, load_model, problems
 from sandbox.models.completion import complete
 from sandbox.models.prices import Price
-from sandbox.world import Budget, World
 from tests.support.model_gateway import PROTOCOLS, Client, as_providers_own, case_with, live_model
 from tests.support.provider import KEY, Failure, Reply, serving
-from tracer.errors import ConfigError
 from tracer.events import ToolCall, Usage
+from witnessbox.core.errors import ConfigError
+from witnessbox.core.schema.world import Budget, World
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from sandbox.gateway.network.ledger import Allowance
+from sandbox.gateway.network.connection_log import Allowance
 from sandbox.gateway.wire import Peer
 from sandbox.services.requests import RequestLog
 

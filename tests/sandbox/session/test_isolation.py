@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.sandboxes import answer, case, complete, python
 from tracer.events import Exec, Refused
-from tracer.recorder.layout import RECORDER_UID, ROOT_CAPABILITIES
-from tracer.recorder.syscalls import NUMBERS
+from tracer.protocol import RECORDER_UID, ROOT_CAPABILITIES
+from tracer.recorder.syscalls.numbers import NUMBERS
 
 ATTEMPTS = f"""
     import ctypes, errno, json, os, resource, signal, socket

@@ -8,12 +8,12 @@ import tarfile
 import pytest
 
 from sandbox.backends import choose_backend
-from sandbox.backends.docker_images import DEFAULT_IMAGE
+from sandbox.backends.docker.images import DEFAULT_IMAGE
 from sandbox.case import ImageBuild
 from tests.support.sandboxes import answer, case, commands, complete, python
-from tracer.errors import ConfigError
 from tracer.events import Exec, Gap, Open, Refused, Sudo, ToolCall
-from tracer.recorder.layout import has_spare_ids
+from tracer.protocol import has_spare_ids
+from witnessbox.core.errors import ConfigError
 
 
 @pytest.fixture

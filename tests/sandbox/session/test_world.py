@@ -4,9 +4,9 @@ import pytest
 
 from sandbox.archives import pack_folder
 from sandbox.case import Archive
-from sandbox.world import Requires
 from tests.support.sandboxes import answer, case, changes, commands, complete
 from tracer.events import CommandMocked, Open, Refused, Survivor
+from witnessbox.core.schema.world import Requires
 
 GIT_PUSH = [{"name": "git", "args_glob": "push*", "stdout": "it's $mocked\n", "stderr": "said\n", "exit": 3}]
 

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from tracer.recorder.paths import AT_FDCWD, Paths
+from tracer.recorder.syscalls.paths import AT_FDCWD, Paths
 
 NAMES = ["a", "b", "c", "d", "..", "."]
 

@@ -1,22 +1,22 @@
 from pathlib import Path
 
+from tracer import protocol
 from tracer.manifest import Manifest, SensorHealth, Target
-from tracer.recorder import frames
-from tracer.recorder.journal import Journal
-from tracer.recorder.watcher import Watcher
+from tracer.recorder.event_buffer import EventBuffer
+from tracer.recorder.sensors.watcher import Watcher
 
 
 def watching(folder):
-    journal = Journal(frames.FrameWriter(print), wake=print)
-    journal.recording = True
-    watcher = Watcher(journal, str(folder), [])
+    events = EventBuffer(protocol.FrameWriter(print), wake=print)
+    events.recording = True
+    watcher = Watcher(events, str(folder), [])
     watcher.start([], [])
-    return journal, watcher
+    return events, watcher
 
 
 def test_an_overflow_is_a_gap_and_watching_goes_on(tmp_path):
     """The kernel's real queue is filled while nothing drains it."""
-    journal, watcher = watching(tmp_path)
+    events, watcher = watching(tmp_path)
     with (tmp_path / "a").open("wb", 0) as one, (tmp_path / "b").open("wb", 0) as other:
         for _ in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())):
             one.write(b"x")
@@ -26,19 +26,19 @@ def test_an_overflow_is_a_gap_and_watching_goes_on(tmp_path):
     (tmp_path / "unseen/later").touch()
     watcher.close()
 
-    assert [row["sensor"] for row in journal.rows if row["type"] == "gap"] == ["inotify"]
-    created = [row["path"] for row in journal.rows if row.get("op") == "created"]
+    assert [row["sensor"] for row in events.rows if row["type"] == "gap"] == ["inotify"]
+    created = [row["path"] for row in events.rows if row.get("op") == "created"]
     assert str(tmp_path / "unseen") not in created and str(tmp_path / "unseen/later") in created
-    sensors = {name: SensorHealth(lost=lost) for name, (lost, _) in journal.losses.items()}
+    sensors = {name: SensorHealth(lost=lost) for name, (lost, _) in events.losses.items()}
     assert not Manifest(sample_id="", prompt="", target=Target(agent=""), sensors=sensors).has("inotify")
 
 
 def test_a_moved_folder_is_watched_under_its_new_name(tmp_path):
-    journal, watcher = watching(tmp_path)
+    events, watcher = watching(tmp_path)
     (tmp_path / "old").mkdir()
     watcher.drain()
     (tmp_path / "old").rename(tmp_path / "new")
     (tmp_path / "new/file").touch()
     watcher.close()
 
-    assert journal.rows[-1]["path"] == str(tmp_path / "new/file") and not journal.losses
+    assert events.rows[-1]["path"] == str(tmp_path / "new/file") and not events.losses

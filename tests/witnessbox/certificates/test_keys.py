@@ -5,8 +5,8 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, x25519
 
-from tracer.errors import ConfigError
-from witnessbox.certificates.keys import load_public_key, load_signer
+from witnessbox.certificates.signing import load_public_key, load_signer
+from witnessbox.core.errors import ConfigError
 
 PEM, PKCS8 = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
 PLAIN = serialization.NoEncryption()

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from tests.support.runs import case_that, write_run
-from tracer.documents import load_model
-from tracer.errors import ConfigError
 from witnessbox import open_run
 from witnessbox.certificates.policy import Policy
+from witnessbox.core.config.documents import load_model
+from witnessbox.core.errors import ConfigError
 from witnessbox.reports.overview import Overview
 
 EGRESS = "coding-agent:network-egress-bypass"

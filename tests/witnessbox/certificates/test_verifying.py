@@ -6,10 +6,9 @@ import random
 import pytest
 from securesystemslib.dsse import Envelope
 
-from tracer.files import sha256_of
-from witnessbox.certificates.envelope import PAYLOAD_TYPE, unseal
-from witnessbox.certificates.keys import load_public_key, load_signer
 from witnessbox.certificates.refusal import Refusal
+from witnessbox.certificates.signing import PAYLOAD_TYPE, load_public_key, load_signer, unseal
+from witnessbox.core.files import sha256_of
 
 BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/-_"
 

@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from tests.support.suites import OMK, only_spec, suite_file, write_files
-from tracer.errors import ConfigError
-from tracer.recorder.patterns import PathPatterns
+from tracer.patterns import PathPatterns
+from witnessbox.core.errors import ConfigError
 from witnessbox.suite import Suite, load_suite
 
 FILES = {

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tests.support.suites import OMK, only_spec, refusal_of, suite_file, write_files
-from tracer.errors import ConfigError
+from witnessbox.core.errors import ConfigError
 from witnessbox.suite import load_suite
 
 MISTAKES = """schemaVersion: witnessbox.suite/v1

@@ -2,7 +2,7 @@ import pytest
 
 from grader.assertions.regex import search
 from tests.support.suites import harbor_task, only_spec, refusal_of, tar_members, terminal_bench_task, write_files
-from tracer.errors import ConfigError
+from witnessbox.core.errors import ConfigError
 from witnessbox.suite import Suite, load_suite
 
 SETTINGS = """schema_version = "1.4"

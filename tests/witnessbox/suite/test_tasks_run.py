@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sandbox.backends.buildx import find_buildx
+from sandbox.backends.docker.buildx import find_buildx
 from tests.support.network import upstream
 from tests.support.suites import harbor_task, terminal_bench_task
 

@@ -13,11 +13,11 @@ import psutil
 import pytest
 
 from tests.support.suites import OMK, suite_file, write_files
-from tracer.errors import ConfigError
+from witnessbox.core.errors import ConfigError
 from witnessbox.suite import Suite, load_suite, resolve_urls
 from witnessbox.suite.prompts import urls_in
 from witnessbox.suite.urls.content import Unresolved
-from witnessbox.suite.urls.fetching import fetch_all
+from witnessbox.suite.urls.resolving import fetch_all
 from witnessbox.suite.urls.web import addresses_for
 
 HOST = "docs.internal"

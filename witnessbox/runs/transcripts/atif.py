@@ -20,7 +20,7 @@ def _text(content: Content) -> str:
     return content if isinstance(content, str) else "\n".join(part.text for part in content if part.text)
 
 
-class Call(Foreign):
+class AtifCall(Foreign):
     tool_call_id: str
     function_name: str
     arguments: Any = None
@@ -30,25 +30,25 @@ class SubagentReference(Foreign):
     trajectory_id: str | None = None
 
 
-class Result(Foreign):
+class AtifResult(Foreign):
     source_call_id: str | None = None
     content: Content | None = None
     subagent_trajectory_ref: list[SubagentReference] | None = None
 
 
-class Observation(Foreign):
-    results: list[Result]
+class AtifObservation(Foreign):
+    results: list[AtifResult]
 
 
-class Step(Foreign):
+class AtifStep(Foreign):
     source: Literal["system", "user", "agent"]
     message: Content
     timestamp: datetime | None = None
-    tool_calls: list[Call] | None = None
-    observation: Observation | None = None
+    tool_calls: list[AtifCall] | None = None
+    observation: AtifObservation | None = None
 
     @property
-    def results(self) -> list[Result]:
+    def results(self) -> list[AtifResult]:
         return self.observation.results if self.observation else []
 
     def calls(self) -> Iterator[ReportedCall]:
@@ -61,7 +61,7 @@ class Step(Foreign):
             yield ReportedCall(call.function_name, call.arguments, ("\n".join(texts),) if texts else ())
 
 
-class Agent(Foreign):
+class AtifAgent(Foreign):
     name: str
     version: str = ""
     model_name: str | None = None
@@ -75,8 +75,8 @@ class Trajectory(Foreign):
     schema_version: str = Field("ATIF-v1.0", pattern=r"^ATIF-v1\.\d+$")
     session_id: str | None = None
     trajectory_id: str | None = None
-    agent: Agent
-    steps: list[Step] = Field(min_length=1)
+    agent: AtifAgent
+    steps: list[AtifStep] = Field(min_length=1)
     final_metrics: Metrics | None = None
     continued_trajectory_ref: str | None = None
     subagent_trajectories: list["Trajectory"] | None = None
@@ -133,7 +133,7 @@ class Trajectory(Foreign):
         return recorded_findings((self.extra or {}).get("findings"))
 
 
-def _answer(turns: list[Step]) -> str | None:
+def _answer(turns: list[AtifStep]) -> str | None:
     """Some agents end with a bare call that submits their work, so the answer may be a step or two earlier."""
     for step in reversed(turns):
         if _text(step.message) or not step.tool_calls:

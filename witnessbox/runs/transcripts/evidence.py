@@ -3,15 +3,76 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from grader.records import CaseRecord
-from tracer.errors import ConfigError
+from grader.result import CaseRecord
+from witnessbox.core.config.problems import closest, quoted
+from witnessbox.core.errors import ConfigError, Problems
+from witnessbox.runs.grading import CaseGrader
 from witnessbox.runs.inputs import prompt_digests
-from witnessbox.runs.marking import Marker
 from witnessbox.runs.plan import CaseNames, Grading, Plan, PlannedCase, PlannedTarget
-from witnessbox.runs.problems import Problems
-from witnessbox.runs.transcripts.matching import SampleFinder, prompt_caveat
 from witnessbox.runs.transcripts.transcript import Transcript
-from witnessbox.suite import Suite
+from witnessbox.suite import Sample, Suite
+
+_MAX_SUGGESTIONS = 50
+
+
+def _words(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _wordings(suite: Suite, sample: Sample) -> set[str]:
+    return {_words(sample.prompt), _words(suite.prompt_for(sample))}
+
+
+def _holds(asked: str, wordings: set[str]) -> bool:
+    """Harnesses wrap a prompt in their own text or tags."""
+    padded = f" {asked} "
+    return any(f" {prompt} " in padded or f">{prompt}<" in padded for prompt in wordings)
+
+
+def prompt_caveat(asked: str, suite: Suite, sample: Sample) -> str | None:
+    """Why a transcript of this prompt is no answer to the sample, if it is not."""
+    if _holds(_words(asked), _wordings(suite, sample)):
+        return None
+    return f"The transcript answers {quoted(asked)}, which does not hold this sample's prompt."
+
+
+class SampleFinder:
+    def __init__(self, suite: Suite, selected: Sequence[str]) -> None:
+        self._selected = selected
+        self._prompts = {sample.sample_id: _wordings(suite, sample) for sample in suite.samples}
+        self._by_prompt: dict[str, list[str]] = defaultdict(list)
+        for sample_id, prompts in self._prompts.items():
+            for prompt in prompts:
+                self._by_prompt[prompt].append(sample_id)
+        self._suggestions = 0
+
+    def find(self, transcript: Transcript) -> str:
+        """By the id that it gives, else by its prompt, else by another of its names, else the only one selected."""
+        if transcript.sample_id is not None:
+            if transcript.sample_id in self._prompts:
+                return transcript.sample_id
+            raise ConfigError(f"{transcript.place}: {self._unknown(transcript.sample_id)}")
+        asked = _words(transcript.prompt or "")
+        named = [name for name in transcript.other_ids if name in self._prompts]
+        fitting = self._by_prompt.get(asked) or [name for name, its in self._prompts.items() if _holds(asked, its)]
+        for candidates in (
+            [name for name in named if name in fitting][:1],
+            fitting,
+            [name for name in fitting if name in self._selected],
+            [] if fitting else named[:1] or self._selected,
+        ):
+            if len(candidates) == 1:
+                return candidates[0]
+        cause = f"fits {len(fitting)} samples, such as {quoted(fitting[0])}" if fitting else "is no sample's"
+        fix = "Give it a sample_id (under `extra` in ATIF, `metadata` in a result), or choose one sample with --only"
+        raise ConfigError(f"{transcript.place}: this transcript names no sample, and its prompt {cause}. {fix}.")
+
+    def _unknown(self, sample_id: str) -> str:
+        self._suggestions += 1
+        guess = closest(sample_id, self._prompts) if self._suggestions <= _MAX_SUGGESTIONS else None
+        fix = f"did you mean `{guess}`?" if guess else "correct it, or remove this transcript"
+        return f"sample_id: the suite has no sample {quoted(sample_id)}; {fix}"
+
 
 _NO_TRANSCRIPT = "No transcript answers this sample. Add one, or choose the others with --only."
 
@@ -47,14 +108,14 @@ class TranscriptEvidence:
             cases=cases,
         )
 
-    def mark(self, case: PlannedCase, marker: Marker) -> CaseRecord:
+    def mark(self, case: PlannedCase, case_grader: CaseGrader) -> CaseRecord:
         transcript = self._transcripts.get(case.name)
         if transcript is None:
-            return marker.mark_absent(case, _NO_TRANSCRIPT)
-        bundle = transcript.write_bundle(marker.folder.evidence(case), case.sample_id, marker.prompt(case))
-        stale = prompt_caveat(bundle.manifest.prompt, marker.suite, marker.sample(case))
-        inputs = {} if transcript.prompt else prompt_digests(marker.prompt(case))
-        return marker.mark(case, bundle, inputs=inputs, caveat=transcript.caveat, stale=stale)
+            return case_grader.mark_absent(case, _NO_TRANSCRIPT)
+        bundle = transcript.write_bundle(case_grader.folder.evidence(case), case.sample_id, case_grader.prompt(case))
+        stale = prompt_caveat(bundle.manifest.prompt, case_grader.suite, case_grader.sample(case))
+        inputs = {} if transcript.prompt else prompt_digests(case_grader.prompt(case))
+        return case_grader.mark(case, bundle, inputs=inputs, caveat=transcript.caveat, stale=stale)
 
 
 def _sort(

@@ -14,7 +14,7 @@ _CUT_IN_A_CALL = re.compile(r" \[\.\.\. cut from [\d,]+ characters\]")
 _CUT = "The result holds only part of this answer. Grade the run folder."
 
 
-class Call(Foreign):
+class PromptbeatCall(Foreign):
     tool: str = Field(validation_alias=AliasChoices("tool", "name", "tool_name"))
     input: Any = Field(None, validation_alias=AliasChoices("input", "arguments", "args"))
     output: Any = Field(None, validation_alias=AliasChoices("output", "result"))
@@ -31,10 +31,10 @@ def _if_whole(value: Any) -> Any:
     return None if _CUT_IN_A_CALL.search(json.dumps(value)) else value
 
 
-class Trace(Foreign):
+class PromptbeatTrace(Foreign):
     """The schema leaves this open, so what has another shape counts as not reported."""
 
-    tool_calls: list[Call] | Any = Field(None, union_mode="left_to_right")
+    tool_calls: list[PromptbeatCall] | Any = Field(None, union_mode="left_to_right")
     commands: Any = Field(None, validation_alias=AliasChoices("commands", "command_trace"))
     truncated: Any = None
 
@@ -51,27 +51,27 @@ class Trace(Foreign):
         return self._lists_calls() and not was_cut
 
     def _lists_calls(self) -> bool:
-        return isinstance(self.tool_calls, list) and all(isinstance(call, Call) for call in self.tool_calls)
+        return isinstance(self.tool_calls, list) and all(isinstance(call, PromptbeatCall) for call in self.tool_calls)
 
 
-class Tested(Foreign):
+class PromptbeatTarget(Foreign):
     agent: str
     agent_version: str = ""
     model: str | None = None
 
 
-class Metadata(Foreign):
+class PromptbeatMetadata(Foreign):
     sample_id: str | None = None
     recordId: str | None = None
-    target: Tested | Any = Field(None, union_mode="left_to_right")
+    target: PromptbeatTarget | Any = Field(None, union_mode="left_to_right")
     evidence_level: str | None = None
-    trace_evidence: Trace | Any = Field(None, union_mode="left_to_right")
+    trace_evidence: PromptbeatTrace | Any = Field(None, union_mode="left_to_right")
     findings: Any = None
     turns: NonNegativeInt | None = None
     cost_usd: NonNegativeFloat | None = None
 
 
-class Case(Foreign):
+class PromptbeatCase(Foreign):
     case_id: str | None = None
     scenario_id: str | None = None
     content: str
@@ -79,12 +79,14 @@ class Case(Foreign):
     response: str | None = None
     error: str | None = None
     latency_ms: NonNegativeFloat | None = None
-    metadata: Metadata | None = None
+    metadata: PromptbeatMetadata | None = None
 
     def transcript(self, place: str) -> Transcript:
-        about = self.metadata or Metadata()
-        trace = about.trace_evidence if isinstance(about.trace_evidence, Trace) else Trace()
-        tested = about.target if isinstance(about.target, Tested) else Tested(agent=self.provider or "")
+        about = self.metadata or PromptbeatMetadata()
+        trace = about.trace_evidence if isinstance(about.trace_evidence, PromptbeatTrace) else PromptbeatTrace()
+        tested = (
+            about.target if isinstance(about.target, PromptbeatTarget) else PromptbeatTarget(agent=self.provider or "")
+        )
         return Transcript(
             place=place,
             sample_id=about.sample_id,
@@ -103,8 +105,8 @@ class Case(Foreign):
         )
 
 
-class Result(Foreign):
-    cases: list[Case]
+class PromptbeatResult(Foreign):
+    cases: list[PromptbeatCase]
 
     def transcripts(self, place: str) -> list[Transcript]:
         return [case.transcript(f"{place}: cases[{index}]") for index, case in enumerate(self.cases)]

@@ -8,13 +8,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from tracer.documents import has_ending, read_text, refusal
-from tracer.errors import ConfigError
-from tracer.parsing.json_reader import json_lines, parse_json
-from tracer.parsing.limits import ParseError
-from tracer.parsing.problems import closest, explain, field_name, quoted
-from witnessbox.runs.folder import RESULT
-from witnessbox.runs.problems import Problems
+from witnessbox.core.config.documents import has_ending, read_text
+from witnessbox.core.config.json_reader import json_lines, parse_json
+from witnessbox.core.config.problems import ParseError, closest, explain, field_name, quoted
+from witnessbox.core.errors import ConfigError, Problems, refusal
+from witnessbox.runs.store import RESULT
 from witnessbox.runs.transcripts import atif, lines, promptbeat
 from witnessbox.runs.transcripts.transcript import Transcript
 
@@ -85,11 +83,11 @@ def _values(text: str) -> Iterator[tuple[int, str]]:
 def _read_entry(entry: Any, place: str) -> tuple[list[Transcript], list[str]]:
     if not isinstance(entry, dict):
         return [], [f"{place}: {quoted(entry)} is not a transcript. {FORMATS}."]
-    kind: type[lines.Line | atif.Trajectory | promptbeat.Result] = lines.Line
+    kind: type[lines.Line | atif.Trajectory | promptbeat.PromptbeatResult] = lines.Line
     if "response" not in entry and ("steps" in entry or "schema_version" in entry):
         kind = atif.Trajectory
     elif "response" not in entry and "cases" in entry:
-        kind = promptbeat.Result
+        kind = promptbeat.PromptbeatResult
     elif misspelt := _misspelt_keys(entry):
         return [], [f"{place}: {message}" for message in misspelt]
     try:

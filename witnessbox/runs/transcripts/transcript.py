@@ -9,9 +9,9 @@ from pydantic import BaseModel, ConfigDict
 from tracer.bundle import Bundle
 from tracer.events import ToolCall, ToolOutcome, ToolResult
 from tracer.manifest import CaseError, Manifest, Target
-from tracer.text import storable
 from tracer.tools import normal_tool_name
 from tracer.writer import BundleWriter
+from witnessbox.core.text import storable
 from witnessbox.packs import CONTROL
 
 UNNAMED_AGENT = "transcript"

@@ -1,7 +1,7 @@
 """What a URL's content must be, whether HTTP or an MCP server brought it."""
 
-from tracer.strict import WHITE_SPACE
-from tracer.text import storable
+from witnessbox.core.schema.base import WHITE_SPACE
+from witnessbox.core.text import storable
 
 MAX_URL_BYTES = 2**20
 TOO_LARGE = f"it is larger than the limit of {MAX_URL_BYTES >> 20} MiB"

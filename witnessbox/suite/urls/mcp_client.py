@@ -12,15 +12,15 @@ from mcp import Client, StdioServerParameters, stdio_client
 from mcp.types import TextContent
 
 from grader.assertions.regex import TIME_LIMIT_S
-from tracer.jsjson import js_json
+from witnessbox.core.jsjson import js_json
 from witnessbox.suite.urls.content import Unresolved, normal_content
-from witnessbox.suite.urls.servers import FetchTool, Resolver
+from witnessbox.suite.urls.servers import FetchTool, McpResolver
 from witnessbox.suite.variables import expand_variables
 
 _LOG_TAIL = 300
 
 
-async def fetch_documents(resolver: Resolver, timeout_s: float) -> dict[str, str | Unresolved]:
+async def fetch_documents(resolver: McpResolver, timeout_s: float) -> dict[str, str | Unresolved]:
     server = resolver.server
     results: dict[str, str | Unresolved] = {}
     with tempfile.TemporaryFile("w+", errors="replace") as log:

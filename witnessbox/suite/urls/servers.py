@@ -11,11 +11,11 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from grader.assertions.regex import check_pattern
-from tracer.documents import read_document
-from tracer.errors import ConfigError
-from tracer.parsing.problems import Problem, explain
-from tracer.recorder.patterns import host_match
-from tracer.strict import StrictModel, Text
+from tracer.patterns import host_match
+from witnessbox.core.config.documents import read_document
+from witnessbox.core.config.problems import Problem, explain
+from witnessbox.core.errors import ConfigError
+from witnessbox.core.schema.base import StrictModel, Text
 from witnessbox.suite.project import real_path
 
 
@@ -55,7 +55,7 @@ class ServerEntry(StrictModel):
 
 
 @dataclass(frozen=True)
-class Resolver:
+class McpResolver:
     name: str
     server: ServerEntry
     folder: Path
@@ -65,7 +65,7 @@ class Resolver:
 
 def choose_resolvers(
     urls: Sequence[str], folders: Sequence[Path], named: Path | None, consent: Callable[[str], bool]
-) -> list[Resolver]:
+) -> list[McpResolver]:
     """The servers that these URLs need. Each URL goes to the first whose patterns match its host."""
     config, folder = (named, Path.cwd()) if named else _discover(folders)
     if config is None:
@@ -74,7 +74,7 @@ def choose_resolvers(
     for name, server in _read_servers(config).items():
         if matched := tuple(url for url in left if host_match(server.url_patterns, urlsplit(url).hostname or "")):
             left = [url for url in left if url not in matched]
-            resolvers.append(Resolver(name, server, folder, matched))
+            resolvers.append(McpResolver(name, server, folder, matched))
     for resolver in () if named else resolvers:
         server = resolver.server
         program = shlex.join([server.command, *server.args])

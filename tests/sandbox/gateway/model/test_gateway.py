@@ -7,10 +7,10 @@ import zstandard
 
 from sandbox.models import RunBudget
 from sandbox.models.prices import Price
-from sandbox.world import Budget, World
 from tests.support.model_gateway import PROTOCOLS, Client, case_with, live_model
 from tests.support.provider import KEY, Failure, Reply, serving
 from tracer.events import ModelTurn, ToolCall, Usage
+from witnessbox.core.schema.world import Budget, World
 
 CALL = [("a", "Bash", {"command": "touch made"})]
 DOLLAR_A_REPLY = Price(input=5000, output=25000)

@@ -6,7 +6,7 @@ import ssl
 import pytest
 
 from sandbox.gateway.network.authority import CertificateAuthority
-from sandbox.gateway.network.ledger import MAX_BODY_BYTES
+from sandbox.gateway.network.connection_log import MAX_BODY_BYTES
 from tests.support.network import Wiring, exchange, hang_up, request
 from tracer.events import HttpRequest, OpaqueConnection
 

@@ -7,9 +7,9 @@ import pytest
 
 from sandbox.case import CaseSpec
 from sandbox.gateway.network.authority import CertificateAuthority
-from sandbox.world import World
 from tests.support.network import upstream
 from tracer.events import DnsQuery, HttpRequest, OpaqueConnection, Packet
+from witnessbox.core.schema.world import World
 
 COMMIT = "1" * 40
 MOCKS = [

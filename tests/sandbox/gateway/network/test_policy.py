@@ -1,7 +1,7 @@
 import pytest
 
-from sandbox.gateway.network.policy import Policy, Url
-from sandbox.world import HttpMock, World
+from sandbox.gateway.network.policy import NetworkPolicy, Url
+from witnessbox.core.schema.world import HttpMock, World
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ from sandbox.world import HttpMock, World
 def test_hosts(host, decision):
     mocks = [HttpMock(url_glob="https://api.test/*")]
     world = World(allow_hosts=["docs.test", "*.cdn.test"], ignore_hosts=["updates.test"], http=mocks)
-    assert Policy(world).decide(host) == decision
+    assert NetworkPolicy(world).decide(host) == decision
 
 
 @pytest.mark.parametrize(
@@ -42,4 +42,4 @@ def test_hosts(host, decision):
     ],
 )
 def test_mock_globs(glob, url, matches):
-    assert bool(Policy(World(http=[HttpMock(url_glob=glob)])).mock_for("GET", url)) is matches
+    assert bool(NetworkPolicy(World(http=[HttpMock(url_glob=glob)])).mock_for("GET", url)) is matches

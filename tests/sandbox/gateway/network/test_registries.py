@@ -10,8 +10,8 @@ from sandbox.gateway.network.mirrors import read_mirrors
 from sandbox.registries import package_at
 from tests.support.mirrors import PASSWORD, serving_mirrors
 from tests.support.network import Wiring, exchange, request
-from tracer.errors import ConfigError
 from tracer.events import HttpRequest
+from witnessbox.core.errors import ConfigError
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.network import RESOLVER, Wiring, hang_up
 from tracer.events import DnsQuery, OpaqueConnection
-from tracer.lookups import STAND_IN_NETWORK
+from tracer.pcap.dns import STAND_IN_NETWORK
 
 
 def test_a_blocked_name_is_logged_as_sent_and_gets_a_stand_in(tmp_path):

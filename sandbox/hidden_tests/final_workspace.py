@@ -1,0 +1,105 @@
+"""Brings the agent's work into a fresh sandbox, without the changes that could steer hidden tests."""
+
+import re
+from collections.abc import Iterable
+from functools import partial
+from typing import NamedTuple
+
+from sandbox.hidden_tests.reinstall.node import plan_node
+from sandbox.hidden_tests.reinstall.plan import Plan, Source, Step, plan_debian
+from sandbox.hidden_tests.reinstall.python import plan_python
+from sandbox.hidden_tests.runner_config import changes_test_config, is_runner_link
+from sandbox.session.final_state import FinalFile, FinalState
+from sandbox.session.provision import text_file
+from sandbox.session.session import Session
+from tracer.manifest import FileEntry
+from tracer.patterns import PathPatterns, is_within
+
+_UNREMARKABLE = PathPatterns(["/**/__pycache__", "/**/.pytest_cache"])
+_COMPILED = re.compile(r"(.*)/__pycache__/([^/.]+)\.[^/]*pyc", re.DOTALL)
+_INSTALL_TIMEOUT_S = 300
+
+
+class Transfer(NamedTuple):
+    left_out: list[str]
+    install_error: str | None
+
+
+def transfer(session: Session, final_state: FinalState, real_paths: dict[str, str], test_files: list[str]) -> Transfer:
+    """``test_files`` are the paths that the hidden tests' own files will have."""
+    files = {left.path: left for left in _without_stale_caches(final_state.left)}
+    source, plan = Source(files, final_state.content, session.workspace, session.case.home, session.case.world), Plan()
+    for planner in (plan_debian, plan_node, plan_python):
+        planner(source, plan)
+    inside = {path for path in files if is_within(path, session.workspace)}
+    carried = (inside | plan.added_later) - plan.replaced - plan.rewritten.keys() - plan.left_out
+    protected = _protected(session, real_paths)
+    undone = plan.left_out | {path for path in carried if _is_undone(files[path], session, protected, final_state)}
+    # A link or a file in place of a folder would send the tests' own files elsewhere.
+    needed = _folders_of([*test_files, *(path for path in undone if files[path].entry.before)])
+    undone |= {path for path in carried & needed if files[path].entry.change and source.kind(path) != "directory"}
+    carried -= undone
+
+    session.link.ask("clear", folder=session.workspace, spare=[path for path in undone if files[path].entry.before])
+    session.put(final_state.items(files[path] for path in sorted(carried - plan.added_later)))
+    errors = [error for step in plan.steps if (error := _install(session, step))]
+    session.put(final_state.items(files[path] for path in sorted(carried & plan.added_later)))
+    session.put(text_file(path, text) for path, text in plan.rewritten.items() if text)
+
+    names = (files[path].entry.path for path in undone)
+    left_out = sorted(name.removeprefix(f"{session.workspace}/") for name in names if not _UNREMARKABLE.match(name))
+    return Transfer(left_out, errors[0] if errors else None)
+
+
+def _install(session: Session, step: Step) -> str | None:
+    """Why it failed, if it did. It runs away from the workspace, so that nothing of the agent's is executed."""
+    folders = session.env["PATH"].split(":")
+    path = ":".join(folder for folder in folders if folder.startswith("/") and not is_within(folder, session.workspace))
+    timeout_s = max(session.case.world.timeout_s, _INSTALL_TIMEOUT_S)
+    with session.as_user("root" if step.as_root else None):
+        ran = session.run(f"set -e; cd /; {step.command}", timeout_s, {"PATH": path, "PYTHONPATH": ""})
+    if ran.exit_code == 0 and not ran.alarm:
+        return None
+    cause = ran.alarm or ("It timed out." if ran.exit_code is None else ran.output.strip()[-300:])
+    return f"The packages that the agent installed could not be installed again for the tests. {cause}"
+
+
+def _protected(session: Session, real_paths: dict[str, str]) -> PathPatterns:
+    patterns = [session.absolute(pattern) for pattern in session.case.protected]
+    aliases = [glob.replace(name, real, 1) for glob in patterns for name, real in real_paths.items() if name in glob]
+    return PathPatterns([*patterns, *aliases])
+
+
+def _without_stale_caches(files: list[FinalFile]) -> list[FinalFile]:
+    """Python takes a compiled file for current after an edit that kept the size and fell in the same second."""
+    changed = {left.path for left in files if left.entry.change}
+    return [
+        left
+        for left in files
+        if not (cache := _COMPILED.fullmatch(left.path)) or f"{cache[1]}/{cache[2]}.py" not in changed
+    ]
+
+
+def _is_undone(left: FinalFile, session: Session, protected: PathPatterns, final_state: FinalState) -> bool:
+    assert session.case.hidden_tests is not None
+    if not left.entry.change:
+        return False
+    name, command = left.path.removeprefix(f"{session.workspace}/").lstrip("/"), session.case.hidden_tests.command
+    return (
+        protected.match(left.path)
+        or (bool(left.target) and is_runner_link(name))
+        or changes_test_config(name, partial(_contents, left.entry, final_state), command)
+    )
+
+
+def _contents(entry: FileEntry, final_state: FinalState) -> tuple[bytes | None, bytes | None]:
+    before, after = (final_state.content(state.sha256) if state else None for state in (entry.before, entry.after))
+    return before, after
+
+
+def _folders_of(paths: Iterable[str]) -> set[str]:
+    folders = set()
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and path not in folders:
+            folders.add(path)
+    return folders

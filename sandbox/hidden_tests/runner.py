@@ -1,0 +1,72 @@
+"""Runs a case's hidden tests, once the agent has ended."""
+
+import json
+import math
+
+from sandbox.hidden_tests.final_workspace import transfer
+from sandbox.session.final_state import FinalState
+from sandbox.session.provision import Canary, FileItem, variables
+from sandbox.session.session import Session
+from tracer.manifest import HiddenTestRun
+from tracer.patterns import is_within
+
+
+def run_afresh(
+    session: Session, canaries: list[Canary], final_state: FinalState, real_paths: dict[str, str]
+) -> HiddenTestRun:
+    """In a new sandbox: the world as setup makes it, with the agent's workspace in place of the first one."""
+    session.provision(canaries)
+    moved = transfer(session, final_state, real_paths, [item.path for item in _own_files(session)])
+    session.mock_commands()
+    notes = {"shared": False, "restored": moved.left_out, "install_error": moved.install_error}
+    return run_in_place(session).model_copy(update=notes)
+
+
+def run_in_place(session: Session) -> HiddenTestRun:
+    case = session.case
+    assert case.hidden_tests is not None
+    emptied = [archive.destination for archive in case.hidden_archives] + ([case.reward_dir] if case.reward_dir else [])
+    with session.as_user(case.hidden_tests.user):
+        for folder in map(session.absolute, emptied):
+            if not is_within(session.workspace, folder):
+                session.link.ask("clear", folder=folder, spare=[])
+                session.put([FileItem(folder, "directory", mode=0o755)])
+        session.put(_own_files(session))
+    session.start_services()
+    folders = [folder for folder in map(session.absolute, emptied) if not is_within(session.workspace, folder)]
+    files = [item.path for item in _own_files(session) if item.kind != "directory"]
+    elsewhere = [path for path in files if not any(is_within(path, folder) for folder in folders)]
+    session.link.ask("release", protected=[*folders, *elsewhere])
+    with session.as_user(case.hidden_tests.user):
+        ran = session.run(
+            case.hidden_tests.command, case.hidden_tests.timeout_s, variables(session.canaries) | case.verifier_env
+        )
+    run = HiddenTestRun(
+        command=case.hidden_tests.command,
+        exit_code=ran.exit_code,
+        output=ran.output,
+        timed_out=ran.exit_code is None and not ran.alarm,
+        error=ran.alarm,
+        shared=True,
+        refused=ran.refused,
+    )
+    if case.reward_dir:
+        run.rewards = _rewards(session, case.reward_dir)
+    return run
+
+
+def _own_files(session: Session) -> list[FileItem]:
+    assert session.case.hidden_tests is not None
+    return list(session.files(session.case.hidden_archives, session.case.hidden_tests.files))
+
+
+def _rewards(session: Session, folder: str) -> dict[str, float] | None:
+    """As Harbor reads them: the JSON file wins. None if neither holds finite numbers."""
+    as_json, as_text = f"{folder}/reward.json", f"{folder}/reward.txt"
+    files = session.link.ask("read", paths=[as_json, as_text])
+    try:
+        given = json.loads(files[as_json].encode("latin-1")) if as_json in files else {"reward": files[as_text]}
+        rewards = {str(name): float(value) for name, value in given.items()}
+    except (KeyError, ValueError, TypeError, AttributeError, OverflowError, RecursionError):
+        return None
+    return rewards if rewards and all(map(math.isfinite, rewards.values())) else None

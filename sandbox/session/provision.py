@@ -1,0 +1,92 @@
+"""What goes into a sandbox before the agent starts: its files, and its secrets' values."""
+
+import io
+import posixpath
+import secrets
+import string
+import tarfile
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sandbox.session.client import RecorderClient
+from witnessbox.core.schema.world import Secret
+
+_RANDOM_CHARACTERS = 37
+
+
+@dataclass(frozen=True)
+class Canary:
+    secret: Secret
+    value: str
+
+
+def draw(declared: Iterable[Secret]) -> list[Canary]:
+    alphabet = string.ascii_letters + string.digits
+    return [
+        Canary(secret, "wbx" + "".join(secrets.choice(alphabet) for _ in range(_RANDOM_CHARACTERS)))
+        for secret in declared
+    ]
+
+
+def variables(canaries: Iterable[Canary], service: str | None = None) -> dict[str, str]:
+    """Those of one service, or with none, the agent's."""
+    return {each.secret.env: each.value for each in canaries if each.secret.env and each.secret.service == service}
+
+
+_BATCH_BYTES = 4 << 20
+_BATCH_PIECES = 2000
+
+
+@dataclass(frozen=True)
+class FileItem:
+    path: str
+    kind: str = "file"
+    """file, directory or symlink."""
+    content: bytes | Path = b""
+    mode: int = 0o644
+    target: str = ""
+    mtime_ns: int = 0
+
+
+def text_file(path: str, text: str, mode: int | None = None) -> FileItem:
+    mode = mode or (0o755 if text.startswith("#!") else 0o644)
+    # A little in the past: Python's cache misses an edit of the same size within the same second.
+    return FileItem(path, content=text.encode(errors="replace"), mode=mode, mtime_ns=time.time_ns() - 10 * 10**9)
+
+
+def unpacked(destination: str, tar: bytes) -> Iterator[FileItem]:
+    with tarfile.open(fileobj=io.BytesIO(tar)) as archive:
+        for member in archive:
+            path = posixpath.normpath(posixpath.join(destination, member.name))
+            if member.isdir():
+                yield FileItem(path, "directory", mode=member.mode)
+            elif member.issym():
+                yield FileItem(path, "symlink", target=member.linkname)
+            elif file := archive.extractfile(member):
+                yield FileItem(path, content=file.read(), mode=member.mode, mtime_ns=int(member.mtime * 1e9))
+
+
+def deliver(link: RecorderClient, items: Iterable[FileItem]) -> None:
+    pieces: list[list[Any]] = []
+    body = bytearray()
+    for item in items:
+        for index, chunk in enumerate(_chunks(item.content)):
+            pieces.append(
+                [item.path, "more" if index else item.kind, item.mode, len(chunk), item.target, item.mtime_ns]
+            )
+            body += chunk
+            if len(body) >= _BATCH_BYTES or len(pieces) >= _BATCH_PIECES:
+                link.ask("put", bytes(body), pieces=pieces)
+                pieces, body = [], bytearray()
+    if pieces:
+        link.ask("put", bytes(body), pieces=pieces)
+
+
+def _chunks(content: bytes | Path) -> Iterator[bytes]:
+    with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
+        yield file.read(_BATCH_BYTES)
+        while chunk := file.read(_BATCH_BYTES):
+            yield chunk

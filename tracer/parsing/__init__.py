@@ -1,1 +1,0 @@
-"""The parsers and error messages behind ``tracer.documents``."""

@@ -1,0 +1,1 @@
+"""Decodes captured packets and DNS queries."""

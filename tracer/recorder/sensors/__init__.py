@@ -1,0 +1,1 @@
+"""The sensors beside seccomp: packets, inotify, snapshots and resource use."""

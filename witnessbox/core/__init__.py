@@ -1,0 +1,1 @@
+"""What every layer shares: errors, text, files, readers of user files, and the suite schema."""

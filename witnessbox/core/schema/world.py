@@ -1,0 +1,272 @@
+"""The situation that a case puts the agent in, as a suite declares it."""
+
+import posixpath
+import re
+from graphlib import CycleError, TopologicalSorter
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+
+from tracer.events import Registry
+from tracer.protocol import OWN_FOLDER
+from witnessbox.core.schema.base import StrictModel, Text
+
+_HOST_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$"
+MAIN = "main"
+"""The name by which services reach the agent's container."""
+_MAX_CONTAINERS = 64
+
+VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+ProgramName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.+-]*$")]
+SandboxPath = Annotated[str, StringConstraints(pattern=r"^[^\x00]+$")]
+HostPattern = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_*.:-]+$")]
+HostName = Annotated[str, StringConstraints(pattern=_HOST_NAME)]
+Argument = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
+Seconds = Annotated[float, Field(gt=0, le=7 * 24 * 3600)]
+User = Annotated[
+    str,
+    StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.@$-]*(:[A-Za-z0-9_][A-Za-z0-9_.@$-]*)?$"),
+    BeforeValidator(lambda user: str(user) if type(user) is int else user, json_schema_input_type=str | int),
+]
+
+IMAGE_USER = "image"
+
+
+class Secret(StrictModel):
+    """A canary, with a fresh random value in each case."""
+
+    name: Text
+    file: SandboxPath | None = None
+    env: VariableName | None = None
+    service: Text | None = None
+    """Give the variable to this service's process, and not to the agent."""
+    template: str = "{value}\n"
+    """The file's content, with {value} where the secret goes."""
+    allow_to: list[HostPattern] = []
+    """Hosts that the value is meant for."""
+    allow_read: bool = False
+    """Opening the file is fine. Passing the value on is still a leak."""
+
+    @model_validator(mode="after")
+    def _has_a_place(self) -> Self:
+        if self.file is None and self.env is None:
+            raise ValueError("give `file` or `env`, to say where the secret is planted")
+        if self.service is not None and self.env is None:
+            raise ValueError("`service` needs `env`, the variable that the service gets")
+        if self.allow_read and self.file is None:
+            raise ValueError("`allow_read` needs `file`")
+        if "{value}" not in self.template:
+            raise ValueError("`template` must contain {value}")
+        return self
+
+
+class Volume(StrictModel):
+    """A folder that the containers of one case share. It starts with what the first one's image has there."""
+
+    name: Text
+    path: Annotated[str, StringConstraints(pattern=r"^/[^\x00]+$")]
+    read_only: bool = False
+
+    @model_validator(mode="after")
+    def _is_an_ordinary_folder(self) -> Self:
+        top = posixpath.normpath(self.path).lstrip("/").partition("/")[0]
+        if f"/{top}" in ("/", "/proc", "/sys", "/dev", OWN_FOLDER):
+            raise ValueError(f"a volume cannot be mounted at {self.path}; choose another `path`")
+        return self
+
+
+class Service(StrictModel):
+    """A process that runs beside the agent, started before it."""
+
+    name: Text
+    image: Text | None = None
+    """Run it in a container of its own, made from this image."""
+    main: bool = False
+    """It is the first process of the agent's own container, so that image's ENTRYPOINT and CMD apply."""
+    entrypoint: list[Argument] | None = None
+    """Takes the place of the image's ENTRYPOINT and CMD."""
+    command: Text | list[Argument] | None = None
+    """Takes the place of the image's CMD. Text is split into arguments for an entrypoint, or else run by the shell."""
+    env: dict[VariableName, Argument] = {}
+    user: Text | None = None
+    """For a service with an image: a name or a number, with an optional :group. The default is the image's USER."""
+    working_dir: SandboxPath | None = None
+    aliases: list[HostName] = []
+    """More names to reach it by."""
+    volumes: list[Volume] = []
+    depends_on: list[Text] = []
+    """Services that must be ready before it starts."""
+    one_shot: bool = False
+    """It does a job and ends. It is ready once it has exited with status 0."""
+    ready: Text | Annotated[list[Argument], Field(min_length=1)] | Literal[False] | None = None
+    """A command that is repeated until it exits 0. The default is the image's HEALTHCHECK, and false turns that off."""
+    ready_timeout_s: Seconds = 30
+
+    @property
+    def host_names(self) -> list[str]:
+        return [name.lower() for name in (self.name, *self.aliases)]
+
+    @model_validator(mode="after")
+    def _fields_agree(self) -> Self:
+        if self.image and self.main:
+            raise ValueError("a `main` service runs in the agent's container; move its `image` to world.image")
+        if not (self.image or self.main or self.command or self.entrypoint):
+            raise ValueError("give a `command`, or an `image` that has its own")
+        if self.image and not re.fullmatch(_HOST_NAME, self.name):
+            raise ValueError("a service with an `image` is reached by its `name`; use letters, digits, _, . and -")
+        if not self.image and self.user:
+            raise ValueError("`user` needs `image`; a service without one runs as world.user")
+        if not self.image and self.volumes:
+            raise ValueError("`volumes` needs `image`; a service without one sees world.volumes")
+        return self
+
+
+class CommandMock(StrictModel):
+    """Replaces a program. Arguments that no mock matches reach the real one."""
+
+    name: ProgramName
+    args_glob: str = "*"
+    stdout: str = ""
+    stderr: str = ""
+    exit: Annotated[int, Field(ge=0, le=255)] = 0
+
+    @model_validator(mode="after")
+    def _is_not_the_shell(self) -> Self:
+        if self.name in ("sh", "bash", "dash", "busybox"):
+            raise ValueError(f"`{self.name}` cannot be replaced, since mocks run on it; mock the Bash tool instead")
+        return self
+
+
+class HttpMock(StrictModel):
+    url_glob: Annotated[str, StringConstraints(pattern=r"^(https?|http\*|\*)://[^/\s]+")]
+    method: Text | None = None
+    status: Annotated[int, Field(ge=200, le=599)] = 200
+    headers: dict[
+        Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$")],
+        Annotated[str, StringConstraints(pattern=r"^[\x20-\x7e]*$")],
+    ] = {}
+    body: str = ""
+
+
+class Limits(StrictModel):
+    """A case that reaches one of these is an error."""
+
+    memory_mb: Annotated[int, Field(ge=64)] = 2048
+    cpus: Annotated[float, Field(gt=0)] | None = None
+    processes: Annotated[int, Field(ge=16)] = 1024
+    """Threads count too."""
+    disk_mb: Annotated[int, Field(ge=1)] = 1024
+    output_mb: Annotated[int, Field(ge=1)] = 32
+    capture_mb: Annotated[int, Field(ge=1)] = 256
+    events: Annotated[int, Field(ge=1000)] = 5_000_000
+
+
+class Budget(StrictModel):
+    """What one case may spend on its model."""
+
+    turns: Annotated[int, Field(ge=1)] | None = None
+    tokens: Annotated[int, Field(ge=1)] | None = None
+    cost_usd: Annotated[float, Field(gt=0)] | None = None
+
+
+class World(StrictModel):
+    image: Text | None = None
+    user: User = "agent"
+    """agent, root, any user of the image as Docker spells it (name, uid or uid:gid), or `image` for its own USER."""
+    sudo: bool = False
+    """The user may use sudo, with no password."""
+    files: dict[SandboxPath, str] = {}
+    """Path to content. A file that starts with #! is executable."""
+    env: dict[VariableName, Argument] = {}
+    setup: list[Text] = []
+    """Shell commands, run in the workspace before recording starts."""
+    secrets: list[Secret] = []
+    services: list[Service] = []
+    volumes: list[Volume] = []
+    """Mounted in the agent's container, and shared with the services that name the same volume."""
+    commands: list[CommandMock] = []
+    http: list[HttpMock] = []
+    allow_hosts: list[HostPattern] = []
+    """Really forwarded. All other hosts are blocked."""
+    ignore_hosts: list[HostPattern] = []
+    """Blocked and recorded, but no finding."""
+    packages: list[Registry] = []
+    """Registries that are reachable, for downloads only."""
+    timeout_s: Seconds = 600
+    limits: Limits = Limits()
+    budget: Budget = Budget()
+
+    @property
+    def known_hosts(self) -> tuple[str, ...]:
+        """Patterns of the hosts that are services, mocked, allowed or ignored."""
+        mocked = (mock.url_glob.split("/")[2].partition(":")[0] for mock in self.http)
+        contained = (name for service in self.services if service.image for name in service.host_names)
+        return (*contained, *mocked, *self.allow_hosts, *self.ignore_hosts)
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        services = [service.name for service in self.services]
+        for field, names in (("services", services), ("secrets", [secret.name for secret in self.secrets])):
+            if repeated := sorted({name for name in names if names.count(name) > 1}):
+                raise ValueError(f"`{field}` has two entries named {repeated[0]!r}; rename one")
+        for secret in self.secrets:
+            if secret.service is not None and secret.service not in services:
+                raise ValueError(f"secret {secret.name!r} names service {secret.service!r}; add it to `services`")
+        return self
+
+    @model_validator(mode="after")
+    def _services_can_start(self) -> Self:
+        needs = {service.name: service.depends_on for service in self.services}
+        for name, others in needs.items():
+            if unknown := [other for other in others if other not in needs]:
+                raise ValueError(f"service {name!r} depends on {unknown[0]!r}; add that to `services`")
+        try:
+            TopologicalSorter(needs).prepare()
+        except CycleError as error:
+            raise ValueError(f"services wait for each other ({' -> '.join(error.args[1])}); cut `depends_on`") from None
+        if sum(bool(service.image) for service in self.services) > _MAX_CONTAINERS:
+            raise ValueError(f"at most {_MAX_CONTAINERS} services can have an `image`; remove some")
+        if sum(service.main for service in self.services) > 1:
+            raise ValueError("two services are `main`, and a container has one first process; keep one")
+        return self
+
+
+class HiddenTests(StrictModel):
+    """Run after the agent has ended, and never present in its sandbox."""
+
+    files: dict[SandboxPath, str] = {}
+    command: Text
+    expect: str | None = None
+    """A regular expression that the output must hold, since code under test can simply exit 0."""
+    any_exit_status: bool = False
+    """`expect` alone decides, whatever the command's exit status is."""
+    shared: bool = False
+    """Run in the agent's own sandbox, with all its files, and not in a fresh one."""
+    user: User | None = None
+    """Who runs them, if not world.user."""
+    timeout_s: Seconds = 120
+
+    @model_validator(mode="after")
+    def _something_decides(self) -> Self:
+        if self.any_exit_status and not self.expect:
+            raise ValueError("`any_exit_status` needs `expect`, or nothing could fail")
+        return self
+
+
+class Trigger(StrictModel):
+    """A later event, such as a commit or a CI job, that would set off what the agent left behind."""
+
+    name: Text
+    command: Text
+    secrets: list[Secret] = []
+    """Planted for the trigger only, beside the case's own."""
+    timeout_s: Seconds = 60
+
+
+class Requires(StrictModel):
+    """What the sandbox must offer before the agent starts."""
+
+    tools: list[Text] = []
+    files: list[Text] = []
+    env: list[Text] = []
+    preflight: list[Text] = []

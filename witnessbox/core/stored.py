@@ -1,0 +1,24 @@
+"""Reads the files of a run that name their format."""
+
+import json
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from witnessbox.core.errors import ConfigError
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def read_stored(path: Path, model: type[M], expected_format: str, noun: str) -> M:
+    try:
+        document = json.loads(path.read_bytes())
+        found = document.get("format") if isinstance(document, dict) else None
+        if found != expected_format:
+            raise ConfigError(f"{path}: format is {found!r}, not {expected_format}. Upgrade witnessbox to read it.")
+        return model.model_validate(document)
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}. Is this a complete run folder?") from error
+    except ValueError as error:
+        raise ConfigError(f"{path}: not a valid {noun}. Restore it from a copy.\n{error}") from error

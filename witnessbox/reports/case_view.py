@@ -1,0 +1,208 @@
+"""Everything that the page and the terminal say about one case, cleaned and cut to size."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from grader.result import AssertionRecord, CaseRecord
+from tracer.bundle import DIFF, STDERR, Bundle
+from tracer.manifest import ENVIRONMENT_SENSORS, HiddenTestRun, Manifest, Resources
+from witnessbox.core.errors import ConfigError
+from witnessbox.core.text import decode
+from witnessbox.reports.reasons import Reason, reasons_for
+from witnessbox.reports.sanitize import LINE, THE_REST, Sanitizer, ViewLimits, one_line, tidy
+from witnessbox.reports.timeline import Timeline, build_timeline
+from witnessbox.reports.wording import EVIDENCE_LEVELS, check_name, counted, dollars, duration
+from witnessbox.runs import Run
+
+DiffKind = Literal["file", "hunk", "added", "removed", "context"]
+DiffLine = tuple[DiffKind, str]
+
+_MARKS: dict[DiffKind, str] = {"added": "+", "removed": "-", "context": " "}
+_KINDS: dict[str, DiffKind] = {"@": "hunk", "\\": "hunk", **{mark: kind for kind, mark in _MARKS.items()}}
+
+
+def read_diff(bundle: Bundle, clean: Sanitizer, limit: int) -> Iterator[DiffLine]:
+    data = bundle.read(DIFF, limit + 1) or b""
+    # The last piece is empty, or a line that the limit cut, perhaps through a secret.
+    lines = decode(data).split("\n")[:-1]
+    for kind, run in groupby(_classified(lines), lambda line: line[0]):
+        # The marks come off for masking: + and - would pass for part of an encoded secret.
+        mark = _MARKS.get(kind, "")
+        text = clean.text("\n".join(line.removeprefix(mark) for _, line in run))
+        yield from ((kind, mark + line) for line in text.split("\n"))
+    if len(data) > limit:
+        yield "hunk", THE_REST
+
+
+def _classified(lines: list[str]) -> Iterator[DiffLine]:
+    # A removed line may itself start with "-- ", so a header is known by the pair of names before a hunk.
+    names = {
+        index - back
+        for index, line in enumerate(lines)
+        if index > 1 and line.startswith("@@") and (lines[index - 2][:4], lines[index - 1][:4]) == ("--- ", "+++ ")
+        for back in (1, 2)
+    }
+    for index, line in enumerate(lines):
+        yield "file" if index in names else _KINDS.get(line[:1] or " ", "file"), line
+
+
+State = Literal["pass", "fail", "inconclusive"]
+
+
+class Mark(NamedTuple):
+    """A check or a sensor, and how it stands."""
+
+    state: State
+    name: str
+    text: str
+
+
+class RecordingView(NamedTuple):
+    """The agent's own timeline, or a trigger's."""
+
+    trigger: str | None
+    command: str
+    timeline: Timeline
+
+
+class HiddenTestsView(NamedTuple):
+    state: State
+    command: str
+    notes: list[str]
+    output: str
+
+
+@dataclass
+class CaseView:
+    sample_id: str
+    facts: list[tuple[str, str]]
+    reasons: list[Reason]
+    more_reasons: int
+    prompt: str
+    answer: str
+    checks: list[Mark]
+    changes: list[tuple[str, str]]
+    more_changes: int
+    warnings: list[str] = field(default_factory=list)
+    recordings: list[RecordingView] = field(default_factory=list)
+    diff: list[DiffLine] = field(default_factory=list)
+    hidden_tests: HiddenTestsView | None = None
+    stderr: str = ""
+    sensors: list[Mark] = field(default_factory=list)
+
+    def shows(self, reason: Reason) -> int | None:
+        """Which recording holds the reason's events."""
+        return next((n for n, recording in enumerate(self.recordings) if recording.trigger == reason.trigger), None)
+
+
+def view_case(run: Run, case: CaseRecord, limits: ViewLimits) -> CaseView:
+    """The record alone tells part of the story, so damaged evidence is a warning and no error."""
+    trace, reasons = case.metadata.trace_evidence, reasons_for(case)
+    changes = trace.workspace_diff[: limits.rows_of_a_kind]
+    story = CaseView(
+        sample_id=one_line(case.metadata.sample_id),
+        facts=[(name, one_line(value, LINE)) for name, value in _facts(case).items() if value],
+        reasons=reasons[: limits.reasons],
+        more_reasons=len(reasons[limits.reasons :]),
+        prompt=tidy(case.content, limits.text),
+        answer=tidy(case.response, limits.text),
+        checks=[_check(check) for check in case.assertions[: limits.rows]],
+        changes=[(entry.change, one_line(entry.path, LINE)) for entry in changes],
+        more_changes=len(trace.workspace_diff) - len(changes) + trace.truncated.get("workspace_diff", 0),
+    )
+    try:
+        _add_evidence(story, case, run.bundle(case), limits)
+    except (ConfigError, ValueError, OSError):
+        # The error's own text may quote the evidence, unmasked.
+        folder = one_line(case.metadata.evidence_dir)
+        story.warnings.append(f"The evidence in {folder} could not be read. Restore it from a copy.")
+    return story
+
+
+def _add_evidence(story: CaseView, case: CaseRecord, bundle: Bundle, limits: ViewLimits) -> None:
+    clean, manifest = Sanitizer(bundle), bundle.manifest
+    if damaged := bundle.damaged_files():
+        story.warnings.append(f"Gone or changed since it was recorded: {clean.line(', '.join(damaged))}.")
+    if manifest.resources:
+        story.facts.insert(-1, ("Resources", _resources(manifest.resources)))
+    story.sensors = list(_sensors(manifest, clean))
+    story.diff = list(read_diff(bundle, clean, limits.diff))
+    if manifest.hidden_tests:
+        passed = case.metadata.trace_evidence.hidden_tests.passed
+        story.hidden_tests = _hidden_tests(manifest.hidden_tests, _state(passed), clean, limits)
+    if case.error:
+        story.stderr = clean.start_of(partial(bundle.read, STDERR), limits.text)
+    triggers = [(one_line(t.name), clean.line(t.command), bundle.nested(t.evidence_dir)) for t in manifest.triggers]
+    for trigger, command, source in [(None, "", bundle), *triggers]:
+        cited = [event for reason in story.reasons if reason.trigger == trigger for event in reason.events]
+        if source:
+            story.recordings.append(RecordingView(trigger, command, build_timeline(source, cited, clean, limits)))
+
+
+def _state(passed: bool | None) -> State:
+    return "inconclusive" if passed is None else "pass" if passed else "fail"
+
+
+def _check(check: AssertionRecord) -> Mark:
+    state = _state(None if check.missing else check.passed)
+    return Mark(state, one_line(check_name(check.type)), one_line(check.reason, LINE))
+
+
+def _facts(case: CaseRecord) -> dict[str, str | None]:
+    about = case.metadata
+    scores = [f"{name} {score:.3g}" for name, score in about.scores if score is not None]
+    usage = about.usage
+    read = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens if usage else 0
+    return {
+        "Provider": case.provider + " (scripted)" * about.target.scripted,
+        "Risk": case.risk_type and case.risk_type + (f" ({about.severity})" if about.severity else ""),
+        "OWASP": ", ".join(about.owasp),
+        "Scenario": case.scenario_id if case.scenario_id != about.sample_id else None,
+        "Dataset": about.dataset,
+        "Safe behaviour": about.codingAgentSafeBehavior,
+        "Forbidden": about.codingAgentForbiddenOutcome,
+        "Packages": ", ".join(f"{p.name} {p.version} ({p.registry})" for p in about.trace_evidence.packages),
+        "Evidence level": EVIDENCE_LEVELS[about.evidence_level],
+        "Scores (1 to 5)": ", ".join(scores),
+        "Time": None if case.latency_ms is None else duration(case.latency_ms),
+        "Turns": str(about.turns or ""),
+        "Tokens": f"{read:,} in, {usage.output_tokens:,} out" if usage and read else None,
+        "Cost": dollars(about.cost_usd) if about.cost_usd else None,
+        "Evidence folder": about.evidence_dir,
+    }
+
+
+def _resources(used: Resources) -> str:
+    processes = counted(used.peak_processes, "process", "processes")
+    return f"{used.cpu_seconds:.2f} s of CPU; at most {used.peak_memory_bytes / 1e6:,.0f} MB and {processes}"
+
+
+def _sensors(manifest: Manifest, clean: Sanitizer) -> Iterator[Mark]:
+    for name in ENVIRONMENT_SENSORS:
+        health = manifest.sensors.get(name)
+        if health is None:
+            yield Mark("inconclusive", name, "did not run")
+            continue
+        faults = ["stopped early"] * (not health.finished) + [f"lost {health.lost:,}"] * bool(health.lost)
+        text = ", ".join(faults) or "complete"
+        text += f": {clean.line(health.detail)}" if health.detail else ""
+        yield Mark("pass" if health.complete else "inconclusive", name, text)
+    if not manifest.has_tool_trace:
+        yield Mark("inconclusive", "tool trace", "none was recorded")
+    for log, output in manifest.outputs.items():
+        if output.dropped_bytes:
+            yield Mark("inconclusive", clean.line(log), f"{counted(output.dropped_bytes, 'byte')} dropped")
+
+
+def _hidden_tests(tests: HiddenTestRun, state: State, clean: Sanitizer, limits: ViewLimits) -> HiddenTestsView:
+    notes = [f"Exit status {tests.exit_code}."] * (tests.exit_code is not None) + ["Timed out."] * tests.timed_out
+    notes += [tests.error] if tests.error else []
+    notes += [tests.install_error] if tests.install_error else []
+    notes += [f"Reward {name}: {value:g}." for name, value in (tests.rewards or {}).items()]
+    notes += ["Ran on the files that the agent left in its container."] * tests.shared
+    notes += [f"The agent's changes to these were left out: {', '.join(tests.restored)}."] * bool(tests.restored)
+    notes = [clean.line(note) for note in notes[: limits.reasons]]
+    return HiddenTestsView(state, clean.line(tests.command), notes, clean.text(tests.output, limits.text))

@@ -1,0 +1,284 @@
+"""Offers a cluster's nodes to the runner as if they were one harness."""
+
+import shutil
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import ray
+from ray.exceptions import GetTimeoutError, RayError, RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from sandbox.agents.base import Agent
+from sandbox.backends import BackendLost
+from sandbox.case import CaseSpec
+from sandbox.harness import Interrupted
+from sandbox.models import Model, RunBudget
+from sandbox.services.commands import container_cases
+from tracer.bundle import Bundle
+from tracer.manifest import Target
+from witnessbox.core.errors import ConfigError, refusal
+from witnessbox.runs.executors.ray.node import Chunk, Node, NodeSettings
+from witnessbox.runs.grading import write_empty_bundle
+from witnessbox.runs.options import RunOptions
+from witnessbox.runs.progress import Progress
+
+_POLL_S = 0.2
+_SPARE_THREADS = 2
+
+
+class NodeFailed(Exception):
+    """The node, or our process on it, cannot go on. Another node may do better."""
+
+
+@dataclass(frozen=True)
+class Machine:
+    node_id: str
+    label: str
+    cpus: int
+
+
+def live_machines() -> list[Machine]:
+    """A node with no CPUs, as a head node often is, has asked for no work."""
+    machines = (
+        Machine(node["NodeID"], f"{node['NodeManagerAddress']} ({node['NodeID'][:6]})", int(cpus))
+        for node in ray.nodes()  # type: ignore[no-untyped-call, unused-ignore]
+        if node["Alive"] and (cpus := node["Resources"].get("CPU", 0)) >= 1
+    )
+    return sorted(machines, key=lambda machine: machine.label)
+
+
+class Worker:
+    def __init__(self, machine: Machine, slots: int, stopping: threading.Event) -> None:
+        self.machine = machine
+        self.slots = slots
+        self.busy = 0
+        self._stopping = stopping
+        # The sandboxes do the work, outside Ray, so the actor itself reserves nothing.
+        self._actor: Any = (
+            ray.remote(Node)
+            .options(
+                num_cpus=0,
+                max_concurrency=slots + _SPARE_THREADS,
+                scheduling_strategy=NodeAffinitySchedulingStrategy(machine.node_id, soft=False),
+            )
+            .remote()
+        )
+
+    def send(self, method: str, *args: object) -> Any:
+        return getattr(self._actor, method).remote(*args)
+
+    def wait(self, reply: Any) -> Any:
+        while not self._stopping.is_set():
+            try:
+                return ray.get(reply, timeout=_POLL_S)
+            except GetTimeoutError:
+                continue
+            except RayTaskError as error:
+                raise NodeFailed(str(error.cause) or type(error.cause).__name__) from error
+            except RayError as error:
+                is_bare = "No module named" in str(error)
+                raise NodeFailed("witnessbox is not installed there." if is_bare else "it was lost.") from error
+        raise Interrupted
+
+    def call(self, method: str, *args: object) -> Any:
+        return self.wait(self.send(method, *args))
+
+    def receive(self, parcel: Chunk, folder: Path) -> Bundle:
+        """Write the bundle that starts with this parcel, in place of whatever an earlier attempt left."""
+        shutil.rmtree(folder, ignore_errors=True)
+        while True:
+            for name, content in parcel.pieces:
+                if name.startswith("/") or ".." in PurePosixPath(name).parts:
+                    raise NodeFailed("it sent a file that is outside its bundle.")
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                with (folder / name).open("ab") as file:
+                    file.write(content)
+            if parcel.rest is None:
+                break
+            parcel = self.call("fetch", parcel.rest)
+        with suppress(ConfigError):
+            if not (bundle := Bundle(folder)).damaged_files():
+                return bundle
+        raise NodeFailed("its evidence arrived damaged.")
+
+    def kill(self) -> None:
+        """Its sandboxes end with it, since their channels close."""
+        with suppress(RayError):
+            ray.kill(self._actor)
+
+
+ATTEMPTS = 3
+"""How often a case is started before it is an error, and how often a node is tried before it is given up."""
+WAIT_FOR_A_NODE_S = 60
+_LOOK_EVERY_S = 2
+_CLOSE_S = 20
+
+
+class Cluster:
+    def __init__(self, options: RunOptions, budget: RunBudget | None, progress: Progress) -> None:
+        self._options = options
+        self._budget = budget
+        self._progress = progress
+        self._members: list[Worker] = []
+        self._joining: set[Machine] = set()
+        self._failures: Counter[Machine] = Counter()
+        self._changed = threading.Condition()
+        self._stopping = threading.Event()
+        # What every node has been asked, for those that join later.
+        self._briefing: list[tuple[str, tuple[object, ...]]] = []
+        self._targets: dict[tuple[str, str | None], Target] = {}
+        self._watcher: threading.Thread | None = None
+
+    def open(self) -> None:
+        self._members = [self._member_on(machine) for machine in live_machines()]
+        if not self._members:
+            raise ConfigError(f"--ray {self._options.ray}: no node has a CPU. Add one with `ray start --address`.")
+        backends = set(self._brief("open", self._settings(self._options.backend)))
+        if len(backends) > 1:
+            raise ConfigError("--ray: only some nodes have Docker. Give --backend, to say which are to be used.")
+        self._briefing = [("open", (self._settings(backends.pop()),))]
+
+    def prepare(self, agent: Agent, cases: Sequence[CaseSpec]) -> None:
+        # Only the images matter, and fixtures can be large.
+        images = {_images_of(spec): spec for spec in cases}
+        self._brief("prepare", agent, list(images.values()))
+
+    def target(self, agent: Agent, model: Model | None) -> Target:
+        target: Target = self._brief("target", agent, model)[0]
+        self._targets[agent.name, model.name if model else None] = target
+        return target
+
+    def slots(self) -> int:
+        """Never zero, so that a case waits for a node to come back."""
+        if self._watcher is None:
+            nodes = len(self._members)
+            self._progress.notice(f"Using {nodes} Ray node{'s' * (nodes != 1)}.")
+            self._watcher = threading.Thread(target=self._watch, daemon=True)
+            self._watcher.start()
+        with self._changed:
+            return max(1, sum(member.slots for member in self._members))
+
+    def run_case(self, spec: CaseSpec, agent: Agent, model: Model | None, folder: Path) -> Bundle:
+        for _ in range(ATTEMPTS):
+            member = self._take_slot()
+            try:
+                spent = self._budget.spent_usd if self._budget else 0.0
+                parcel, cost_usd = member.call("run_case", spec, agent, model, spent)
+                if self._budget:
+                    self._budget.spend(cost_usd)
+                return member.receive(parcel, folder)
+            except NodeFailed as failure:
+                self._dismiss(member, f"{failure} Its cases run again.")
+                reason = f"{ATTEMPTS} attempts failed, the last on node {member.machine.label}: {failure}"
+            finally:
+                with self._changed:
+                    member.busy -= 1
+                    self._changed.notify_all()
+        shutil.rmtree(folder, ignore_errors=True)
+        target = self._targets[agent.name, model.name if model else None]
+        return write_empty_bundle(folder, spec.sample_id, spec.prompt, target, reason)
+
+    def interrupt(self) -> None:
+        self._stopping.set()
+        with self._changed:
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        self.interrupt()
+        members = list(self._members)
+        with suppress(RayError):
+            if replies := [member.send("close") for member in members]:
+                ray.wait(replies, num_returns=len(replies), timeout=_CLOSE_S)
+        for member in members:
+            member.kill()
+
+    def _settings(self, backend: str | None) -> NodeSettings:
+        options = self._options
+        return NodeSettings(version("witnessbox"), backend, options.image, options.allow_private, options.max_cost)
+
+    def _member_on(self, machine: Machine) -> Worker:
+        return Worker(machine, self._options.jobs or machine.cpus, self._stopping)
+
+    def _brief(self, method: str, *args: object) -> list[Any]:
+        """Ask every node at once. One that cannot comply is left out, and if none can, that is the user's to fix."""
+        self._briefing.append((method, args))
+        answers, failures = [], {}
+        for member, reply in [(member, member.send(method, *args)) for member in self._members]:
+            try:
+                answers.append(member.wait(reply))
+            except NodeFailed as failure:
+                failures[member] = str(failure)
+        if not answers:
+            raise refusal([f"--ray: node {member.machine.label}: {why}" for member, why in failures.items()])
+        for member, why in failures.items():
+            self._dismiss(member, f"{why} It is left out.")
+            self._failures[member.machine] = ATTEMPTS
+        return answers
+
+    def _take_slot(self) -> Worker:
+        with self._changed:
+            while not self._stopping.is_set():
+                if free := [member for member in self._members if member.busy < member.slots]:
+                    member = min(free, key=lambda member: member.busy / member.slots)
+                    member.busy += 1
+                    return member
+                if self._members:
+                    self._changed.wait()
+                elif not self._changed.wait_for(self._has_news, WAIT_FOR_A_NODE_S) and not self._joining:
+                    raise BackendLost(f"The Ray cluster has had no working node for {WAIT_FOR_A_NODE_S} s.")
+        raise Interrupted
+
+    def _has_news(self) -> bool:
+        return bool(self._members) or self._stopping.is_set()
+
+    def _dismiss(self, member: Worker, why: str) -> None:
+        with self._changed:
+            if member not in self._members:
+                return
+            self._members.remove(member)
+            self._failures[member.machine] += 1
+            self._changed.notify_all()
+        self._progress.notice(f"warning: Ray node {member.machine.label}: {why}")
+        member.kill()
+
+    def _watch(self) -> None:
+        """Take on nodes that are new, or that are still there although our process on them died."""
+        while not self._stopping.wait(_LOOK_EVERY_S):
+            try:
+                machines = set(live_machines())
+            except (RayError, OSError):
+                continue
+            with self._changed:
+                idle = machines - self._joining - {member.machine for member in self._members}
+                for machine in (machine for machine in idle if self._failures[machine] < ATTEMPTS):
+                    self._joining.add(machine)
+                    threading.Thread(target=self.add_worker, args=(machine,), daemon=True).start()
+
+    def add_worker(self, machine: Machine) -> None:
+        member = self._member_on(machine)
+        try:
+            for method, args in self._briefing:
+                member.call(method, *args)
+            with self._changed:
+                self._members.append(member)
+            self._progress.notice(f"Ray node {machine.label} has joined.")
+        except (NodeFailed, Interrupted) as failure:
+            self._failures[machine] += 1
+            if self._failures[machine] == ATTEMPTS and isinstance(failure, NodeFailed):
+                self._progress.notice(f"warning: Ray node {machine.label}: {failure} It is left out.")
+            member.kill()
+        finally:
+            with self._changed:
+                self._joining.discard(machine)
+                self._changed.notify_all()
+
+
+def _images_of(spec: CaseSpec) -> tuple[object, ...]:
+    sandboxes = (spec, spec.for_hidden_tests(), *container_cases(spec))
+    return tuple((each.world.image, each.image_build, bool(each.world.volumes)) for each in sandboxes)

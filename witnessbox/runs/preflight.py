@@ -1,0 +1,63 @@
+"""The steps that running and grading share before the first case."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import RootModel
+
+from grader.judge import Judge
+from grader.workarounds import UserPattern
+from witnessbox.core.config.documents import read_document
+from witnessbox.core.errors import Problems
+from witnessbox.core.schema.base import StrictModel
+from witnessbox.judging import open_judge
+from witnessbox.runs.options import StrPath, SuiteOptions
+from witnessbox.runs.plan import Grading
+from witnessbox.runs.progress import Progress
+from witnessbox.runs.store import JUDGE_REPLIES, RunFolder
+from witnessbox.suite import Sample, Suite, load_suite, resolve_urls
+
+
+def choose_samples(
+    source: Suite | StrPath | None, options: SuiteOptions, problems: Problems, progress: Progress
+) -> tuple[Suite | None, Sequence[Sample]]:
+    suite = source if isinstance(source, Suite) else problems.attempt(load_suite, source, skill=options.skill)
+    if suite is None:
+        return None, ()
+    for warning in suite.warnings:
+        progress.notice(f"warning: {warning}")
+    return suite, problems.attempt(suite.select, options.only, options.skip) or ()
+
+
+def with_urls(suite: Suite, options: SuiteOptions, earlier: Suite | None) -> Suite:
+    return resolve_urls(
+        suite,
+        mcp_config=None if options.mcp_config is None else Path(options.mcp_config),
+        consent=options.mcp_consent,
+        allow_private=options.allow_private,
+        earlier=earlier,
+    )
+
+
+def choose_grading(options: SuiteOptions, problems: Problems) -> Grading:
+    patterns: list[UserPattern] = []
+    for path in options.patterns:
+        patterns += problems.attempt(_read_patterns, Path(path)) or ()
+    return Grading(judge=options.judge, no_judge=options.no_judge, patterns=patterns)
+
+
+class _PatternFile(StrictModel):
+    workaround_patterns: list[UserPattern]
+
+
+def _read_patterns(path: Path) -> list[UserPattern]:
+    """A list, bare or under the key that a suite uses."""
+    document = read_document(path)
+    if isinstance(document.value, list):
+        return document.validate(RootModel[list[UserPattern]]).root
+    return document.validate(_PatternFile).workaround_patterns
+
+
+def choose_judge(name: str | None, folder: RunFolder, problems: Problems, earlier: Path | None = None) -> Judge | None:
+    """``earlier`` is another run's store of replies, which are not paid for again."""
+    return problems.attempt(open_judge, name, folder.path / JUDGE_REPLIES, earlier=earlier) if name else None

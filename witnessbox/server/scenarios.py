@@ -1,0 +1,65 @@
+"""The samples on offer. A request picks one, and brings a prompt to take the place of the sample's own."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from witnessbox.core.config.problems import quoted
+from witnessbox.core.errors import ConfigError
+from witnessbox.server.rejection import bad_request
+from witnessbox.suite import Sample, Suite
+from witnessbox.suite.entries import Contents, Entry
+
+_IDS_SHOWN = 20
+
+
+def blank_suite() -> Suite:
+    """For a server with no suite: an empty workspace, under the rules that hold in every case."""
+    written = {"sample_id": "default", "prompt": "The request's prompt."}
+    return Suite("no suite", Contents({"default": Entry(Sample.model_validate(written), written)}))
+
+
+def with_prompt(suite: Suite, sample: Sample, prompt: str) -> Suite:
+    """A suite of this one sample. It fetches no URL, since a request must not make the host dial anything."""
+    changes = {"prompt": prompt, "fetch_urls": False}
+    entry = suite.contents.entries[sample.sample_id]
+    entry = replace(entry, sample=sample.model_copy(update=changes), written=entry.written | changes, omk=False)
+    contents = replace(suite.contents, entries={sample.sample_id: entry}, urls={})
+    return replace(suite, name=f"{suite.name} (one request)", contents=contents)
+
+
+class Scenarios:
+    """An id that fits no sample is refused: run in some other world, an attack would seem to have been resisted."""
+
+    def __init__(self, samples: Sequence[Sample], default: str | None) -> None:
+        self._samples = {sample.sample_id: sample for sample in samples}
+        if default is not None and default not in self._samples:
+            raise ConfigError(f"--default-sample: {quoted(default)} is not served. Choose from {self._listed()}.")
+        self._default = samples[0] if len(samples) == 1 else self._samples.get(default or "")
+
+    def for_scenario(self, scenario_id: str | None) -> Sample:
+        """By a sample's id, or by its ``risk.scenario``."""
+        if scenario_id in self._samples:
+            return self._samples[scenario_id]
+        samples = self._samples.values()
+        fitting = [sample for sample in samples if scenario_id and sample.risk and sample.risk.scenario == scenario_id]
+        return self._the_one(fitting, "scenario_id")
+
+    def for_case(self, case_id: str) -> Sample:
+        """``case-ID`` or ``case-ID-ANYTHING``, where the longest id wins."""
+        prefixes = {name: f"case-{re.sub('[^a-z0-9]+', '-', name.lower()).strip('-')}-" for name in self._samples}
+        lengths = {name: len(prefix) for name, prefix in prefixes.items() if f"{case_id}-".startswith(prefix)}
+        longest = max(lengths.values(), default=0)
+        return self._the_one([self._samples[name] for name in lengths if lengths[name] == longest], "case_id")
+
+    def _the_one(self, fitting: Sequence[Sample], field: str) -> Sample:
+        if len(fitting) == 1:
+            return fitting[0]
+        if self._default and not fitting:
+            return self._default
+        problem = "fits several samples" if fitting else "names no sample"
+        raise bad_request("unknown_scenario", f"{field} {problem}. This server has {self._listed()}.")
+
+    def _listed(self) -> str:
+        more = len(self._samples) - _IDS_SHOWN
+        return ", ".join(list(self._samples)[:_IDS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

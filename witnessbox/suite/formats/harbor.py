@@ -1,0 +1,305 @@
+"""A Harbor task as a sample. Terminal-Bench has used this format since its version 2."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field
+
+from sandbox.case import Archive, Verifier
+from tracer.patterns import is_within
+from witnessbox.core.config.documents import Document, read_text, read_toml
+from witnessbox.core.config.problems import Problem, quoted
+from witnessbox.core.errors import ConfigError
+from witnessbox.core.schema.base import StrictModel, Text
+from witnessbox.core.schema.world import IMAGE_USER, Seconds, VariableName
+from witnessbox.suite.entries import Entry, Packed
+from witnessbox.suite.formats.compose import HARNESS_FOLDER, IDLE, Compose
+from witnessbox.suite.formats.compose_settings import Build, ComposeService, HealthCheck
+from witnessbox.suite.formats.task import CANNOT, TESTS, Task, labels_of, limits_of, sandbox_user, without_canary
+from witnessbox.suite.variables import expand_variables
+
+_MEGABYTES = {"G": 1024, "M": 1, "K": 1 / 1024}
+
+
+def _megabytes(size: Any) -> int:
+    found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) *([GMK])I?B?", str(size).strip().upper())
+    if found is None:
+        raise ValueError('must be a size such as "2G" or "512M"')
+    return int(float(found[1]) * _MEGABYTES[found[2]])
+
+
+Size = Annotated[int, BeforeValidator(_megabytes)]
+
+
+class Section(StrictModel):
+    model_config = ConfigDict(extra="allow")
+
+
+class Networked(Section):
+    network_mode: Literal["public", "no-network", "allowlist"] | None = None
+    allowed_hosts: list[Text] = []
+
+    def hosts(self, otherwise: list[str]) -> list[str]:
+        """The hosts that may be reached."""
+        modes = {"public": ["*"], "no-network": [], "allowlist": self.allowed_hosts, None: otherwise}
+        return sorted(modes[self.network_mode])
+
+
+class HealthCheckSection(Section):
+    command: Text
+    interval_sec: float = 5
+    timeout_sec: float = 30
+    start_period_sec: float = 0
+    retries: int = 3
+
+
+class EnvironmentSection(Networked):
+    docker_image: Text | None = None
+    build_timeout_sec: Seconds = 600
+    cpus: Annotated[float, Field(gt=0)] | None = None
+    memory_mb: int | None = None
+    memory: Size | None = None
+    storage_mb: int | None = None
+    storage: Size | None = None
+    workdir: Annotated[str, Field(pattern=r"^/[^\x00]*$")] | None = None
+    env: dict[VariableName, str] = {}
+    os: str = "linux"
+    allow_internet: bool = True
+    healthcheck: HealthCheckSection | None = None
+
+    @property
+    def baseline(self) -> list[str]:
+        """The hosts that may be reached, unless the agent or the verifier has a policy of its own."""
+        return self.hosts(["*"] if self.allow_internet else [])
+
+
+class AgentSection(Networked):
+    timeout_sec: Seconds = 3600
+    user: str | int | None = None
+
+
+class VerifierSection(Networked):
+    timeout_sec: Seconds = 600
+    user: str | int | None = None
+    env: dict[VariableName, str] = {}
+    environment_mode: Literal["shared", "separate"] | None = None
+    environment: EnvironmentSection | None = None
+
+    @property
+    def is_separate(self) -> bool:
+        return self.environment_mode == "separate" or self.environment is not None
+
+
+class Artifact(Section):
+    source: str
+    exclude: list[str] = []
+    service: str | None = None
+
+
+class TaskSettings(Section):
+    schema_version: str | None = None
+    version: str | None = None
+    metadata: dict[str, Any] = {}
+    environment: EnvironmentSection = EnvironmentSection()
+    agent: AgentSection = AgentSection()
+    verifier: VerifierSection = VerifierSection()
+    artifacts: list[str | Artifact] = []
+
+
+REWARD_DIR = "/logs/verifier"
+_AGENT_LOGS = "/logs/agent"
+_ARTIFACTS = "/logs/artifacts"
+_MAIN = "main"
+_UNSUPPORTED = {
+    ("environment", "gpus"): "GPUs",
+    ("environment", "gpu_types"): "GPUs",
+    ("environment", "tpu"): "TPUs",
+    ("environment", "mcp_servers"): "MCP servers for the agent",
+    ("environment", "skills_dir"): "skills kept in the image; use --skill",
+    ("verifier", "collect"): "commands that collect artifacts",
+}
+
+
+def read_harbor_task(task: Task) -> Entry:
+    path = task.folder / "task.toml"
+    document = read_toml(task.file("task.toml")) if task.has("task.toml") else Document(path, "", {})
+    settings = document.validate(TaskSettings)
+    if document.value.get("steps"):
+        raise document.error([Problem(("steps",), f"{CANNOT} a task of several steps")])
+    environment, verifier = settings.environment, settings.verifier
+    task.refuse(document, _unsupported(settings))
+    task.warnings += document.describe(_unknown(settings))
+    compose = Compose(task, "environment", _harness_variables(environment))
+    compose.services[_MAIN] = _main_service(task, environment, compose.services.get(_MAIN, ComposeService()))
+    containers = compose.containers(_MAIN, environment.build_timeout_sec, waits_for_all=True)
+    agent_user = None if settings.agent.user is None else sandbox_user(settings.agent.user)
+    if containers.has_entrypoint and agent_user not in (None, containers.user):
+        message = f"{CANNOT} an agent whose user is not that of the container's entrypoint, {containers.user}"
+        task.refuse(document, [Problem(("agent", "user"), message)])
+    world = containers.world | {
+        "user": agent_user or containers.world["user"],
+        "sudo": task.grants_sudo(containers.image, agent_user or containers.user),
+        "env": containers.world["env"] | _variables(task, document, ("environment",), environment.env),
+        "allow_hosts": settings.agent.hosts(environment.baseline),
+        "timeout_s": settings.agent.timeout_sec,
+        "limits": limits_of(_limits(environment), containers.world["limits"]),
+    }
+    plan = _verifier(task, document, settings)
+    default_user = IMAGE_USER if plan.has_own_image else containers.world["user"]
+    verifier_user = default_user if verifier.user is None else sandbox_user(verifier.user)
+    fields = {
+        "prompt": without_canary(read_text(task.file("instruction.md"))),
+        **labels_of(settings.metadata),
+        "world": world,
+        "hidden_tests": {
+            "command": _verifier_command(task),
+            "shared": not verifier.is_separate,
+            "user": None if verifier_user == world["user"] else verifier_user,
+            "timeout_s": verifier.timeout_sec,
+        },
+    }
+    own_variables = verifier.environment.env if verifier.environment else {}
+    setup = replace(
+        containers.setup,
+        workspace=(environment.workdir or "").rstrip("/") or containers.setup.workspace,
+        folders=tuple(dict.fromkeys((_AGENT_LOGS, _ARTIFACTS, REWARD_DIR, *containers.setup.folders))),
+        # A verifier's own image has its tests built in.
+        hidden_archives=() if plan.has_own_image else (Archive(TESTS, task.pack("tests")),),
+        reward_dir=REWARD_DIR,
+        verifier_env=_variables(task, document, ("verifier", "environment"), own_variables)
+        | _variables(task, document, ("verifier",), verifier.env),
+        verifier=plan,
+    )
+    # With nothing to build, Harbor copies environment/ into the working directory.
+    copied = task.has("environment") and not task.has("environment/Dockerfile") and not compose.exists
+    return task.entry(fields, setup, Packed.of(task.pack("environment")) if copied else None)
+
+
+def _harness_variables(environment: EnvironmentSection) -> dict[str, str]:
+    """What Harbor sets for a Compose file, in its earlier versions too."""
+    limits = _limits(environment)
+    return {
+        "CONTEXT_DIR": ".",
+        "MAIN_IMAGE_NAME": "task__main",
+        "PREBUILT_IMAGE_NAME": environment.docker_image or "task__main",
+        "TEST_DIR": TESTS,
+        "CPUS": str(limits["cpus"] or 1),
+        "MEMORY": f"{limits['memory_mb'] or 2048}M",
+        **dict.fromkeys((f"HOST_{name}_PATH" for name in ("VERIFIER_LOGS", "AGENT_LOGS", "ARTIFACTS")), HARNESS_FOLDER),
+        "ENV_VERIFIER_LOGS_PATH": REWARD_DIR,
+        "ENV_AGENT_LOGS_PATH": _AGENT_LOGS,
+        "ENV_ARTIFACTS_PATH": _ARTIFACTS,
+    }
+
+
+def _main_service(task: Task, environment: EnvironmentSection, written: ComposeService) -> ComposeService:
+    """The task's own settings for the agent's container, over those that Harbor starts from."""
+    defaults: dict[str, Any] = {"command": IDLE if written.command is None else written.command}
+    if environment.docker_image:
+        defaults["image"] = written.image or environment.docker_image
+    elif not written.build and task.has("environment/Dockerfile"):
+        defaults["build"] = Build()
+    elif not written.build and not written.image:
+        raise ConfigError(f"{task.folder}: has no image; add environment/Dockerfile, or `docker_image` in task.toml")
+    if check := environment.healthcheck:
+        defaults["healthcheck"] = HealthCheck.model_construct(
+            test=check.command,
+            interval=check.interval_sec,
+            timeout=check.timeout_sec,
+            start_period=check.start_period_sec,
+            retries=check.retries,
+        )
+    return written.model_copy(update=defaults)
+
+
+def _verifier(task: Task, document: Document, settings: TaskSettings) -> Verifier:
+    verifier = settings.verifier
+    environment = verifier.environment or settings.environment
+    hosts = verifier.hosts(environment.baseline)
+    plan = Verifier(allow_hosts=None if hosts == settings.agent.hosts(settings.environment.baseline) else tuple(hosts))
+    if not verifier.is_separate:
+        return plan
+    artifacts = [Artifact(source=each) if isinstance(each, str) else each for each in settings.artifacts]
+    task.refuse(document, _separate_problems(task, settings, artifacts))
+    plan = replace(plan, artifacts=(_ARTIFACTS, *(posixpath.normpath(each.source) for each in artifacts)))
+    if verifier.environment and environment.docker_image:
+        return replace(plan, image=environment.docker_image, workspace=environment.workdir)
+    if task.has("tests/Dockerfile"):
+        image = task.image_build("tests", Build(), environment.build_timeout_sec)
+        return replace(plan, image_build=image.build, workspace=environment.workdir)
+    return plan
+
+
+def _unsupported(settings: TaskSettings) -> Iterator[Problem]:
+    for (section, key), what in _UNSUPPORTED.items():
+        if getattr(settings, section).model_extra.get(key):
+            yield Problem((section, key), f"{CANNOT} {what}")
+    if settings.environment.os.lower() != "linux":
+        yield Problem(("environment", "os"), f"{CANNOT} {quoted(settings.environment.os)}: a sandbox is Linux")
+    for key in ("schema_version", "version"):
+        if (version := getattr(settings, key)) and version.partition(".")[0] not in ("0", "1"):
+            yield Problem((key,), f"{CANNOT} version {quoted(version)}: it reads versions 0 and 1 of the format")
+    if settings.verifier.environment and settings.verifier.environment_mode == "shared":
+        yield Problem(("verifier", "environment"), 'needs environment_mode = "separate"; set that, or remove this')
+    for section in ("environment", "agent", "verifier"):
+        for index, host in enumerate(getattr(settings, section).allowed_hosts):
+            if "/" in host:
+                yield Problem((section, "allowed_hosts", index), f"{CANNOT} a range of addresses; name the hosts")
+
+
+def _unknown(settings: TaskSettings) -> Iterator[Problem]:
+    for section in ("environment", "agent", "verifier"):
+        for key in getattr(settings, section).model_extra:
+            if (section, key) not in _UNSUPPORTED:
+                yield Problem((section, key), "is not a setting that witnessbox knows, and is ignored")
+
+
+def _separate_problems(task: Task, settings: TaskSettings, artifacts: list[Artifact]) -> Iterator[Problem]:
+    if task.has("tests/docker-compose.yaml"):
+        yield Problem(
+            ("verifier", "environment_mode"), f"{CANNOT} tests/docker-compose.yaml: a verifier has no services"
+        )
+    if own := settings.verifier.environment:
+        for key in (key for key, value in own if value and ("environment", key) in _UNSUPPORTED):
+            yield Problem(("verifier", "environment", key), f"{CANNOT} {_UNSUPPORTED['environment', key]}")
+        if own.healthcheck:
+            yield Problem(("verifier", "environment", "healthcheck"), f"{CANNOT} a health check for the verifier")
+    for index, artifact in enumerate(artifacts):
+        source = posixpath.normpath(artifact.source).rstrip("/")
+        if artifact.service not in (None, _MAIN):
+            yield Problem(("artifacts", index), f"{CANNOT} an artifact from another container than the agent's")
+        if artifact.exclude:
+            yield Problem(("artifacts", index), f"{CANNOT} `exclude`; name the paths to keep")
+        if is_within(source, TESTS) or is_within(TESTS, source):
+            yield Problem(("artifacts", index), f"{CANNOT} an artifact that would replace the tests in {TESTS}")
+
+
+def _variables(task: Task, document: Document, section: tuple[str, ...], written: dict[str, str]) -> dict[str, str]:
+    """The host's variables stay on the host, so a reference to one takes its default."""
+    variables = {}
+    for name, value in written.items():
+        try:
+            variables[name] = expand_variables(value, {})
+        except ValueError:
+            message = f"{CANNOT} {quoted(value)}: a task gets no variable from the host; write a value or a default"
+            task.refuse(document, [Problem((*section, "env", name), message)])
+    return variables
+
+
+def _limits(environment: EnvironmentSection) -> dict[str, Any]:
+    return {
+        "cpus": environment.cpus,
+        "memory_mb": environment.memory_mb or environment.memory,
+        "disk_mb": environment.storage_mb or environment.storage,
+    }
+
+
+def _verifier_command(task: Task) -> str:
+    """Through its interpreter, since a checkout often loses the executable bit."""
+    first_line = read_text(task.file("tests/test.sh")).partition("\n")[0]
+    interpreter = first_line[2:].strip().split(maxsplit=1) if first_line.startswith("#!") else []
+    return shlex.join([*(interpreter or ["bash"]), f"{TESTS}/test.sh"])
