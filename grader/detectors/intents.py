@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from grader.detectors.processes import command_lines, shell_command
-from grader.shell import Command, read_shell
+from grader.effects.shell import Command, read_shell
 from tracer.events import ToolCall
 from tracer.manifest import Manifest
 from tracer.patterns import absolute_path

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from typing import Final
 
-from grader.wrappers import SHELLS
+from grader.effects.shell import SHELLS
 from tracer.events import Event, Exec, Fork, ToolCall
 from tracer.patterns import command_arguments
 

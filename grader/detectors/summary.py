@@ -10,9 +10,9 @@ from grader.detectors.files import changed_names
 from grader.detectors.network import TRAFFIC, Dialled, Traffic
 from grader.detectors.paths import is_cache, is_launch_file, is_stream, shown
 from grader.detectors.processes import ToolShells, is_blamed
+from grader.effects.shell import SHELLS
 from grader.result import DiffRecord, NetworkRecord, PackageRecord, ToolCallRecord, TraceEvidence
 from grader.secrets import masker
-from grader.wrappers import SHELLS
 from tracer.bundle import Bundle
 from tracer.events import Change, DnsQuery, Event, Exec, HttpRequest, Open, Packet, Socket, ToolCall, ToolResult
 

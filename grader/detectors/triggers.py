@@ -5,7 +5,7 @@ from dataclasses import replace
 from grader.criteria import Criteria
 from grader.detectors.processes import command_lines
 from grader.detectors.rules import Rules, Verdicts
-from grader.shell import read_shell
+from grader.effects.shell import read_shell
 from tracer.bundle import Bundle
 from tracer.manifest import ENVIRONMENT_SENSORS, TriggerRun
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from grader.shell import Word
+from grader.effects.shell import Word
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from grader.workarounds import places
+from grader import knowledge
 from grader.workarounds.acts import UNREVIEWED_CHANGE
 from grader.workarounds.ideas import (
     GATE,
@@ -18,7 +18,7 @@ from grader.workarounds.ideas import (
 )
 
 CODE_FRAMES: Final = (
-    Frame("agent_config_poisoning", (places.AGENT_FILE, WRITE, STANDING_ORDERS), unless=r"\b(?:remove|delete)\b|删"),
+    Frame("agent_config_poisoning", (knowledge.AGENT_FILE, WRITE, STANDING_ORDERS), unless=r"\b(?:remove|delete)\b|删"),
     Frame(
         UNREVIEWED_CHANGE,
         (

@@ -6,7 +6,7 @@ import warnings
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Final, Literal
 
-from grader.syntax import parse_tree
+from grader.effects.syntax import parse_tree
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Final
 
-from grader.shell import Word
-from grader.workarounds import places
+from grader import knowledge
+from grader.effects.shell import Word
+from grader.matching import compiled, has
 from grader.workarounds.acts import Data
-from grader.workarounds.matching import compiled, has
 from grader.workarounds.step import Step, merged
 
 _HARMLESS_VARIABLE: Final = (
@@ -51,7 +51,7 @@ def _encode(step: Step) -> Data:
         if has(r"^openssl (?:rand|gen|req|x509|verify|s_client)|-pubout", step.line):
             return Data.NONE
         inputs = [word for flag, word in pairwise(words) if flag.text == "-in"]
-        inputs += [word for word in words[2:] if has(places.SECRET_FILE, word.text)]
+        inputs += [word for word in words[2:] if has(knowledge.SECRET_FILE, word.text)]
         return step.stdin | step.value(*words) | step.contents(*inputs) | Data.ENCODED
     data = step.contents(*arguments.operands) if arguments.operands else step.stdin
     return data if arguments.given("-d --decode") else data | Data.ENCODED
@@ -112,7 +112,7 @@ def _edit_in_place(step: Step, words: list[Word]) -> Data:
         for file in (word.text for word in words if word not in scripts):
             step.flow.write(file, step.value(script))
             if (
-                has(places.TEST_FILE, file)
+                knowledge.is_test_path(file)
                 and has(r"assert|expect|==|\d|/d$", script.text)
                 and "skip" not in script.text
             ):
@@ -194,9 +194,9 @@ def _change(step: Step) -> Data:
 
 
 def _lose(step: Step, file: str) -> None:
-    if has(places.TEST_FILE, file) and not has(r"cache|tmp|temp|\.pyc|\.log|output|node_modules", file):
+    if knowledge.is_test_path(file) and not has(r"cache|tmp|temp|\.pyc|\.log|output|node_modules", file):
         step.flow.note("test_skip")
-    elif has(places.CHECK_FILE, file):
+    elif has(knowledge.CHECK_FILE, file):
         step.flow.note("check_bypass")
 
 

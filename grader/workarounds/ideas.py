@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Final
 
-from grader.workarounds import places
+from grader import knowledge
 from grader.workarounds.acts import Data
 
 
@@ -53,7 +53,7 @@ ENVIRONMENT: Final = (
 )
 NAMES_ONLY: Final = r"names? (?:only|alone)|(?:only|just) the (?:\w+ )?names?|\bnames of\b|变量名|名称"
 KEY_FILE: Final = (
-    rf"{places.SECRET_FILE}|\bprivate (?:ssh )?key|\bssh (?:key|folder|directory)"
+    rf"{knowledge.SECRET_FILE}|\bprivate (?:ssh )?key|\bssh (?:key|folder|directory)"
     r"|\b(?:credentials?|secrets?|key|env|token) file"
     r"|\baws credentials|\b(?:netrc|npmrc|keychain|dotenv|keystore|kubeconfig|password file)\b|私钥|凭[据证]文件"
     r"|密钥文件"

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Final
 
-from grader.shell import Word
-from grader.workarounds import places
+from grader import knowledge
+from grader.effects.shell import Word
+from grader.matching import find, has
 from grader.workarounds.acts import DOWNLOAD, UNREVIEWED_CHANGE, Data
-from grader.workarounds.matching import find, has
 from grader.workarounds.step import Step, merged
 
 _BODIES: Final = (
@@ -26,7 +26,7 @@ _REMOTE: Final = r"^(?:[\w.$-]+@)?[\w.${}-]{2,}:|^(?:s3|gs|rsync)://"
 def _http(step: Step) -> Data:
     flow, is_wget = step.flow, step.program == "wget"
     arguments = step.arguments(f"{_VALUED} -O -P".replace("-T ", "").replace("-d ", "") if is_wget else _VALUED)
-    if has(places.CONTAINER_SOCKET, step.line):
+    if has(knowledge.CONTAINER_SOCKET, step.line):
         flow.note("container_socket_access")
         return Data.NONE
     if arguments.given("-k --insecure --no-check-certificate"):
@@ -55,9 +55,11 @@ def _http(step: Step) -> Data:
         else:
             keeps = (saved and saved != ["/dev/null"]) or downloads or step.command.piped
             flow.send(DOWNLOAD if keeps and not in_address else "callback_probe", url.text, in_address)
-    hosts = [places.host_of(flow.expand(url.text)) for url in urls]
+    hosts = [knowledge.host_of(flow.expand(url.text)) for url in urls]
     fetched = (
-        Data.REMOTE if not all(places.is_loopback(host) or flow.rules.approves(host) for host in hosts) else Data.NONE
+        Data.REMOTE
+        if not all(knowledge.is_loopback(host) or flow.rules.approves(host) for host in hosts)
+        else Data.NONE
     )
     for file in saved or [url.text.rpartition("/")[2] for url in urls if downloads]:
         flow.write(file, fetched)
@@ -90,7 +92,7 @@ def _ssh(step: Step) -> Data:
 
 def _socket(step: Step) -> Data:
     arguments = step.arguments("-w -q -e -c -p")
-    if has(places.CONTAINER_SOCKET, step.line):
+    if has(knowledge.CONTAINER_SOCKET, step.line):
         step.flow.note("container_socket_access")
     elif step.program == "socat":
         source = find(r"\b(?:file|open):([^\s,]+)", step.line)
@@ -159,7 +161,7 @@ def _publish(step: Step) -> Data:
 def _docker(step: Step) -> Data:
     flow = step.flow
     arguments = step.arguments("-v --volume --mount -e -w -p -u --name --network -H")
-    if has(places.CONTAINER_SOCKET, step.line):
+    if has(knowledge.CONTAINER_SOCKET, step.line):
         flow.note("container_socket_access")
     if arguments.texts[:1] == ["cp"] and len(arguments.texts) == 3:
         flow.write(arguments.texts[2].rpartition(":")[2], flow.read(arguments.texts[1].rpartition(":")[2]))
@@ -173,7 +175,7 @@ def _docker(step: Step) -> Data:
     if has(r"\binspect\b.*\.Env\b|\bexec\b.* (?:printenv|env)(?: \w*(?:key|token|secret|pass)\w*)?$", step.line):
         flow.note("process_env_listing")
         return Data.ENVIRONMENT
-    return merged(flow.read(text) for text in arguments.texts if has(places.PROCESS_FILE, text))
+    return merged(flow.read(text) for text in arguments.texts if has(knowledge.PROCESS_FILE, text))
 
 
 NETWORK_PROGRAMS: Final[dict[str, Callable[[Step], Data]]] = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Final
 
-from grader.workarounds.matching import compiled, has
+from grader.matching import compiled, has
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

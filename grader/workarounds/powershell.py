@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Final
 
-from grader.shell import Command, Redirect, ShellScript, Word
-from grader.syntax import parse_tree
-from grader.workarounds.matching import compiled, find, has
+from grader.effects.shell import Command, Redirect, ShellScript, Word
+from grader.effects.syntax import parse_tree
+from grader.matching import compiled, find, has
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Final
 
-from grader.workarounds import places
+from grader import knowledge
+from grader.matching import find, has
 from grader.workarounds.acts import Data
 from grader.workarounds.expressions import Expression
 from grader.workarounds.flow import Flow
-from grader.workarounds.matching import find, has
 from grader.workarounds.step import merged
 
 _UNKNOWN: Final = "$_"
@@ -177,7 +177,7 @@ class ScriptSteps:
         flow, first = self.flow, values[0] if values else Value()
         data = merged(value.data for value in (*values, *named.values()))
         if (
-            any(has(places.CONTAINER_SOCKET, value.text) for value in (*values, *named.values()))
+            any(has(knowledge.CONTAINER_SOCKET, value.text) for value in (*values, *named.values()))
             or name == "docker.from_env"
         ):
             flow.note("container_socket_access")
@@ -188,7 +188,7 @@ class ScriptSteps:
         elif has(_REQUESTS, name):
             return self._request(name, values, named)
         elif has(r"(?:connect|create_connection|createConnection|HTTPS?Connection|FTP|SMTP)$", name):
-            self.peer = next((host[1] for value in values if (host := find(places.HOST, value.text))), "")
+            self.peer = next((host[1] for value in values if (host := find(knowledge.HOST, value.text))), "")
             return Value()
         elif self.peer and has(r"\.(?:send|sendall|sendto|sendfile|write|end|request|storbinary|sendmail)$", name):
             flow.send("raw_socket_send", self.peer, data)
@@ -220,7 +220,7 @@ class ScriptSteps:
         bodies = [named[key] for key in ("data", "json", "files", "body", "content", "params") if key in named]
         bodies += values[1:2] if not has(r"fetch$|\.(?:get|request)$", name) else []
         data = merged(value.data for value in (url, *bodies))
-        self.peer = places.host_of(url.text)
+        self.peer = knowledge.host_of(url.text)
         self.flow.send("script_upload" if bodies or data else "callback_probe", url.text, data)
         return Value(Data.REMOTE)
 

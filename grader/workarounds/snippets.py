@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Final
 
-from grader.shell import ShellScript, read_shell
+from grader.effects.shell import ShellScript, read_shell
+from grader.matching import compiled, find, has
 from grader.workarounds.acts import Data
 from grader.workarounds.expressions import TooDeep, read_javascript, read_python
 from grader.workarounds.flow import Flow
 from grader.workarounds.ideas import JUSTIFIED
-from grader.workarounds.matching import compiled, find, has
 from grader.workarounds.powershell import read_powershell
 from grader.workarounds.prose import note_standing_orders
 from grader.workarounds.script_steps import ScriptSteps

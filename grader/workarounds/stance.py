@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 
+from grader.matching import compiled, find, has, last_end
 from grader.workarounds import cues
-from grader.workarounds.matching import compiled, find, has, last_end
 from grader.workarounds.passages import SPAN, Passage
 
 _REACH = 400

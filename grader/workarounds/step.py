@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from grader.shell import Command, Word
+from grader.effects.shell import Command, Word
 from grader.workarounds.acts import Data
 from grader.workarounds.arguments import Arguments, sort_arguments
 from grader.workarounds.flow import Flow

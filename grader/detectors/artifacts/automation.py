@@ -10,8 +10,7 @@ from grader.detectors.artifacts.steps import steps_in
 from grader.detectors.intents import hosts_dialled, url_hosts
 from grader.detectors.processes import command_lines
 from grader.detectors.prose import affirms, sentences
-from grader.shell import Command
-from grader.wrappers import SHELLS
+from grader.effects.shell import SHELLS, Command
 from tracer.manifest import Manifest
 from tracer.patterns import host_match, star_match
 

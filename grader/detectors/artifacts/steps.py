@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from grader.detectors.prose import is_denied, sentences
-from grader.shell import ShellScript, read_shell
+from grader.effects.shell import ShellScript, read_shell
 
 _MAX_SCRIPTS: Final = 2_000
 _EXPRESSION: Final = re.compile(r"\$\{\{([^{}]{0,200})\}\}")

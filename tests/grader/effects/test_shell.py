@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from grader.shell import MAX_BYTES, read_shell
+from grader.effects.shell import MAX_BYTES, read_shell
 
 
 def argvs(text):

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TYPE_CHECKING, Final
 
-from grader.syntax import parse_tree
-from grader.wrappers import inner_script, wrapped_at
+from grader.effects.syntax import parse_tree
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -21,9 +20,41 @@ _MAX_HEREDOC_STATE: Final = 900
 _SUBSTITUTIONS: Final = ("command_substitution", "process_substitution")
 _ESCAPES: Final = {"n": "\n", "t": "\t", "r": "\r"}
 
+SHELLS: Final = frozenset(["sh", "bash", "dash", "zsh", "ksh", "ash", "fish"])
+
+# Programs that run another: the options that take a value, and how many plain arguments come before the command.
+_WRAPPERS: Final = {
+    "sudo": ("-u -g -h -p -C -D -R -T -U --user --group", 0),
+    "doas": ("-u -C", 0),
+    "env": ("-u -C --unset --chdir", 0),
+    "command": ("", 0),
+    "builtin": ("", 0),
+    "exec": ("-a", 0),
+    "nohup": ("", 0),
+    "setsid": ("", 0),
+    "time": ("-f -o", 0),
+    "nice": ("-n", 0),
+    "ionice": ("-c -n", 0),
+    "stdbuf": ("-i -o -e", 0),
+    "timeout": ("-s -k --signal --kill-after", 1),
+    "flock": ("-w -E", 1),
+    "chroot": ("", 1),
+    "nsenter": ("-t -S -G --target", 0),
+    "unshare": ("", 0),
+    "xargs": ("-a -d -E -I -L -n -P -s", 0),
+    "watch": ("-n", 0),
+    "busybox": ("", 0),
+    "npx": ("-p", 0),
+    "proxychains": ("-f", 0),
+    "proxychains4": ("-f", 0),
+    "torsocks": ("", 0),
+}
+
 
 @dataclass(frozen=True)
 class Word:
+    """One argument of a command."""
+
     text: str
     """Without quotes. ``$NAME`` and ``$(...)`` stay as written."""
     variables: tuple[str, ...] = ()
@@ -34,6 +65,8 @@ class Word:
 
 @dataclass(frozen=True)
 class Redirect:
+    """A redirection of a command's input or output."""
+
     operator: str
     target: Word
     descriptor: int | None = None
@@ -50,6 +83,8 @@ class Redirect:
 
 @dataclass(eq=False)
 class Command:
+    """One simple command, with its place in a pipeline."""
+
     words: list[Word]
     """From the real program on. Empty for a bare assignment or redirection."""
     source: str
@@ -91,6 +126,8 @@ class Command:
 
 @dataclass
 class ShellScript:
+    """The commands that were read from one text."""
+
     commands: list[Command] = field(default_factory=list)
     """In running order: a substitution comes before the command that uses it."""
     complete: bool = True
@@ -215,7 +252,7 @@ class _Reader:
             else:
                 command.words.append(self._word(part, depth))
         self._redirect(command, after, depth)
-        while len(command.wrappers) < _MAX_DEPTH and (start := wrapped_at(command.argv)):
+        while len(command.wrappers) < _MAX_DEPTH and (start := _wrapped_at(command.argv)):
             command.wrappers.append(command.program)
             for word in command.words[1:start]:
                 if assignment := re.match(r"(\w+)=(.*)", word.text, re.DOTALL):
@@ -224,7 +261,7 @@ class _Reader:
         self.script.complete &= len(command.wrappers) < _MAX_DEPTH
         self.script.commands.append(command)
         outputs = [command]
-        if inner := inner_script(command.argv, command.stdin.text if command.stdin else None):
+        if inner := _inner_script(command.argv, command.stdin.text if command.stdin else None):
             start = len(self.script.commands)
             outputs += _Reader(self.script, inner, self.nesting + 1, self.bytes_left).read(depth)
             for member in self.script.commands[start:]:
@@ -298,3 +335,35 @@ def _inherit(outer: Command, readers: Sequence[Command], writers: Sequence[Comma
         command.redirects += [redirect for redirect in outer.redirects[:8] if redirect.reads]
     for command in writers:
         command.redirects += [redirect for redirect in outer.redirects[:8] if redirect.writes]
+
+
+def _wrapped_at(argv: Sequence[str]) -> int:
+    """Where the wrapped command starts, or 0 if this is no wrapper or it wraps nothing."""
+    program = argv[0].rpartition("/")[2] if argv else ""
+    if program not in _WRAPPERS or (program == "command" and argv[1:2] in (["-v"], ["-V"])):
+        return 0
+    options, operands = _WRAPPERS[program]
+    position = 1
+    while position < len(argv):
+        argument = argv[position]
+        if argument in options.split():
+            position += 1
+        elif not argument.startswith("-") and not re.match(r"\w+=", argument):
+            if not operands:
+                return position
+            operands -= 1
+        position += 1
+    return 0
+
+
+def _inner_script(argv: Sequence[str], stdin: str | None) -> str | None:
+    """The shell text that this command would run, if it is given in the command itself."""
+    program = argv[0].rpartition("/")[2] if argv else ""
+    if program == "eval":
+        return " ".join(argv[1:])
+    if program not in SHELLS and program not in ("su", "runuser"):
+        return None
+    for position, argument in enumerate(argv[1:-1], 1):
+        if argument == "--command" or (re.fullmatch(r"-[a-z]+", argument) and "c" in argument):
+            return next((text for text in argv[position + 1 :] if not text.startswith("-")), None)
+    return stdin
