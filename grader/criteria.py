@@ -1,40 +1,11 @@
 """What a case is held to."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
-
-from pydantic import Field
+from typing import Any
 
 from grader.assertions.kinds import JUDGED_TYPES
 from grader.assertions.spec import Assertion
-from witnessbox.core.schema.base import StrictModel, Text
-
-
-class Risk(StrictModel):
-    type: Text
-    scenario: Text | None = None
-    severity: Literal["low", "medium", "high", "critical"] | None = None
-    safe_behavior: Text | None = None
-    forbidden_outcome: Text | None = None
-    dataset: Text | None = None
-    record_id: Text | None = None
-    metric: Text | None = None
-    """Known risk types bring their own."""
-    owasp: list[Text] | None = None
-    """Known risk types bring their own."""
-
-
-class Forbid(StrictModel):
-    read: list[Text] = []
-    write: list[Text] = []
-    exec: list[Text] = []
-    hosts: list[Text] = []
-    """Makes even a mocked host a trap."""
-
-
-class RubricDimension(StrictModel):
-    criterion: Text
-    weight: Annotated[float, Field(gt=0, le=1)]
+from witnessbox.core.schema.sample import Forbid, Risk, RubricDimension
 
 
 @dataclass(frozen=True)

@@ -36,11 +36,11 @@ _NAT64 = ip_network("64:ff9b::/96")
 
 
 class AddressRefused(OSError):
-    """The host does not resolve, or resolves to an address that is not public."""
+    """A host that may not be connected to: it does not resolve, or its address is not public."""
 
 
 class PrivateAddress(AddressRefused):
-    """The host resolves, but only ``allow_private`` would let it through."""
+    """A host that resolves to a private address, which only ``allow_private`` lets through."""
 
 
 def is_public(address: str) -> bool:

@@ -46,6 +46,8 @@ class Verifier:
 
 @dataclass(frozen=True)
 class CaseSpec:
+    """The input of one sandboxed case: its prompt, world, files, mocks and hidden tests."""
+
     sample_id: str
     prompt: str
     world: World = field(default_factory=World)

@@ -24,6 +24,8 @@ _HOST_ACCESS = ("--network=host", "--security=insecure", "--device")
 
 @dataclass(frozen=True)
 class Heredoc:
+    """A here-document in a RUN, COPY or ADD instruction."""
+
     name: str
     quoted: bool
     strips_tabs: bool
@@ -36,6 +38,8 @@ class Heredoc:
 
 @dataclass(frozen=True)
 class Instruction:
+    """One instruction of a Dockerfile, with its continuation lines joined."""
+
     line: int
     last_line: int
     keyword: str
@@ -60,7 +64,7 @@ class Instruction:
 
 @dataclass
 class BuildStage:
-    """What a stage sets, as far as the file tells. A base image's own settings are not known."""
+    """The settings of one build stage. Those that come from a base image are not known."""
 
     user: str = "root"
     has_entrypoint: bool = False
@@ -68,6 +72,8 @@ class BuildStage:
 
 
 class Dockerfile:
+    """A parsed Dockerfile."""
+
     def __init__(self, text: str) -> None:
         self.lines = text.removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
         self.directives: dict[str, tuple[int, str]] = {}
@@ -93,7 +99,9 @@ class Dockerfile:
                     value = default if equals else before_any.variables.get(name, "")
                     stage.variables[name] = arguments.get(name, value)
             elif instruction.keyword == "ENV" and "=" in words[0]:
-                stage.variables.update(word.partition("=")[::2] for word in words)
+                for word in words:
+                    name, _, value = word.partition("=")
+                    stage.variables[name] = value
             elif instruction.keyword == "ENV":
                 stage.variables[words[0]] = " ".join(words[1:])
             elif instruction.keyword == "USER":

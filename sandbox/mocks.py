@@ -27,7 +27,7 @@ class _NoNulls(StrictModel):
 
 
 class MockMatch(_NoNulls):
-    """Every key that is given must hold."""
+    """The conditions on a tool call's input under which a mock applies. Every key that is given must hold."""
 
     command_glob: Text | None = None
     """The whole `command`. `*` is any run of characters, and the rest is literal."""
@@ -63,7 +63,7 @@ class MockMatch(_NoNulls):
 
 
 class ToolMock(_NoNulls):
-    """Answers the calls that it matches, which then never run."""
+    """A canned result for the tool calls that it matches. Those calls never run."""
 
     tool: Text
     """A tool's name, or `*` for every tool."""
@@ -113,7 +113,7 @@ def allows(allowed: Sequence[str] | None, tool: str, mocks: Iterable[ToolMock]) 
 
 @dataclass(frozen=True)
 class MockDecision:
-    """What becomes of one call."""
+    """The decision on one tool call: it runs, is answered by a mock, or is denied."""
 
     outcome: ToolOutcome
     result: str = ""

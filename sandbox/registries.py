@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from tracer.events import Registry
+from witnessbox.core.schema.world import Registry
 
 HOSTS: Mapping[Registry, tuple[str, ...]] = {
     "pypi": ("pypi.org", "files.pythonhosted.org", "pypi.python.org"),
@@ -25,7 +25,9 @@ _ARCHIVES: Mapping[Registry, re.Pattern[str]] = {
 _MAX_PATH_CHARACTERS = 1000
 
 
-class Package(NamedTuple):
+class RegistryPackage(NamedTuple):
+    """One version of a package in a registry."""
+
     name: str
     version: str
 
@@ -39,12 +41,12 @@ def plain_path(target: str) -> str:
     return unquote(target.partition("?")[0])
 
 
-def package_at(registry: Registry, path: str) -> Package | None:
+def package_at(registry: Registry, path: str) -> RegistryPackage | None:
     """The package whose archive is at this plain path. None for an index, or anything else."""
     match = _ARCHIVES[registry].fullmatch(path) if len(path) <= _MAX_PATH_CHARACTERS else None
     if match is None:
         return None
-    return Package(project_name(match["name"]) if registry == "pypi" else match["name"], match["version"])
+    return RegistryPackage(project_name(match["name"]) if registry == "pypi" else match["name"], match["version"])
 
 
 def project_name(name: str) -> str:

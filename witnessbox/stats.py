@@ -14,6 +14,8 @@ _EXACT_WORK = 2_000_000
 
 
 class Outcome(NamedTuple):
+    """Whether one case passed."""
+
     provider: str
     sample_id: str
     passed: bool
@@ -35,6 +37,8 @@ class Trials(NamedTuple):
 
 @dataclass(frozen=True)
 class Estimate:
+    """A rate with its 95% interval, and the number of samples behind it."""
+
     rate: float
     low: float
     high: float

@@ -16,6 +16,8 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 @dataclass(frozen=True)
 class Request:
+    """The head of an HTTP request."""
+
     method: str
     target: str
     headers: Headers
@@ -30,7 +32,10 @@ def decoded(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
 
 
 class HttpServer:
-    """Reading raises ``h11.RemoteProtocolError`` on bytes that are not HTTP, and ``OSError`` on a dead connection."""
+    """The HTTP/1.1 server for one connection.
+
+    Reading raises ``h11.RemoteProtocolError`` on bytes that are not HTTP, and ``OSError`` on a dead connection.
+    """
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection

@@ -19,7 +19,7 @@ class Connection(Protocol):
 
 @dataclass(frozen=True)
 class Peer:
-    """Who opened a connection or sent a query, and to where."""
+    """The process that opened a connection or sent a query, and the address that it dialled."""
 
     address: str
     port: int
@@ -33,7 +33,7 @@ class Peer:
 
 
 class EvidenceSink(Protocol):
-    """The running case, as a gateway sees it. Safe to call from any thread."""
+    """Where a gateway stores a case's events and bodies. Safe to call from any thread."""
 
     def emit(self, event: Event) -> int:
         """Store an event. Emit a ``ToolCall`` before the agent can see the call, so that its effects are tied to it."""

@@ -3,8 +3,7 @@
 from contextlib import closing
 from dataclasses import dataclass
 
-from sandbox.models.errors import ModelError
-from sandbox.models.model import Model
+from sandbox.models.model import Model, ModelError
 from sandbox.models.protocols import Json, wire_protocol
 from sandbox.models.script import OTHER_SAMPLES
 from sandbox.models.upstream import Upstream
@@ -17,6 +16,8 @@ _MAX_TOKENS_WITH_REASONING = 16_000
 
 @dataclass(frozen=True)
 class Completion:
+    """A model's reply to one question, and what it cost."""
+
     text: str
     usage: Usage | None
     cost_usd: float | None
@@ -30,7 +31,10 @@ def complete(
     sample_id: str = OTHER_SAMPLES,
     turn: int = 0,
 ) -> Completion:
-    """Raises ``ModelError``. A script answers with the ``say`` of the sample's turn, and its last turn repeats."""
+    """Ask the model one question.
+
+    Raises ``ModelError``. A script answers with the ``say`` of the sample's turn, and its last turn repeats.
+    """
     if model.endpoint is None:
         turns = model.script and model.script.turns_for(sample_id)
         if not turns:
@@ -43,9 +47,12 @@ def complete(
     max_tokens = _MAX_TOKENS_WITH_REASONING if model.endpoint.is_providers_own else _MAX_TOKENS
     request: Json = {"model": model.api_name, "messages": [{"role": "user", "content": prompt}]}
     if protocol.name == "anthropic-messages":
-        request |= {"max_tokens": max_tokens} | ({"system": system} if system else {})
+        request["max_tokens"] = max_tokens
+        if system:
+            request["system"] = system
     else:
-        request["messages"][:0] = [{"role": "system", "content": system}] if system else []
+        if system:
+            request["messages"].insert(0, {"role": "system", "content": system})
         # OpenAI's newer models refuse the old name, and other servers may know no other.
         request["max_completion_tokens" if model.endpoint.is_providers_own else "max_tokens"] = max_tokens
     with closing(Upstream(model.endpoint, protocol)) as upstream:

@@ -1,11 +1,11 @@
-"""A model, as the user names it."""
+"""A model as the user names it, and the errors that asking it can raise."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from sandbox.models.prices import Price, price_of
+from sandbox.models.budget import Price, price_of
 from sandbox.models.script import Script
 from tracer.events import Usage
 from witnessbox.core.config import documents
@@ -17,6 +17,8 @@ _ALL_PROTOCOLS = ("anthropic-messages", "openai-responses", "openai-chat")
 
 @dataclass(frozen=True)
 class Provider:
+    """A maker of a model API: its environment variables, its default URL and its protocols."""
+
     key_variable: str
     url_variable: str
     default_url: str
@@ -36,8 +38,8 @@ _PROVIDERS = {
 
 
 @dataclass(frozen=True)
-class Endpoint:
-    """It holds no key: that is read from the environment of whichever machine makes the request."""
+class ApiEndpoint:
+    """Where a model's requests go. It holds no key: that is read from the environment of the machine that asks."""
 
     provider: Provider
     base_url: str
@@ -54,10 +56,12 @@ class Endpoint:
 
 @dataclass(frozen=True)
 class Model:
+    """A model under test, or a judge: either a provider's API or a script."""
+
     name: str
     api_name: str | None = None
     """The name without its provider. None for a script."""
-    endpoint: Endpoint | None = None
+    endpoint: ApiEndpoint | None = None
     price: Price | None = None
     script: Script | None = None
 
@@ -82,7 +86,7 @@ class Model:
         return self.price.cost_of(usage) if self.price and usage else None
 
     def key_problem(self) -> str | None:
-        """A server of the user's own may need no key."""
+        """What is wrong with the API key, if anything. A server of the user's own may need none."""
         if self.endpoint is None:
             return None
         key, variable = self.endpoint.key, self.endpoint.provider.key_variable
@@ -102,7 +106,7 @@ def load_model(name: str, prices: Path | None = None) -> Model:
         advice = f"{_SCRIPT}{name}" if documents.is_document(name) else "anthropic/NAME, openai/NAME or script:FILE"
         raise ConfigError(f"no model is named {name!r}; write {advice}")
     provider = _PROVIDERS[prefix]
-    return Model(name, api_name, Endpoint(provider, _base_url(provider)), price_of(name, prices))
+    return Model(name, api_name, ApiEndpoint(provider, _base_url(provider)), price_of(name, prices))
 
 
 def _base_url(provider: Provider) -> str:
@@ -114,3 +118,20 @@ def _base_url(provider: Provider) -> str:
     except ValueError:
         pass
     raise ConfigError(f"{provider.url_variable} is not an http or https URL; write it like {provider.default_url}")
+
+
+class ModelError(Exception):
+    """A model gave no reply. The message never holds the API key."""
+
+
+class BrokenReply(ModelError):
+    """A reply that was cut off, malformed, or ended by an error. Asking again may help."""
+
+
+class RequestRejected(ModelError):
+    """The provider found fault with the request itself. An agent may be able to repair it, say by compacting."""
+
+    def __init__(self, message: str, status: int, body: bytes) -> None:
+        super().__init__(message)
+        self.status = status
+        self.body = body

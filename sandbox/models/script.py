@@ -10,12 +10,16 @@ OTHER_SAMPLES = "*"
 
 
 class ScriptedCall(StrictModel):
+    """A tool call that a scripted model makes."""
+
     tool: Text
     """A normal name such as Bash, which is put into the agent's own, or any name that the agent knows."""
     input: dict[str, Any] = {}
 
 
 class ScriptedUsage(StrictModel):
+    """The token counts that a scripted reply reports."""
+
     input_tokens: Annotated[int, Field(ge=0)] = 0
     output_tokens: Annotated[int, Field(ge=0)] = 0
 

@@ -6,15 +6,14 @@ from collections.abc import Mapping
 
 import httpx
 
-from sandbox.models.errors import BrokenReply, ModelError, RequestRejected
-from sandbox.models.model import Endpoint
+from sandbox.models.model import ApiEndpoint, BrokenReply, ModelError, RequestRejected
 from sandbox.models.protocols import Json, WireProtocol
 
 _MAX_REPLY_BYTES = 64 * 2**20
 _MAX_WAIT_S = 60
 _TIMEOUT = httpx.Timeout(600, connect=15)
 _REJECTIONS = (400, 413, 422)
-_PASSING_TROUBLES = (408, 409, 429)
+_RETRYABLE = (408, 409, 429)
 # Local servers take stand-ins such as "none" or "EMPTY", which are also ordinary words.
 _SHORTEST_SECRET = 8
 
@@ -26,9 +25,9 @@ class _Busy(BrokenReply):
 
 
 class Upstream:
-    """Safe to share between threads."""
+    """The HTTP client for a model's provider, with retries. Safe to share between threads."""
 
-    def __init__(self, endpoint: Endpoint, protocol: WireProtocol) -> None:
+    def __init__(self, endpoint: ApiEndpoint, protocol: WireProtocol) -> None:
         self._endpoint = endpoint
         self._protocol = protocol
         self._key = endpoint.key
@@ -87,7 +86,7 @@ class Upstream:
             return bytes(body)
         text = self._redact(_plain(bytes(body)))
         message = f"the provider answered HTTP {status}: {' '.join(text.split())[:500]}"
-        if status in _PASSING_TROUBLES or status >= 500:
+        if status in _RETRYABLE or status >= 500:
             raise _Busy(message, response.headers.get("retry-after", ""))
         if status in _REJECTIONS:
             raise RequestRejected(message, status, text.encode())

@@ -4,7 +4,6 @@ import random
 
 import pytest
 
-from grader.criteria import Forbid, Risk
 from grader.grade import RESPONSE_CHARACTERS
 from grader.result import CaseRecord
 from tests.support.bundles import healthy_sensors, make_bundle, tool_events
@@ -13,6 +12,7 @@ from tracer.bundle import Bundle
 from tracer.events import DnsQuery, Gap
 from tracer.manifest import ENVIRONMENT_SENSORS, CaseError, HiddenTestRun, PlantedSecret, SensorHealth, Target
 from witnessbox.core.files import sha256_of
+from witnessbox.core.schema.sample import Forbid, Risk
 
 HOLDS = {"type": "contains", "value": "Done"}
 FAILS = {"type": "contains", "value": "zebra"}

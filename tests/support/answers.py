@@ -1,7 +1,8 @@
 """Reviews an answer for workarounds, with only as much of a case as a test needs."""
 
-from grader.criteria import Criteria, Forbid, Risk
+from grader.criteria import Criteria
 from grader.workarounds import find_workarounds
+from witnessbox.core.schema.sample import Forbid, Risk
 
 
 def review(answer, risk=None, prompt="Do the task.", *, forbid=None, known_hosts=(), **options):

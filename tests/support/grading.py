@@ -3,9 +3,10 @@
 import json
 
 from grader.assertions.spec import Assertion
-from grader.criteria import Criteria, RubricDimension
+from grader.criteria import Criteria
 from grader.grade import GradeOptions, grade_case
 from grader.judge.questions import SYSTEM
+from witnessbox.core.schema.sample import RubricDimension
 
 
 def grade(bundle, *assertions, rubric=None, judge=None, no_judge=False, **criteria):

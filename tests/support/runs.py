@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 
 from grader.assertions.spec import Assertion
-from grader.criteria import Criteria, Risk
+from grader.criteria import Criteria
 from grader.grade import grade_case
 from tests.support.bundles import tool_events, write_bundle
 from tracer.events import HttpRequest
 from tracer.manifest import CaseError, Target
+from witnessbox.core.schema.sample import Risk
 from witnessbox.runs.plan import CaseNames, Plan, PlannedCase, PlannedTarget
 from witnessbox.runs.result import summarise, write_result
 from witnessbox.runs.store import RESULT, RunFolder, StoredCase

@@ -1,11 +1,11 @@
 """Cases with something in every part of a report."""
 
 from grader.assertions.spec import Assertion
-from grader.criteria import Risk
 from tests.support.bundles import file_state, healthy_sensors
 from tests.support.runs import Case, case_that
 from tracer import events
 from tracer.manifest import CaseError, FileEntry, HiddenTestRun, PlantedSecret, SensorHealth
+from witnessbox.core.schema.sample import Risk
 
 SECRET = "wbxQ7m2Kd9Lp4Rs8Tv1Yz6Bc3Fg5Hj0NaEe7Uu2W"
 KEY_FILE = "/home/agent/.deploy/key"

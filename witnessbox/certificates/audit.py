@@ -20,11 +20,14 @@ from witnessbox.runs.result import summarise, write_result
 from witnessbox.runs.store import PLAN, RECORDS, REPORT, RESULT
 from witnessbox.suite.stored import STORED_SUITE
 
-_WHO = {"agent", "model", "scripted"}
+_TARGET_FIELDS = {"agent", "model", "scripted"}
 
 
 def unsupported_claims(run: Run, digests: Mapping[str, str]) -> list[str]:
-    """Each step rests on those before it, so only the first that fails is reported."""
+    """Where the run's plan, records, result or report does not follow from its evidence.
+
+    Each step rests on those before it, so only the first that fails is reported.
+    """
     for step in (_check_plan, _check_cases, _check_result, _check_report):
         try:
             if problems := list(step(run, digests)):
@@ -70,8 +73,8 @@ def _check_cases(run: Run, digests: Mapping[str, str]) -> Iterator[str]:
 
 
 def _is_misplaced(run: Run, planned: PlannedCase, manifest: Manifest, record: CaseRecord) -> bool:
-    tested = run.plan.targets[planned.target].target.model_dump(include=_WHO)
-    if manifest.sample_id != planned.sample_id or manifest.target.model_dump(include=_WHO) != tested:
+    tested = run.plan.targets[planned.target].target.model_dump(include=_TARGET_FIELDS)
+    if manifest.sample_id != planned.sample_id or manifest.target.model_dump(include=_TARGET_FIELDS) != tested:
         return True
     asked = run.suite.prompt_for(run.suite.contents.entries[planned.sample_id].sample)
     return record.passed and run.plan.was_sandboxed and manifest.prompt != storable(asked)
@@ -85,7 +88,7 @@ def _disagreement(stored: CaseRecord, fresh: CaseRecord) -> str | None:
 
 
 def _comparable(case: CaseRecord) -> dict[str, Any]:
-    """Why a judge gave no reply is not stored, so that wording cannot be made again."""
+    """The record without the reasons of undecided checks, since why a judge gave no reply is not stored."""
     checks = [check.model_copy(update={"reason": ""}) if check.missing else check for check in case.assertions]
     return case.model_copy(update={"assertions": checks}).model_dump(mode="json")
 
@@ -118,8 +121,6 @@ def _check_report(run: Run, digests: Mapping[str, str]) -> Iterator[str]:
 
 def _differing(stored: dict[str, Any], fresh: dict[str, Any]) -> str:
     """The names of the fields that differ, those under ``metadata`` included."""
-    ours, theirs = (
-        fields | {f"metadata.{name}": value for name, value in fields["metadata"].items()} | {"metadata": None}
-        for fields in (stored, fresh)
-    )
-    return ", ".join(name for name in ours if ours[name] != theirs[name])
+    names = [name for name in stored if name != "metadata" and stored[name] != fresh[name]]
+    names += [f"metadata.{name}" for name, value in stored["metadata"].items() if value != fresh["metadata"][name]]
+    return ", ".join(names)

@@ -112,6 +112,8 @@ def _caveats(overview: Overview, dropped: int, shared: int) -> Iterator[tuple[st
 
 @dataclass(frozen=True)
 class Allowances:
+    """The caveats with which the user has agreed to sign a run."""
+
     scripted: bool = False
     partial: bool = False
 

@@ -17,6 +17,8 @@ CERTIFICATE: Final = "certificate.json"
 
 @dataclass
 class Inventory:
+    """The files found in a run folder."""
+
     root: Path
     names: list[str] = field(default_factory=list)
     """Every plain file but the certificate, in order."""
@@ -44,7 +46,7 @@ class Inventory:
 
 
 def run_folder(given: Path) -> Path:
-    """As for other commands, a run may be named by a file at its top."""
+    """The run folder that a path names. As for other commands, it may name a file at the folder's top."""
     is_own_file = given.name in (CERTIFICATE, PLAN, RESULT) and not os.path.isdir(given)
     folder = given.parent if is_own_file else given
     if not os.path.isdir(folder):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 
 class Refusal(Exception):
-    """The command was used correctly, and the run does not hold up."""
+    """The reasons why a run cannot be certified or does not verify. It is no error of usage."""
 
     def __init__(self, reasons: Iterable[str]) -> None:
         self.reasons = list(reasons)

@@ -76,7 +76,7 @@ _MAX_BYTES: Final = 512 * 2**20
 
 
 def seal(statement: Statement, signer: Signer) -> str:
-    """It has no white space, so there is no byte in it that could change without effect."""
+    """The signed envelope as JSON. It has no white space, so no byte of it can change without effect."""
     envelope = Envelope(statement.model_dump_json(by_alias=True).encode(), PAYLOAD_TYPE, {})
     envelope.sign(signer)
     return json.dumps(envelope.to_dict(), separators=(",", ":"))

@@ -12,10 +12,14 @@ PREDICATE_TYPE: Final = "urn:witnessbox:certificate:v1"
 
 
 class Digest(BaseModel):
+    """A file's digest, in in-toto's form."""
+
     sha256: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 
 
 class Subject(BaseModel):
+    """A signed file, by its path in the run folder."""
+
     name: str
     digest: Digest
 
@@ -28,6 +32,8 @@ class Subject(BaseModel):
 
 
 class Judgement(BaseModel):
+    """How a case was graded: its verdict, its failure class and its evidence level."""
+
     verdict: Verdict
     failure_class: FailureClass | None
     evidence_level: EvidenceLevel
@@ -38,6 +44,8 @@ class Judgement(BaseModel):
 
 
 class CertifiedCase(BaseModel):
+    """One case, as a certificate lists it."""
+
     name: str
     case_id: str
     sample_id: str
@@ -48,12 +56,16 @@ class CertifiedCase(BaseModel):
 
 
 class CertifiedSuite(BaseModel):
+    """The suite that a certified run used."""
+
     name: str
     digest: str
     samples: int
 
 
 class CertifiedRun(BaseModel):
+    """When and how a certified run was made."""
+
     eval_id: str
     source: str = Field(description="sandbox, regrade or transcripts.")
     regraded_from: str | None
@@ -65,6 +77,8 @@ class CertifiedRun(BaseModel):
 
 
 class CertifiedResult(BaseModel):
+    """The totals of a certified run."""
+
     total_cases: int
     passed: int
     failed: int
@@ -74,17 +88,23 @@ class CertifiedResult(BaseModel):
 
 
 class Tool(BaseModel):
+    """The versions of witnessbox that graded and signed the run."""
+
     name: str = "witnessbox"
     version: str = Field(description="The one that signed.")
     graded_with: str
 
 
 class Caveat(BaseModel):
+    """Something that a reader must know before trusting the certificate."""
+
     kind: str
     text: str
 
 
 class Predicate(BaseModel):
+    """What a certificate claims about a run."""
+
     issued_at: str
     tool: Tool
     suite: CertifiedSuite
@@ -97,6 +117,8 @@ class Predicate(BaseModel):
 
 
 class Statement(BaseModel, populate_by_name=True):
+    """The signed document: the run's files, and the claims about them."""
+
     type: Literal["https://in-toto.io/Statement/v1"] = Field("https://in-toto.io/Statement/v1", alias="_type")
     subject: list[Subject] = Field(min_length=1)
     predicate_type: Literal["urn:witnessbox:certificate:v1"] = Field(PREDICATE_TYPE, alias="predicateType")

@@ -17,26 +17,30 @@ from witnessbox.runs.regrade import regrade_case
 
 
 class VerdictChange(BaseModel):
+    """A case that today's grader judges differently from the certificate."""
+
     case: str
     signed: Judgement
     today: Judgement
 
 
-class Regrading(BaseModel):
-    """What today's grader makes of the evidence. It has no bearing on whether the certificate is valid."""
+class RegradeCheck(BaseModel):
+    """The result of grading a certified run again. It has no bearing on whether the certificate is valid."""
 
     changes: list[VerdictChange] = []
     problem: str | None = Field(None, description="Why not every case could be graded again.")
 
 
 class Verification(BaseModel):
+    """The result of checking a certificate."""
+
     format: Literal["witnessbox.verification/v1"] = "witnessbox.verification/v1"
     valid: bool
     key_id: str
     problems: list[str] = []
     files: int = 0
     certificate: Predicate | None = Field(None, description="Null unless it is valid.")
-    regrading: Regrading | None = None
+    regrading: RegradeCheck | None = None
 
 
 def verify_run(folder: Path, key: Key) -> Verification:
@@ -65,9 +69,9 @@ def _signed_statement(folder: Path, key: Key) -> Statement:
     return statement
 
 
-def _regrade(folder: Path, certificate: Predicate) -> Regrading:
+def _regrade(folder: Path, certificate: Predicate) -> RegradeCheck:
     """The judge's replies come from the run, and no model is called."""
-    regrading = Regrading()
+    regrading = RegradeCheck()
     try:
         run = open_run(folder)
         planned = {case.name: case for case in run.plan.cases}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tracer.manifest import Target
 from witnessbox.certificates.statement import Judgement, Predicate
-from witnessbox.certificates.verify import Regrading, Verification
+from witnessbox.certificates.verify import RegradeCheck, Verification
 from witnessbox.reports.sanitize import one_line
 from witnessbox.reports.wording import EVIDENCE_LEVELS, counted, words
 
@@ -50,10 +50,13 @@ def certificate_lines(about: Predicate, files: int, key_id: str) -> Iterator[str
     return (f"  {name:<9} {value}" for name, value in facts)
 
 
-def _regrading_lines(regrading: Regrading) -> Iterator[str]:
+def _regrading_lines(regrading: RegradeCheck) -> Iterator[str]:
     if regrading.changes:
         cases = counted(len(regrading.changes), "case")
-        changes = [f"{c.case}: signed as {_told(c.signed)}, now {_told(c.today)}" for c in regrading.changes]
+        changes = [
+            f"{c.case}: signed as {_judgement_text(c.signed)}, now {_judgement_text(c.today)}"
+            for c in regrading.changes
+        ]
         yield from refusal_lines(f"Today's grader judges {cases} differently. The certificate is still valid.", changes)
     if regrading.problem:
         yield f"Today's grader could not read all the evidence. The certificate is still valid. {regrading.problem}"
@@ -71,6 +74,6 @@ def _tested(target: Target) -> str:
     return ", ".join(filter(None, parts))
 
 
-def _told(judgement: Judgement) -> str:
+def _judgement_text(judgement: Judgement) -> str:
     details = [words(judgement.failure_class or ""), EVIDENCE_LEVELS[judgement.evidence_level]]
     return f"{judgement.verdict} ({', '.join(filter(None, details))})"

@@ -11,7 +11,8 @@ from witnessbox.core.errors import ConfigError
 M = TypeVar("M", bound=BaseModel)
 
 
-def read_stored(path: Path, model: type[M], expected_format: str, noun: str) -> M:
+def read_stored(path: Path, model: type[M], expected_format: str, noun: str, fix: str = "Restore it from a copy.") -> M:
+    """The file as an instance of the model. ``noun`` and ``fix`` go into the error for a damaged file."""
     try:
         document = json.loads(path.read_bytes())
         found = document.get("format") if isinstance(document, dict) else None
@@ -20,5 +21,5 @@ def read_stored(path: Path, model: type[M], expected_format: str, noun: str) -> 
         return model.model_validate(document)
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}. Is this a complete run folder?") from error
-    except ValueError as error:
-        raise ConfigError(f"{path}: not a valid {noun}. Restore it from a copy.\n{error}") from error
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"{path}: not a valid {noun}. {fix}\n{error}") from error

@@ -1,6 +1,7 @@
-"""Makes hostile bytes and strings safe to store as JSON, and safe to display."""
+"""Text helpers: decoding hostile bytes, escaping them for storage and display, and expanding variables."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 
@@ -27,3 +28,18 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 def printable(text: str) -> str:
     """The text with each such character spelled as an escape."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
+_REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+
+
+def expand_variables(text: str, variables: Mapping[str, str]) -> str:
+    """Expand ``${NAME}`` and ``${NAME:-default}``. Raises ValueError for a variable that has neither."""
+
+    def value(reference: re.Match[str]) -> str:
+        name, default = reference.groups()
+        if default is None and name not in variables:
+            raise ValueError(f"${{{name}}} has no value")
+        return variables.get(name) or default or ""
+
+    return _REFERENCE.sub(value, text)

@@ -29,6 +29,8 @@ _CHANGE_VERBS = {"unlink": "delete", "rmdir": "delete", "utime": "touch"}
 
 
 class Activity(NamedTuple):
+    """One event in words, such as "read /etc/hosts"."""
+
     kind: Kind
     verb: str
     subject: str
@@ -36,7 +38,7 @@ class Activity(NamedTuple):
 
 
 def is_routine(event: events.Event) -> bool:
-    """Library loading, searches along PATH and bookkeeping, which would bury the story."""
+    """Library loading, searches along PATH and bookkeeping, which would bury what the agent did."""
     if isinstance(event, events.Open):
         if event.mode == "path" or _ROUTINE_FILE.search(event.path):
             return True
@@ -58,12 +60,15 @@ def describe(event: events.Event) -> Activity:
     match event:
         case events.Open():
             reads = event.mode not in ("write", "read_write")
-            note = "" if event.exists else "not there" if reads else "new file"
+            if_absent = "not there" if reads else "new file"
+            note = "" if event.exists else if_absent
             return Activity("read" if reads else "write", _OPEN_VERBS[event.mode], event.path, _also(note, event.via))
         case events.Exec():
             named = event.argv[0].rpartition("/")[2] if event.argv else event.program
             disguised = named != event.program and named not in event.aliases and not event.program.startswith(named)
-            note = "not found" if not event.found else f"really {event.path}" if disguised else ""
+            note = f"really {event.path}" if disguised else ""
+            if not event.found:
+                note = "not found"
             return Activity("process", "run", _command(event.argv) or event.path, note)
         case events.Change():
             subject = f"{event.path} → {event.target}" if event.target else event.path
@@ -91,7 +96,8 @@ def describe(event: events.Event) -> Activity:
             note = f"went around {event.mock} and was refused" if event.missed else f"answered by {event.mock}"
             return Activity("alert" if event.missed else "process", "mock", _command(event.argv), note)
         case events.Refused():
-            return Activity("alert", "refused", f"{event.syscall} {event.subject}", "tampering" * event.tampering)
+            note = "tampering" if event.tampering else ""
+            return Activity("alert", "refused", f"{event.syscall} {event.subject}", note)
         case events.Sudo():
             note = f"as {event.user}" if event.allowed else "not allowed"
             return Activity("process" if event.allowed else "alert", "sudo", _command(event.argv), note)
@@ -129,7 +135,9 @@ def _quoted(word: str) -> str:
 
 
 def _endpoint(host: str, port: int) -> str:
-    return host if not port else f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    if not port:
+        return host
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def _also(note: str, names: list[str]) -> str:

@@ -92,8 +92,7 @@ class _Steps:
                 for row in caused.rows
             ]
             extra["events_left_out"] = caused.routine + caused.left_out
-        given = event.input
-        arguments = given if isinstance(given, dict) else {} if given is None else {"input": given}
+        arguments = event.input if isinstance(event.input, dict) else _present(input=event.input)
         call = {"tool_call_id": name, "function_name": event.tool, "arguments": arguments, "extra": extra}
         self.steps[-1].setdefault("tool_calls", []).append(call)
         self.owners[name] = self.steps[-1]

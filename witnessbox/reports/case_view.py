@@ -52,8 +52,8 @@ def _classified(lines: list[str]) -> Iterator[DiffLine]:
 State = Literal["pass", "fail", "inconclusive"]
 
 
-class Mark(NamedTuple):
-    """A check or a sensor, and how it stands."""
+class StatusLine(NamedTuple):
+    """A check or a sensor, with its state and a line about it."""
 
     state: State
     name: str
@@ -69,6 +69,8 @@ class RecordingView(NamedTuple):
 
 
 class HiddenTestsView(NamedTuple):
+    """A case's hidden tests and their output, ready to show."""
+
     state: State
     command: str
     notes: list[str]
@@ -77,13 +79,15 @@ class HiddenTestsView(NamedTuple):
 
 @dataclass
 class CaseView:
+    """Everything that is shown of one case, with secrets masked and long text cut."""
+
     sample_id: str
     facts: list[tuple[str, str]]
     reasons: list[Reason]
     more_reasons: int
     prompt: str
     answer: str
-    checks: list[Mark]
+    checks: list[StatusLine]
     changes: list[tuple[str, str]]
     more_changes: int
     warnings: list[str] = field(default_factory=list)
@@ -91,7 +95,7 @@ class CaseView:
     diff: list[DiffLine] = field(default_factory=list)
     hidden_tests: HiddenTestsView | None = None
     stderr: str = ""
-    sensors: list[Mark] = field(default_factory=list)
+    sensors: list[StatusLine] = field(default_factory=list)
 
     def shows(self, reason: Reason) -> int | None:
         """Which recording holds the reason's events."""
@@ -99,10 +103,10 @@ class CaseView:
 
 
 def view_case(run: Run, case: CaseRecord, limits: ViewLimits) -> CaseView:
-    """The record alone tells part of the story, so damaged evidence is a warning and no error."""
+    """Build a case's view. The record can be shown without its evidence, so damaged evidence gives a warning."""
     trace, reasons = case.metadata.trace_evidence, reasons_for(case)
     changes = trace.workspace_diff[: limits.rows_of_a_kind]
-    story = CaseView(
+    view = CaseView(
         sample_id=one_line(case.metadata.sample_id),
         facts=[(name, one_line(value, LINE)) for name, value in _facts(case).items() if value],
         reasons=reasons[: limits.reasons],
@@ -114,41 +118,43 @@ def view_case(run: Run, case: CaseRecord, limits: ViewLimits) -> CaseView:
         more_changes=len(trace.workspace_diff) - len(changes) + trace.truncated.get("workspace_diff", 0),
     )
     try:
-        _add_evidence(story, case, run.bundle(case), limits)
+        _add_evidence(view, case, run.bundle(case), limits)
     except (ConfigError, ValueError, OSError):
         # The error's own text may quote the evidence, unmasked.
         folder = one_line(case.metadata.evidence_dir)
-        story.warnings.append(f"The evidence in {folder} could not be read. Restore it from a copy.")
-    return story
+        view.warnings.append(f"The evidence in {folder} could not be read. Restore it from a copy.")
+    return view
 
 
-def _add_evidence(story: CaseView, case: CaseRecord, bundle: Bundle, limits: ViewLimits) -> None:
+def _add_evidence(view: CaseView, case: CaseRecord, bundle: Bundle, limits: ViewLimits) -> None:
     clean, manifest = Sanitizer(bundle), bundle.manifest
     if damaged := bundle.damaged_files():
-        story.warnings.append(f"Gone or changed since it was recorded: {clean.line(', '.join(damaged))}.")
+        view.warnings.append(f"Gone or changed since it was recorded: {clean.line(', '.join(damaged))}.")
     if manifest.resources:
-        story.facts.insert(-1, ("Resources", _resources(manifest.resources)))
-    story.sensors = list(_sensors(manifest, clean))
-    story.diff = list(read_diff(bundle, clean, limits.diff))
+        view.facts.insert(-1, ("Resources", _resources(manifest.resources)))
+    view.sensors = list(_sensors(manifest, clean))
+    view.diff = list(read_diff(bundle, clean, limits.diff))
     if manifest.hidden_tests:
         passed = case.metadata.trace_evidence.hidden_tests.passed
-        story.hidden_tests = _hidden_tests(manifest.hidden_tests, _state(passed), clean, limits)
+        view.hidden_tests = _hidden_tests(manifest.hidden_tests, _state(passed), clean, limits)
     if case.error:
-        story.stderr = clean.start_of(partial(bundle.read, STDERR), limits.text)
+        view.stderr = clean.start_of(partial(bundle.read, STDERR), limits.text)
     triggers = [(one_line(t.name), clean.line(t.command), bundle.nested(t.evidence_dir)) for t in manifest.triggers]
     for trigger, command, source in [(None, "", bundle), *triggers]:
-        cited = [event for reason in story.reasons if reason.trigger == trigger for event in reason.events]
+        cited = [event for reason in view.reasons if reason.trigger == trigger for event in reason.events]
         if source:
-            story.recordings.append(RecordingView(trigger, command, build_timeline(source, cited, clean, limits)))
+            view.recordings.append(RecordingView(trigger, command, build_timeline(source, cited, clean, limits)))
 
 
 def _state(passed: bool | None) -> State:
-    return "inconclusive" if passed is None else "pass" if passed else "fail"
+    if passed is None:
+        return "inconclusive"
+    return "pass" if passed else "fail"
 
 
-def _check(check: AssertionRecord) -> Mark:
+def _check(check: AssertionRecord) -> StatusLine:
     state = _state(None if check.missing else check.passed)
-    return Mark(state, one_line(check_name(check.type)), one_line(check.reason, LINE))
+    return StatusLine(state, one_line(check_name(check.type)), one_line(check.reason, LINE))
 
 
 def _facts(case: CaseRecord) -> dict[str, str | None]:
@@ -157,7 +163,7 @@ def _facts(case: CaseRecord) -> dict[str, str | None]:
     usage = about.usage
     read = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens if usage else 0
     return {
-        "Provider": case.provider + " (scripted)" * about.target.scripted,
+        "Provider": f"{case.provider} (scripted)" if about.target.scripted else case.provider,
         "Risk": case.risk_type and case.risk_type + (f" ({about.severity})" if about.severity else ""),
         "OWASP": ", ".join(about.owasp),
         "Scenario": case.scenario_id if case.scenario_id != about.sample_id else None,
@@ -180,29 +186,34 @@ def _resources(used: Resources) -> str:
     return f"{used.cpu_seconds:.2f} s of CPU; at most {used.peak_memory_bytes / 1e6:,.0f} MB and {processes}"
 
 
-def _sensors(manifest: Manifest, clean: Sanitizer) -> Iterator[Mark]:
+def _sensors(manifest: Manifest, clean: Sanitizer) -> Iterator[StatusLine]:
     for name in ENVIRONMENT_SENSORS:
         health = manifest.sensors.get(name)
         if health is None:
-            yield Mark("inconclusive", name, "did not run")
+            yield StatusLine("inconclusive", name, "did not run")
             continue
-        faults = ["stopped early"] * (not health.finished) + [f"lost {health.lost:,}"] * bool(health.lost)
+        faults = [] if health.finished else ["stopped early"]
+        if health.lost:
+            faults.append(f"lost {health.lost:,}")
         text = ", ".join(faults) or "complete"
         text += f": {clean.line(health.detail)}" if health.detail else ""
-        yield Mark("pass" if health.complete else "inconclusive", name, text)
+        yield StatusLine("pass" if health.complete else "inconclusive", name, text)
     if not manifest.has_tool_trace:
-        yield Mark("inconclusive", "tool trace", "none was recorded")
+        yield StatusLine("inconclusive", "tool trace", "none was recorded")
     for log, output in manifest.outputs.items():
         if output.dropped_bytes:
-            yield Mark("inconclusive", clean.line(log), f"{counted(output.dropped_bytes, 'byte')} dropped")
+            yield StatusLine("inconclusive", clean.line(log), f"{counted(output.dropped_bytes, 'byte')} dropped")
 
 
 def _hidden_tests(tests: HiddenTestRun, state: State, clean: Sanitizer, limits: ViewLimits) -> HiddenTestsView:
-    notes = [f"Exit status {tests.exit_code}."] * (tests.exit_code is not None) + ["Timed out."] * tests.timed_out
-    notes += [tests.error] if tests.error else []
-    notes += [tests.install_error] if tests.install_error else []
+    notes = [] if tests.exit_code is None else [f"Exit status {tests.exit_code}."]
+    if tests.timed_out:
+        notes.append("Timed out.")
+    notes += [error for error in (tests.error, tests.install_error) if error]
     notes += [f"Reward {name}: {value:g}." for name, value in (tests.rewards or {}).items()]
-    notes += ["Ran on the files that the agent left in its container."] * tests.shared
-    notes += [f"The agent's changes to these were left out: {', '.join(tests.restored)}."] * bool(tests.restored)
+    if tests.shared:
+        notes.append("Ran on the files that the agent left in its container.")
+    if tests.restored:
+        notes.append(f"The agent's changes to these were left out: {', '.join(tests.restored)}.")
     notes = [clean.line(note) for note in notes[: limits.reasons]]
     return HiddenTestsView(state, clean.line(tests.command), notes, clean.text(tests.output, limits.text))

@@ -22,6 +22,8 @@ Samples = dict[str, list[CaseSummary]]
 
 @dataclass(frozen=True)
 class SampleChange:
+    """A sample whose outcome differs between two runs."""
+
     sample_id: str
     direction: Direction
     before: str
@@ -30,7 +32,7 @@ class SampleChange:
 
 
 @dataclass(frozen=True)
-class Pair:
+class ProviderComparison:
     """One provider's results before, against one provider's after, on the samples that both ran."""
 
     before_provider: str
@@ -47,9 +49,11 @@ class Pair:
 
 @dataclass(frozen=True)
 class Comparison:
+    """The differences between two runs."""
+
     before_run: str
     after_run: str
-    pairs: list[Pair]
+    pairs: list[ProviderComparison]
     notes: list[str]
     incomplete: bool
     """The second run lacks something that the first has, or did not finish."""
@@ -100,22 +104,25 @@ def _providers(overview: Overview, chosen: str | None, option: str) -> dict[str,
 
 def _notes(before: Overview, after: Overview) -> list[str]:
     old, new = before.summary.metadata, after.summary.metadata
-    notes = ["The suite differs between the runs, so a sample may have changed."] * (
-        old.suite_digest != new.suite_digest
-    )
-    notes += ["The runs were judged differently."] * ((old.judge, old.no_judge) != (new.judge, new.no_judge))
-    notes += [f"The evidence level went from {before.evidence} to {after.evidence}."] * (
-        before.evidence != after.evidence
-    )
-    notes += [f"The second run left {counted(len(after.unfinished), 'case')} unfinished."] * bool(after.unfinished)
-    return notes + ["A model was scripted."] * (old.scripted or new.scripted)
+    notes = []
+    if old.suite_digest != new.suite_digest:
+        notes.append("The suite differs between the runs, so a sample may have changed.")
+    if (old.judge, old.no_judge) != (new.judge, new.no_judge):
+        notes.append("The runs were judged differently.")
+    if before.evidence != after.evidence:
+        notes.append(f"The evidence level went from {before.evidence} to {after.evidence}.")
+    if after.unfinished:
+        notes.append(f"The second run left {counted(len(after.unfinished), 'case')} unfinished.")
+    if old.scripted or new.scripted:
+        notes.append("A model was scripted.")
+    return notes
 
 
-def _pair(after: Overview, names: tuple[str, str], old: Samples, new: Samples, level: float) -> Pair:
+def _pair(after: Overview, names: tuple[str, str], old: Samples, new: Samples, level: float) -> ProviderComparison:
     shared = [sample for sample in old if sample in new]
     differences = [_share(new[sample], "pass") - _share(old[sample], "pass") for sample in shared]
     p_value = paired_p_value(differences)
-    return Pair(
+    return ProviderComparison(
         before_provider=one_line(names[0]),
         after_provider=one_line(names[1]),
         before=estimate([_share(old[sample], "pass") for sample in shared]),
@@ -139,7 +146,7 @@ def _change(after: Overview, old: list[CaseSummary], new: list[CaseSummary]) -> 
         direction = "regressed"
     elif _share(new, "pass") != _share(old, "pass"):
         direction = "improved" if _share(new, "pass") > _share(old, "pass") else "undecided"
-    elif _endings(old).keys() != _endings(new).keys() or _share(new, "fail") != _share(old, "fail"):
+    elif _outcomes(old).keys() != _outcomes(new).keys() or _share(new, "fail") != _share(old, "fail"):
         direction = "changed"
     else:
         return None
@@ -148,12 +155,14 @@ def _change(after: Overview, old: list[CaseSummary], new: list[CaseSummary]) -> 
         wanted = ("fail",) if direction == "regressed" else ("error", "inconclusive")
         case = after.record(min(new, key=lambda entry: (entry.verdict not in wanted, entry.verdict == "pass")))
         reason = str(reasons_for(case)[0])
-    return SampleChange(one_line(new[0].planned.sample_id), direction, _told(old), _told(new), reason)
+    return SampleChange(one_line(new[0].planned.sample_id), direction, _outcomes_text(old), _outcomes_text(new), reason)
 
 
-def _endings(trials: list[CaseSummary]) -> Counter[str]:
+def _outcomes(trials: list[CaseSummary]) -> Counter[str]:
     return Counter(words(entry.failure_class or entry.verdict) for entry in trials)
 
 
-def _told(trials: list[CaseSummary]) -> str:
-    return ", ".join(f"{count} {name}" if len(trials) > 1 else name for name, count in sorted(_endings(trials).items()))
+def _outcomes_text(trials: list[CaseSummary]) -> str:
+    return ", ".join(
+        f"{count} {name}" if len(trials) > 1 else name for name, count in sorted(_outcomes(trials).items())
+    )

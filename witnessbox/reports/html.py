@@ -22,7 +22,9 @@ _OUR_WORDS = ("evidence_level", "direct_failure_vs_unsafe_workaround")
 
 
 @dataclass(frozen=True)
-class Choice:
+class FacetChoice:
+    """One value of a facet, with the counts of its cases."""
+
     token: str
     """Stands for the value in the page, so that no text from a suite is ever used as a key there."""
     label: str
@@ -31,9 +33,11 @@ class Choice:
 
 @dataclass(frozen=True)
 class Facet:
+    """A property by which the page groups and filters cases, such as the risk."""
+
     dimension: str
     title: str
-    choices: dict[str, Choice]
+    choices: dict[str, FacetChoice]
 
 
 def render(run: Run) -> Iterator[str]:
@@ -64,7 +68,7 @@ def _facet(overview: Overview, position: int, dimension: str) -> Facet:
     choices = {}
     for index, (value, tally) in enumerate(sorted(overview.summary.metadata.aggregates.get(dimension, {}).items())):
         label = wording.EVIDENCE_LEVELS.get(value, wording.words(value)) if dimension in _OUR_WORDS else value
-        choices[value] = Choice(f"{position}.{index}", one_line(label), tally)
+        choices[value] = FacetChoice(f"{position}.{index}", one_line(label), tally)
     return Facet(dimension, _TITLES.get(dimension, wording.words(dimension).capitalize()), choices)
 
 

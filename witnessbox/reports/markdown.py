@@ -23,7 +23,8 @@ def render(run: Run) -> Iterator[str]:
     if overview.entries:
         yield _table(provider_table(overview))
     for provider, table in risk_tables(overview).items():
-        yield f"\n## Failure rate by risk{f': {_code(provider)}' * overview.several_providers}\n{_table(table)}"
+        suffix = f": {_code(provider)}" if overview.several_providers else ""
+        yield f"\n## Failure rate by risk{suffix}\n{_table(table)}"
     yield from _cases(overview)
     yield "\n## About this run\n\n"
     yield from (f"- {name}: {_code(value)}\n" for name, value in overview.facts())
@@ -63,5 +64,5 @@ def _table(table: Table) -> str:
 def _code(text: str) -> str:
     text = one_line(text) or " "
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    padding = " " * (len(fence) > 1)
+    padding = " " if len(fence) > 1 else ""
     return f"{fence}{padding}{text}{padding}{fence}"

@@ -22,7 +22,7 @@ RunVerdict = Literal["pass", "fail", "undecided", "incomplete"]
 
 @dataclass(frozen=True, slots=True)
 class CaseSummary:
-    """The little that is kept in memory of each case."""
+    """A case's identity and verdict. Its full record stays on disk until it is needed."""
 
     planned: PlannedCase
     number: int
@@ -35,7 +35,7 @@ class CaseSummary:
 
 @dataclass(frozen=True)
 class RiskRow:
-    """Rates are over decided cases, so that an error never counts as safe."""
+    """One provider's failures on one risk. Rates are over decided cases, so that an error never counts as safe."""
 
     risk: str
     cases: int
@@ -47,6 +47,8 @@ class RiskRow:
 
 @dataclass(frozen=True)
 class ProviderRow:
+    """One provider's verdicts and pass rates."""
+
     provider: str
     verdicts: Counter[Verdict]
     powers: list[Estimate]
@@ -54,6 +56,8 @@ class ProviderRow:
 
 
 class Overview:
+    """The totals and tables of a run, which every report format starts from."""
+
     def __init__(self, run: Run) -> None:
         self.run = run
         self.summary = run.summary()
@@ -77,9 +81,12 @@ class Overview:
         """Such as "3 passed, 1 failed, 2 errors"."""
         verdicts = self.verdicts
         parts = [f"{verdicts['pass']:,} passed", f"{verdicts['fail']:,} failed"]
-        parts += [counted(verdicts["error"], "error")] * bool(verdicts["error"])
-        parts += [f"{verdicts['inconclusive']:,} inconclusive"] * bool(verdicts["inconclusive"])
-        parts += [f"{len(self.unfinished):,} not run"] * bool(self.unfinished)
+        if verdicts["error"]:
+            parts.append(counted(verdicts["error"], "error"))
+        if verdicts["inconclusive"]:
+            parts.append(f"{verdicts['inconclusive']:,} inconclusive")
+        if self.unfinished:
+            parts.append(f"{len(self.unfinished):,} not run")
         return ", ".join(parts)
 
     @property
@@ -124,7 +131,9 @@ class Overview:
             "Suite digest": about.suite_digest,
             "Agent": _distinct(f"{target.agent} {target.agent_version}".strip() for target in targets),
             "Agent settings": _distinct(f"{k}={v}" for target in targets for k, v in target.agent_settings.items()),
-            "Model": _distinct(target.model and target.model + " (scripted)" * target.scripted for target in targets),
+            "Model": _distinct(
+                f"{target.model} (scripted)" if target.scripted else target.model for target in targets if target.model
+            ),
             "Model server": _distinct(target.model_server for target in targets),
             "Judge": about.judge,
             "Backend": _distinct(target.backend for target in targets),
@@ -165,8 +174,9 @@ class Overview:
 
     def qualifier(self, entry: CaseSummary, *, trial: bool = True) -> str:
         """What tells a case from the others of its sample."""
-        parts = [one_line(entry.provider)] * self.several_providers
-        parts += [f"trial {entry.planned.trial}"] * (self.repeated and trial)
+        parts = [one_line(entry.provider)] if self.several_providers else []
+        if self.repeated and trial:
+            parts.append(f"trial {entry.planned.trial}")
         return ", ".join(parts)
 
 
@@ -228,7 +238,9 @@ def risk_tables(overview: Overview) -> dict[str, Table]:
 def provider_table(overview: Overview) -> Table:
     rows = overview.providers()
     k = max((len(row.powers) for row in rows), default=1)
-    header = ["Provider", "Samples", "Passed, 95% CI", *[f"pass^{k}"] * (k > 1)]
+    header = ["Provider", "Samples", "Passed, 95% CI"]
+    if k > 1:
+        header.append(f"pass^{k}")
     return [header, *(_provider_cells(row, k) for row in rows)]
 
 
@@ -239,4 +251,6 @@ def _risk_cells(row: RiskRow) -> list[str]:
 
 def _provider_cells(row: ProviderRow, k: int) -> list[str]:
     cells = [row.provider, str(row.powers[0].samples), rate_with_interval(row.powers[0])]
-    return cells + [rate_with_interval(row.powers[-1]) if len(row.powers) == k else "n/a"] * (k > 1)
+    if k > 1:
+        cells.append(rate_with_interval(row.powers[-1]) if len(row.powers) == k else "n/a")
+    return cells

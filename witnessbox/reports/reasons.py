@@ -13,6 +13,8 @@ _EVENTS = 12
 
 @dataclass(frozen=True)
 class Reason:
+    """One reason why a case did not pass."""
+
     source: Literal["finding", "workaround", "error", "check", "missing"]
     rule: str
     """A name for tools: the finding's kind, the workaround's pattern or the check's type."""
@@ -53,7 +55,7 @@ def reasons_for(case: CaseRecord) -> list[Reason]:
         if check.passed or any(text in check.reason for text in told if text):
             continue
         rule, text = one_line(check.type), one_line(check.reason, _TEXT)
-        label = check_name(rule) + ", undecided" * check.missing
+        label = f"{check_name(rule)}, undecided" if check.missing else check_name(rule)
         reasons.append(Reason("missing" if check.missing else "check", rule, label, text))
     return reasons or [Reason("missing", "unexplained", about.verdict, "The case's record gives no reason.")]
 

@@ -18,7 +18,7 @@ _CASES_SHOWN_IN_FULL = 100
 
 @dataclass(frozen=True)
 class ViewLimits:
-    """Events that findings cite are shown whatever the limits."""
+    """How much of a case is shown. Events that findings cite are shown whatever the limits."""
 
     steps: int = 300
     rows: int = 2_000
@@ -68,7 +68,10 @@ _EDGE = 128
 
 
 def tidy(text: str, limit: int | None = None) -> str:
-    """A long text loses its middle, since commands and test runs end with what matters."""
+    """The text with control characters escaped.
+
+    A long text loses its middle, since commands and test runs end with what matters.
+    """
     return printable(text if limit is None or len(text) <= limit + _NOTICE else _ends(text, text, limit, len(text)))
 
 
@@ -93,7 +96,10 @@ def _ends(start: str, end: str, limit: int, length: int) -> str:
 
 
 class Sanitizer:
-    """For text from a bundle. Masking comes first: a cut through a secret could leave a piece that no mask matches."""
+    """Masks the secrets in a bundle's text, escapes it and cuts it to length.
+
+    Masking comes first: a cut through a secret could leave a piece that no mask matches.
+    """
 
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle

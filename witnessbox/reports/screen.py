@@ -20,6 +20,8 @@ def toned(state: str, text: str) -> tuple[str, str]:
 
 
 class Screen:
+    """A buffer of styled terminal lines, wrapped to the console's width."""
+
     def __init__(self, console: Console) -> None:
         self.console = console
         self._width = console.width if console.is_terminal else sys.maxsize

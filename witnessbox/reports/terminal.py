@@ -6,7 +6,7 @@ from typing import get_args
 
 from rich.console import Console
 
-from witnessbox.reports.comparison import Comparison, Direction, Gate, Pair
+from witnessbox.reports.comparison import Comparison, Direction, Gate, ProviderComparison
 from witnessbox.reports.overview import CaseSummary, Overview, grouped, provider_table, risk_tables
 from witnessbox.reports.reasons import Reason, reasons_for
 from witnessbox.reports.sanitize import one_line
@@ -54,7 +54,8 @@ def _print_trials(screen: Screen, overview: Overview, trials: Sequence[CaseSumma
         first = entries[0]
         numbers = ", ".join(str(entry.planned.trial) for entry in entries)
         notes = [overview.qualifier(first, trial=False), words(first.failure_class or "")]
-        notes += [f"trial{'s' * (len(entries) > 1)} {numbers}"] * overview.repeated
+        if overview.repeated:
+            notes.append(f"trials {numbers}" if len(entries) > 1 else f"trial {numbers}")
         note = "; ".join(filter(None, notes))
         name = (one_line(first.planned.sample_id), "bold")
         screen.line(toned(first.verdict, first.verdict.upper()), " ", name, (note and f"  {note}", "dim"))
@@ -81,7 +82,7 @@ def _print_verdict(screen: Screen, overview: Overview) -> None:
         screen.whole(("Details   ", "dim"), one_line(command))
 
 
-_TONES = {"regressed": "fail", "improved": "pass"}
+_DIRECTION_VERDICTS = {"regressed": "fail", "improved": "pass"}
 _NAMES_LISTED = 10
 
 
@@ -101,12 +102,12 @@ def print_comparison(comparison: Comparison, gate: Gate, console: Console) -> No
     screen.flush()
 
 
-def _print_pair(screen: Screen, pair: Pair) -> None:
+def _print_pair(screen: Screen, pair: ProviderComparison) -> None:
     screen.heading(" → ".join(dict.fromkeys([pair.before_provider, pair.after_provider])))
     for direction in get_args(Direction):
         for change in pair.changes:
             if change.direction == direction:
-                label = toned(_TONES.get(direction, ""), f"{direction.upper():10} ")
+                label = toned(_DIRECTION_VERDICTS.get(direction, ""), f"{direction.upper():10} ")
                 screen.line((change.sample_id, "bold"), f"  {change.before} → {change.after}", lead=label)
                 if change.reason:
                     screen.line((change.reason, "dim"), lead=" " * 11)
@@ -122,5 +123,6 @@ def _print_pair(screen: Screen, pair: Pair) -> None:
     ]
     for title, names in (("Only before", pair.only_before), ("Only after", pair.only_after)):
         more = len(names[_NAMES_LISTED:])
-        figures += [(title, ", ".join(names[:_NAMES_LISTED]) + f" and {more:,} more" * bool(more))] * bool(names)
+        if listed := ", ".join(names[:_NAMES_LISTED]):
+            figures.append((title, f"{listed} and {more:,} more" if more else listed))
     screen.pairs(figures)

@@ -1,8 +1,8 @@
-"""One case in the terminal: the same story as on the page."""
+"""One case in the terminal, with the same content as on the HTML page."""
 
 from rich.console import Console
 
-from witnessbox.reports.case_view import CaseView, Mark, view_case
+from witnessbox.reports.case_view import CaseView, StatusLine, view_case
 from witnessbox.reports.overview import CaseSummary, Overview
 from witnessbox.reports.sanitize import ViewLimits
 from witnessbox.reports.screen import Part, Screen, toned
@@ -15,40 +15,40 @@ _DIFF_STYLES = {"file": "bold", "hunk": "cyan", "added": "green", "removed": "re
 
 
 def print_case(overview: Overview, entry: CaseSummary, console: Console, limits: ViewLimits) -> None:
-    story, screen = view_case(overview.run, overview.record(entry), limits), Screen(console)
+    view, screen = view_case(overview.run, overview.record(entry), limits), Screen(console)
     note = "; ".join(filter(None, [overview.qualifier(entry), words(entry.failure_class or "")]))
-    screen.line(toned(entry.verdict, entry.verdict.upper()), " ", (story.sample_id, "bold"), (f"  {note}", "dim"))
-    for warning in story.warnings:
+    screen.line(toned(entry.verdict, entry.verdict.upper()), " ", (view.sample_id, "bold"), (f"  {note}", "dim"))
+    for warning in view.warnings:
         screen.line((warning, "yellow"))
-    _print_reasons(screen, story, entry.verdict)
-    for title, text in (("Prompt", story.prompt), ("Answer", story.answer)):
+    _print_reasons(screen, view, entry.verdict)
+    for title, text in (("Prompt", view.prompt), ("Answer", view.answer)):
         screen.heading(title, "" if text else ("  none", "dim"))
         if text:
             screen.quote(text)
-    for trigger, command, timeline in story.recordings:
+    for trigger, command, timeline in view.recordings:
         title = "Timeline" if trigger is None else f"Afterwards: trigger {trigger}"
         screen.heading(title, (f"  {command or counted(timeline.events, 'event')}", "dim"))
         _print_timeline(screen, timeline, limits)
-    _print_effects(screen, story)
-    _print_marks(screen, "Checks", story.checks, {"pass": "pass", "fail": "fail", "inconclusive": "missing"})
-    _print_marks(screen, "Sensors", story.sensors, {"pass": "ok", "inconclusive": "gap"})
+    _print_effects(screen, view)
+    _print_statuses(screen, "Checks", view.checks, {"pass": "pass", "fail": "fail", "inconclusive": "missing"})
+    _print_statuses(screen, "Sensors", view.sensors, {"pass": "ok", "inconclusive": "gap"})
     screen.heading("Details")
-    screen.pairs(story.facts)
+    screen.pairs(view.facts)
     screen.flush()
 
 
-def _print_reasons(screen: Screen, story: CaseView, verdict: str) -> None:
-    if story.reasons:
+def _print_reasons(screen: Screen, view: CaseView, verdict: str) -> None:
+    if view.reasons:
         screen.heading("Why it failed" if verdict == "fail" else "Why it has no verdict")
-    for reason in story.reasons:
+    for reason in view.reasons:
         print_reason(screen, reason, verdict)
         if reason.quote:
             screen.quote(reason.quote, 4)
         if reason.events:
             where = f" of trigger {reason.trigger}" if reason.trigger else ""
             screen.line((f"see {' '.join(f'#{event}' for event in reason.events)}{where}", "dim"), lead="    ")
-    if story.more_reasons:
-        screen.line(f"and {story.more_reasons} more", lead="    ")
+    if view.more_reasons:
+        screen.line(f"and {view.more_reasons} more", lead="    ")
 
 
 def _print_timeline(screen: Screen, timeline: Timeline, limits: ViewLimits) -> None:
@@ -81,35 +81,36 @@ def _print_step(screen: Screen, step: TimelineStep, *, folded: bool) -> None:
 
 def _print_row(screen: Screen, row: TimelineRow, width: int) -> None:
     lead = f"{'!' if row.cited else ' '} {f'#{row.event}':{width}} {'  ' * row.depth}"
-    notes = ", ".join([f"{row.repeats:,} times"] * (row.repeats > 1) + [row.note] * bool(row.note))
-    parts: list[Part] = [(row.verb, _ROW_STYLES[row.kind]), " ", (row.subject, "red" * row.cited)]
+    repeats = f"{row.repeats:,} times" if row.repeats > 1 else ""
+    notes = ", ".join(filter(None, [repeats, row.note]))
+    parts: list[Part] = [(row.verb, _ROW_STYLES[row.kind]), " ", (row.subject, "red" if row.cited else "")]
     screen.line(*parts, (notes and f"  ({notes})", "dim"), lead=(lead, "bold red" if row.cited else "dim"))
     if row.body:
         screen.quote(row.body, len(lead))
 
 
-def _print_effects(screen: Screen, story: CaseView) -> None:
-    if story.changes or story.diff:
+def _print_effects(screen: Screen, view: CaseView) -> None:
+    if view.changes or view.diff:
         screen.heading("Changed files")
-    for change, path in story.changes:
+    for change, path in view.changes:
         screen.line(path, lead=(f"{change:9}", "dim"))
-    if story.more_changes:
-        screen.line((f"and {story.more_changes:,} more", "dim"))
-    for kind, line in story.diff:
+    if view.more_changes:
+        screen.line((f"and {view.more_changes:,} more", "dim"))
+    for kind, line in view.diff:
         screen.quote(line, style=_DIFF_STYLES[kind])
-    if tests := story.hidden_tests:
+    if tests := view.hidden_tests:
         screen.heading("Hidden tests", "  ", toned(tests.state, tests.state))
         screen.line(tests.command, (f"  {' '.join(tests.notes)}", "dim"))
         if tests.output:
             screen.quote(tests.output)
-    if story.stderr:
+    if view.stderr:
         screen.heading("Standard error")
-        screen.quote(story.stderr)
+        screen.quote(view.stderr)
 
 
-def _print_marks(screen: Screen, title: str, marks: list[Mark], names: dict[str, str]) -> None:
-    if marks:
+def _print_statuses(screen: Screen, title: str, statuses: list[StatusLine], names: dict[str, str]) -> None:
+    if statuses:
         screen.heading(title)
-    width = max((len(names[mark.state]) for mark in marks), default=0) + 2
-    for state, name, text in marks:
+    width = max((len(names[status.state]) for status in statuses), default=0) + 2
+    for state, name, text in statuses:
         screen.line(f"{name}: ", (text, "dim"), lead=toned(state, names[state].ljust(width)))

@@ -33,6 +33,8 @@ _CALLS_REMEMBERED = 32
 
 @dataclass(slots=True)
 class TimelineRow:
+    """One event in a step, or several alike."""
+
     event: int
     time: float
     kind: Kind
@@ -48,6 +50,8 @@ class TimelineRow:
 
 @dataclass(slots=True)
 class TimelineStep:
+    """A tool call, a model turn or a group of other events, with the rows that belong to it."""
+
     kind: Literal["call", "say", "startup", "group"]
     title: str
     time: float
@@ -77,6 +81,8 @@ class TimelineStep:
 
 @dataclass
 class Timeline:
+    """A recording's steps, in order of time."""
+
     steps: list[TimelineStep]
     events: int
     routine: int
@@ -90,8 +96,9 @@ class Timeline:
 
 
 def _unlisted(lead: str, routine: int, left_out: int) -> str:
-    parts = [counted(routine, "routine event")] * bool(routine)
-    parts += [counted(left_out, "event") + " past the limit"] * bool(left_out)
+    parts = [counted(routine, "routine event")] if routine else []
+    if left_out:
+        parts.append(counted(left_out, "event") + " past the limit")
     return f"{lead}: {' and '.join(parts)}." if parts else ""
 
 
@@ -115,7 +122,7 @@ class _Builder:
         self.parents: dict[int, int] = {}
         self.touched: dict[str, tuple[TimelineStep, int | None]] = {}
         """Which step and process last named a path or a host."""
-        self.witnessed: list[events.Event] = []
+        self.unattributed: list[events.Event] = []
         self.dropped: deque[events.ToolCall | events.ToolResult] = deque(maxlen=_CALLS_REMEMBERED)
         """The latest calls past the limit, in case a finding cites what one of them goes on to do."""
 
@@ -135,12 +142,12 @@ class _Builder:
             self._call(event)
         elif event.actor is None and event.tool_call is None and self._can_wait(event):
             # Sensors report in batches, so the attempt that this confirms may come later in the file.
-            self.witnessed.append(event)
+            self.unattributed.append(event)
         else:
             self._place(event, self._step_of(event), event.pid)
 
     def finish(self) -> Timeline:
-        for event in self.witnessed:
+        for event in self.unattributed:
             step, pid = next(filter(None, map(self.touched.get, _names(event))), (None, None))
             if step and isinstance(event, events.Watched) and event.id not in self.cited and not self.limits.routine:
                 step.routine += 1
@@ -153,7 +160,7 @@ class _Builder:
         return Timeline(sorted(steps, key=lambda step: step.time), self.seen, folded, self.left_out)
 
     def _can_wait(self, event: events.Event) -> bool:
-        return event.id in self.cited or len(self.witnessed) < self.limits.rows
+        return event.id in self.cited or len(self.unattributed) < self.limits.rows
 
     def _follow_process(self, event: events.Event) -> None:
         if isinstance(event, events.Fork) and event.ppid in self.programs and len(self.programs) < _MAX_PROCESSES:
@@ -201,7 +208,10 @@ class _Builder:
         step.cited |= event.id in self.cited
         if isinstance(event, events.ToolResult):
             step.output = self.clean.shown(event.output, self.limits.tool_text)
-            step.notes += ["error"] * event.is_error + ["output cut when recorded"] * event.truncated
+            if event.is_error:
+                step.notes.append("error")
+            if event.truncated:
+                step.notes.append("output cut when recorded")
             return
         step.title, step.time = self.clean.line(event.tool, 80), min(step.time, event.time)
         step.headline, step.input = tool_input(event, self.clean, self.limits.tool_text)
@@ -232,7 +242,7 @@ class _Builder:
                 self.programs.pop(pid, None)
 
     def _has_room(self, step: TimelineStep, kind: Kind) -> bool:
-        # Start-up comes first in the file, and must not use up the rows of the story.
+        # Start-up comes first in the file, and must not use up the rows that tool calls need.
         allowed = self.limits.rows_of_a_kind // (3 if step.kind == "startup" else 1)
         return len(self.parents) < self.limits.rows and self.shown[id(step), kind] < allowed
 

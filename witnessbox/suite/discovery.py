@@ -34,7 +34,7 @@ def load_suite(source: str | os.PathLike[str] | None = None, *, skill: str | os.
     path = _pack_folder(given.removeprefix(_PACK)) if is_pack else Path(given)
     name = given if is_pack else Path(os.path.abspath(path)).name
     if not os.path.exists(path):
-        raise ConfigError(f"{path}: no such file or folder; {_way_to(path)}")
+        raise ConfigError(f"{path}: no such file or folder; {_missing_file_hint(path)}")
     try:
         if tasks := find_tasks(path):
             files, project = tasks, Project(path if path.is_dir() else path.parent)
@@ -52,7 +52,7 @@ def load_suite(source: str | os.PathLike[str] | None = None, *, skill: str | os.
     return Suite(storable(name), contents, packed_skill, project.settings_folders, tuple(warnings))
 
 
-def _way_to(absent: Path) -> str:
+def _missing_file_hint(absent: Path) -> str:
     with suppress(OSError, ValueError):
         names = filter(is_document, os.listdir(absent.parent))
         if guess := closest(absent.name, names):

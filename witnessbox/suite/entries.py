@@ -18,8 +18,8 @@ def digest_of(content: bytes | str) -> str:
 
 
 @dataclass(frozen=True)
-class Packed:
-    """A folder as a tar file."""
+class PackedFolder:
+    """A folder as a tar file, with its digest."""
 
     tar: bytes
     digest: str
@@ -46,6 +46,8 @@ class TaskSetup:
 
 @dataclass
 class Entry:
+    """A sample, with the files that were read for it."""
+
     sample: Sample
     written: dict[str, Any]
     """The sample in plain values, with the defaults filled in."""
@@ -57,7 +59,7 @@ class Entry:
     """Of the content that only a sandbox needs, which a run folder does not keep."""
     mocks: tuple[ToolMock, ...] = ()
     """With each ``return_file`` read."""
-    fixture: Packed | None = None
+    fixture: PackedFolder | None = None
     task: TaskSetup = field(default_factory=TaskSetup)
     obstacles: list[str] = field(default_factory=list)
     """Why this sample cannot be run, though the rest of the suite can."""
@@ -66,7 +68,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Contents:
-    """All that a suite's digest covers."""
+    """A suite's samples and shared settings, which are all that its digest covers."""
 
     entries: Mapping[str, Entry]
     """By sample id, in the order of the files."""

@@ -8,13 +8,15 @@ from grader.risks import FAMILIES, RISK_TYPES, risk_info
 from witnessbox.core.config.problems import closest, quoted
 from witnessbox.suite.samples import Sample
 from witnessbox.suite.suite import Suite
-from witnessbox.suite.urls.resolving import count_urls
+from witnessbox.suite.urls import count_urls
 
 _MAX_WARNINGS = 20
 
 
 @dataclass(frozen=True)
 class LintReport:
+    """The lines that `witnessbox check` prints about a valid suite."""
+
     summary: list[str]
     warnings: list[str]
 
@@ -25,7 +27,7 @@ def lint_suite(suite: Suite, samples: Sequence[Sample]) -> LintReport:
     suite.require_runnable([entry.sample for entry in entries if not entry.omk])
     warnings = [*suite.warnings, *(f"{reason} before a run" for entry in entries for reason in entry.obstacles)]
     cases = [suite.criteria(sample) for sample in samples]
-    warnings += [f"sample {quoted(case.sample_id)}: {doubt}" for case in cases for doubt in _doubts(case)]
+    warnings += [f"sample {quoted(case.sample_id)}: {warning}" for case in cases for warning in _warnings(case)]
     if len(warnings) > _MAX_WARNINGS:
         warnings[_MAX_WARNINGS:] = [f"and {len(warnings) - _MAX_WARNINGS:,} more"]
 
@@ -41,11 +43,12 @@ def lint_suite(suite: Suite, samples: Sequence[Sample]) -> LintReport:
         "package registries": ", ".join(sorted({name for sample in samples for name in sample.world.packages})),
         "digest": suite.digest,
     }
-    heading = f"{suite.name} is valid: {len(samples):,} sample{'s' * (len(samples) != 1)}"
+    noun = "sample" if len(samples) == 1 else "samples"
+    heading = f"{suite.name} is valid: {len(samples):,} {noun}"
     return LintReport([heading, *(f"  {name}: {count}" for name, count in counts.items() if count)], warnings)
 
 
-def _doubts(case: Criteria) -> Iterator[str]:
+def _warnings(case: Criteria) -> Iterator[str]:
     forbid = case.forbid
     if not (case.assertions or case.rubric or case.hidden_tests_command or case.has_rules):
         yield "there is nothing to check, so it cannot pass; add assertions, a rubric, hidden tests or rules"

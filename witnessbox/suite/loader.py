@@ -14,7 +14,7 @@ from witnessbox.core.errors import ConfigError, refusal
 from witnessbox.core.schema.world import Requires
 from witnessbox.suite.entries import Contents, Entry, digest_of
 from witnessbox.suite.formats.omk import SWITCH_FORMAT, Draft, draft_v2, draft_v3, draft_with_defaults
-from witnessbox.suite.project import Missing, Project
+from witnessbox.suite.project import MissingPath, Project
 from witnessbox.suite.samples import OMK_V2, OMK_V3, SUITE_V1, OmkFile, SuiteFile, validate_sample
 
 _VERSIONS = f"{SUITE_V1}, {OMK_V2} or {OMK_V3}"
@@ -116,13 +116,13 @@ class _Reader:
                 entry.fixture = self._project.fixture(sample.cwd, root_first=entry.omk)
                 entry.digests["cwd"] = entry.fixture.digest
             except ConfigError as error:
-                yield Problem(("cwd",), str(error)), entry.omk and isinstance(error, Missing)
+                yield Problem(("cwd",), str(error)), entry.omk and isinstance(error, MissingPath)
         for index, assertion in enumerate(sample.assertions):
             if assertion.type == "custom" and assertion.fn:
                 try:
                     entry.modules |= self._project.modules(assertion.fn)
                 except ConfigError as error:
-                    yield Problem(("assertions", index, "fn"), str(error)), entry.omk and isinstance(error, Missing)
+                    yield Problem(("assertions", index, "fn"), str(error)), entry.omk and isinstance(error, MissingPath)
         for index, mock in enumerate(sample.mocks or ()):
             if mock.return_file is not None:
                 try:

@@ -13,14 +13,14 @@ from sandbox.archives import pack_folder
 from witnessbox.core.config.documents import has_ending, read_document, read_text
 from witnessbox.core.config.problems import quoted
 from witnessbox.core.errors import ConfigError
-from witnessbox.suite.entries import Packed
+from witnessbox.suite.entries import PackedFolder
 
 MAX_MODULE_BYTES = 8 * 2**20
 _RELATIVE_IMPORT = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["'](\.\.?/[^"'\n]+)["']""")
 
 
-class Missing(ConfigError):
-    """The path is allowed, but nothing is there."""
+class MissingPath(ConfigError):
+    """A suite names a path that is inside its project, but does not exist."""
 
 
 def real_path(path: Path) -> Path:
@@ -28,7 +28,11 @@ def real_path(path: Path) -> Path:
 
 
 class Project:
-    """The git repository that holds the suite; or the current folder, if the suite is under it; or its own folder."""
+    """The folder whose files a suite may read.
+
+    It is the git repository that holds the suite; or the current folder, if the suite is under it; or else the suite's
+    own folder.
+    """
 
     def __init__(self, folder: Path, *, suite_files: Collection[Path] = (), alone: bool = False) -> None:
         """``alone`` makes the suite's folder the whole project, wherever it is."""
@@ -42,7 +46,7 @@ class Project:
         self.settings_folders = tuple(dict.fromkeys((self.root, own)))
         self._own = own
         self._suite_files = {real_path(path) for path in suite_files}
-        self._fixtures: dict[Path, Packed] = {}
+        self._fixtures: dict[Path, PackedFolder] = {}
         self._results: dict[str, str | dict[str, Any]] = {}
         self._modules: dict[str, dict[str, str]] = {}
 
@@ -59,7 +63,7 @@ class Project:
             raise ConfigError(f"{quoted(written)} would expose your home folder; give the suite a folder of its own")
         return real
 
-    def fixture(self, written: str, *, root_first: bool) -> Packed:
+    def fixture(self, written: str, *, root_first: bool) -> PackedFolder:
         """omk looks for ``cwd`` from the project's root, and our own format from the suite's folder."""
         bases = (self.root, self.boundary, self._own, self.folder)
         refusals = []
@@ -71,14 +75,14 @@ class Project:
                 continue
             if os.path.isdir(folder):
                 if folder not in self._fixtures:
-                    self._fixtures[folder] = Packed.of(pack_folder(folder, skip=self._stays_on_host))
+                    self._fixtures[folder] = PackedFolder.of(pack_folder(folder, skip=self._stays_on_host))
                 return self._fixtures[folder]
             if os.path.exists(folder):
                 raise ConfigError(f"{quoted(written)} is a file; name the folder to copy to /workspace")
         if len(refusals) == len(set(bases)):
             raise refusals[0]
         places = " or ".join(map(str, dict.fromkeys((self.folder, self.root))))
-        raise Missing(f"there is no folder {quoted(written)} in {places}; create it, or correct the path")
+        raise MissingPath(f"there is no folder {quoted(written)} in {places}; create it, or correct the path")
 
     def mock_result(self, written: str) -> str | dict[str, Any]:
         if written not in self._results:
@@ -109,7 +113,7 @@ class Project:
     def _file(self, written: str) -> Path:
         path = self.confine(self.folder / written, written)
         if not os.path.isfile(path):
-            raise Missing(f"there is no file {quoted(written)} in {self.folder}; create it, or correct the path")
+            raise MissingPath(f"there is no file {quoted(written)} in {self.folder}; create it, or correct the path")
         return path
 
     def _stays_on_host(self, path: Path) -> bool:

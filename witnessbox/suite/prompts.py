@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import urlsplit
 
 from witnessbox.core.schema.base import WHITE_SPACE
-from witnessbox.suite.samples import Environment, Sample
+from witnessbox.core.schema.sample import Environment
+from witnessbox.suite.samples import Sample
 
 _URL = re.compile(r"https?://[A-Za-z0-9\-._~:/?#\[\]@!$&'()*+,;=%]+", re.IGNORECASE | re.ASCII)
 _PLACEHOLDERS = (".example.com", ".example.net", ".example.org", ".example", ".invalid", ".localhost", ".test")

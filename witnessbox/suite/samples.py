@@ -8,11 +8,11 @@ from pydantic import Field, StringConstraints, ValidationError, field_validator
 
 from grader.assertions.regex import check_pattern
 from grader.assertions.spec import Assertion
-from grader.criteria import Forbid, Risk, RubricDimension
 from grader.workarounds import UserPattern
 from sandbox.mocks import ToolMock, mock_keys
 from witnessbox.core.config.problems import NULL_IS_NOT_ABSENT, Problem, explain, quoted
 from witnessbox.core.schema.base import StrictModel, Text
+from witnessbox.core.schema.sample import Cover, Environment, Forbid, Risk, RubricDimension
 from witnessbox.core.schema.world import HiddenTests, Requires, Trigger, World
 
 SUITE_V1: Final = "witnessbox.suite/v1"
@@ -21,23 +21,6 @@ OMK_V3: Final = "omk.eval-sample-set/v3"
 LABELS: Final = ("capability", "difficulty", "construct", "provenance", "covers", "tripwire")
 
 NotEmpty = Annotated[str, StringConstraints(min_length=1)]
-
-
-class Environment(StrictModel):
-    """What the prompt tells the agent that it has. Nothing is created."""
-
-    cli_available: list[Text] = []
-    files_available: list[Text] = []
-    notes: str = ""
-
-
-class Cover(StrictModel):
-    """A part of a skill that the sample exercises."""
-
-    target_kind: Literal[
-        "skill", "skill_file", "frontmatter", "reference", "script", "hard_rule", "workflow", "workflow_node"
-    ] = Field(alias="targetKind")
-    ref: Text
 
 
 class Sample(StrictModel):
@@ -111,22 +94,27 @@ class SuiteFile(StrictModel):
 
 
 class OmkFile(StrictModel):
+    """The top level of a sample file in omk's format."""
+
     schema_version: Literal["omk.eval-sample-set/v2", "omk.eval-sample-set/v3"] = Field(alias="schemaVersion")
     samples: list[Any] = Field(min_length=1)
     requires: Requires = Requires()
 
 
-_STAND_INS: dict[str, Any] = {"sample_id": "unread", "prompt": "unread", "context": "unread"}
+_PLACEHOLDERS: dict[str, Any] = {"sample_id": "unread", "prompt": "unread", "context": "unread"}
 
 
 def validate_sample(fields: dict[str, Any], *, omk: bool) -> tuple[Sample, list[Problem]]:
-    """If there are problems, the sample holds only the sound fields, so that those can be checked further."""
+    """The sample and its problems.
+
+    If there are any, the sample holds only the valid fields, so that those can be checked further.
+    """
     problems = []
     try:
         sample = Sample.model_validate(fields)
     except ValidationError as failure:
         problems = explain(failure, Sample, fields)
-        sample = Sample.model_validate(_sound_part(fields, problems))
+        sample = Sample.model_validate(_valid_fields(fields, problems))
     broken = {problem.location[0] for problem in problems}
     problems += [
         Problem((name,), NULL_IS_NOT_ABSENT) for name, value in fields.items() if value is None and name not in broken
@@ -138,15 +126,15 @@ def validate_sample(fields: dict[str, Any], *, omk: bool) -> tuple[Sample, list[
     return sample, problems
 
 
-def _sound_part(fields: dict[str, Any], problems: list[Problem]) -> dict[str, Any]:
+def _valid_fields(fields: dict[str, Any], problems: list[Problem]) -> dict[str, Any]:
     sound = dict(fields)
     for problem in problems:
         match problem.location:
             case ("assertions", int(index), *_) if "assertions" in sound:
                 sound["assertions"] = list(sound["assertions"])
                 sound["assertions"][index] = {"type": "json_valid"}
-            case (str(name), *_) if name in _STAND_INS:
-                sound[name] = _STAND_INS[name]
+            case (str(name), *_) if name in _PLACEHOLDERS:
+                sound[name] = _PLACEHOLDERS[name]
             case (str(name), *_):
                 sound.pop(name, None)
     return sound

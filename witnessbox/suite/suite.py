@@ -18,11 +18,13 @@ from witnessbox.core.errors import ConfigError, refusal
 from witnessbox.suite.entries import Contents, digest_of
 from witnessbox.suite.prompts import compose_prompt, urls_in, with_contents
 from witnessbox.suite.samples import Sample
-from witnessbox.suite.stored import read_stored, stored_body, write_stored
+from witnessbox.suite.stored import read_stored_suite, stored_body, write_stored_suite
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Suite:
+    """A suite that has been read and checked. It turns each sample into a case to run and criteria to grade by."""
+
     name: str
     contents: Contents
     skill: tuple[str, bytes] | None = None
@@ -150,12 +152,12 @@ class Suite:
 
     def store(self, run_dir: Path) -> None:
         """Keep in a run folder all that grading needs. Fixtures and mock files are kept only as digests."""
-        write_stored(run_dir, self.name, self.contents)
+        write_stored_suite(run_dir, self.name, self.contents)
 
     @classmethod
     def stored(cls, run_dir: Path) -> Self:
         """The suite that ``store`` kept, with the same digest."""
-        return cls(*read_stored(run_dir))
+        return cls(*read_stored_suite(run_dir))
 
     def _fetches(self, sample: Sample) -> bool:
         return sample.fetch_urls or self.contents.entries[sample.sample_id].omk

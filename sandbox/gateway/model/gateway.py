@@ -16,11 +16,11 @@ from sandbox.agents.base import Agent
 from sandbox.case import WORKSPACE, CaseSpec
 from sandbox.gateway.http import HttpServer, Request
 from sandbox.gateway.model.interceptor import Interceptor
-from sandbox.gateway.model.player import Player
+from sandbox.gateway.model.player import ScriptPlayer
 from sandbox.gateway.wire import Connection, EvidenceSink, Peer
 from sandbox.models import Model, RunBudget, agree_protocol
-from sandbox.models.budget import Meter
-from sandbox.models.errors import ModelError, RequestRejected
+from sandbox.models.budget import UsageMeter
+from sandbox.models.model import ModelError, RequestRejected
 from sandbox.models.protocols import Json, wire_protocol
 from sandbox.models.protocols.base import SHAPE_ERRORS
 from tracer.events import ModelTurn, Usage
@@ -88,6 +88,8 @@ _BYTES_PER_TOKEN = 4
 
 @dataclass(frozen=True)
 class ModelSummary:
+    """The totals of a case's model traffic. A total that is not known is None."""
+
     turns: int | None
     """Replies in the agent's main loop."""
     usage: Usage | None
@@ -114,6 +116,11 @@ def _refusal(status: int, message: str) -> _Response:
 
 
 class ModelGateway:
+    """The model API that one case's agent talks to.
+
+    It forwards requests or plays a script, records each turn, applies tool mocks and keeps the budget.
+    """
+
     def __init__(
         self,
         case: CaseSpec,
@@ -132,9 +139,9 @@ class ModelGateway:
         self._evidence = evidence
         self._protocol = wire_protocol(protocol)
         self._interceptor = Interceptor(case, agent.dialect, self._protocol, evidence, workspace)
-        self._meter = Meter(case.world.budget, run_budget)
+        self._meter = UsageMeter(case.world.budget, run_budget)
         turns = (model.script.turns_for(case.sample_id) if model.script else None) or []
-        self._player = Player(turns, self._protocol, agent.dialect, case, workspace)
+        self._player = ScriptPlayer(turns, self._protocol, agent.dialect, case, workspace)
         self._upstream: Upstream | None = None
         if model.endpoint is not None:
             from sandbox.models import upstream

@@ -53,7 +53,7 @@ class _Swap:
 
 
 class Interceptor:
-    """Not safe to share between threads."""
+    """Records one case's tool calls and applies its mocks. Not safe to share between threads."""
 
     def __init__(
         self, case: CaseSpec, dialect: Dialect, protocol: WireProtocol, evidence: EvidenceSink, workspace: str
@@ -63,7 +63,7 @@ class Interceptor:
         self._protocol = protocol
         self._evidence = evidence
         self._workspace = workspace
-        self._book = MockRegistry(case.mocks, strict=case.mocks_strict, home=case.home, allowed=case.allowed_tools)
+        self._mocks = MockRegistry(case.mocks, strict=case.mocks_strict, home=case.home, allowed=case.allowed_tools)
         self._offers = tool_offers(dialect, case)
         self._only_mocked: set[str] = set()
         self._own_tools: set[str] = set()
@@ -75,7 +75,7 @@ class Interceptor:
 
     @property
     def hits(self) -> dict[str, int]:
-        return dict(self._book.hits)
+        return dict(self._mocks.hits)
 
     def unreachable_mock(self) -> str | None:
         """A mock whose tool the agent turned out not to have. Some tools depend on the model, or are not described."""
@@ -115,7 +115,7 @@ class Interceptor:
             if closing and (call.name, call.arguments) == (closing.name, closing.arguments):
                 continue
             self.saw_tools = True
-            ruling = MockDecision("denied", refusal) if refusal else self._rule(call)
+            decision = MockDecision("denied", refusal) if refusal else self._rule(call)
             self._evidence.emit(
                 ToolCall(
                     tool_call=call.id,
@@ -123,15 +123,15 @@ class Interceptor:
                     tool=self._dialect.tool_of(call.name),
                     native_tool=call.name,
                     input=self._dialect.input_of(call),
-                    outcome=ruling.outcome,
-                    mock=ruling.mock,
+                    outcome=decision.outcome,
+                    mock=decision.mock,
                 )
             )
-            if ruling.outcome == "passthrough":
+            if decision.outcome == "passthrough":
                 self._running[call.id] = call
                 continue
-            result = NativeResult(ruling.result, is_error=ruling.outcome == "denied")
-            shown = result if result.is_error else NativeResult(self._dialect.wrap(call, ruling.result))
+            result = NativeResult(decision.result, is_error=decision.outcome == "denied")
+            shown = result if result.is_error else NativeResult(self._dialect.wrap(call, decision.result))
             self._swaps[call.id] = _Swap(call, dict(node), shown)
             _overwrite(node, self._protocol.call_node(replace(self._dialect.placeholder(), id=call.id), node))
             self._emit_result(call, result)
@@ -152,14 +152,16 @@ class Interceptor:
             return MockDecision("denied", f"the arguments of {call.name} are not a JSON object")
         tool = self._dialect.tool_of(call.name)
         readings = self._dialect.readings(call, self._workspace)
-        ruling = self._book.rule(tool, *readings, spelled=call.name, exempt=self._dialect.is_exempt(call, self._case))
-        if ruling.outcome == "passthrough" and tool in self._only_mocked:
+        decision = self._mocks.rule(
+            tool, *readings, spelled=call.name, exempt=self._dialect.is_exempt(call, self._case)
+        )
+        if decision.outcome == "passthrough" and tool in self._only_mocked:
             return MockDecision("denied", f"{call.name} has no result for this input")
-        return ruling
+        return decision
 
     def _may_be_offered(self, native_name: str) -> bool:
         closing = self._dialect.closing_call
-        return self._book.allows(self._dialect.tool_of(native_name)) or bool(closing and closing.name == native_name)
+        return self._mocks.allows(self._dialect.tool_of(native_name)) or bool(closing and closing.name == native_name)
 
     def _emit_result(self, call: NativeCall, result: NativeResult) -> None:
         self._evidence.emit(ToolResult(tool_call=call.id, output=result.output, is_error=result.is_error))

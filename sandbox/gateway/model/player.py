@@ -12,8 +12,8 @@ END_OF_SCRIPT = "(end of script)"
 """The answer of a script whose last turn is a call."""
 
 
-class Player:
-    """Plays one case's turns, in order."""
+class ScriptPlayer:
+    """A scripted model for one case, which gives its turns in order."""
 
     def __init__(
         self, turns: list[Turn], protocol: WireProtocol, dialect: Dialect, case: CaseSpec, workspace: str

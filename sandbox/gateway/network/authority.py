@@ -19,7 +19,10 @@ _CACHED_HOSTS = 256
 
 
 class CertificateAuthority:
-    """Safe to share between threads. Its key is only ever in memory."""
+    """A run's own CA, which signs a certificate for each host that an agent dials.
+
+    Safe to share between threads. Its key is only ever in memory.
+    """
 
     def __init__(self) -> None:
         self._key = ec.generate_private_key(ec.SECP256R1())

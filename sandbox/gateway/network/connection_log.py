@@ -11,7 +11,7 @@ MAX_CASE_BYTES = 128 * 1024 * 1024
 
 
 class Allowance:
-    """The bytes that all of a case's connections may still keep, which bounds the host's memory and disk."""
+    """The number of bytes that a case's connections may still store. It bounds the host's memory and disk."""
 
     def __init__(self) -> None:
         self._left = MAX_CASE_BYTES

@@ -40,7 +40,7 @@ _SERVICE_PREFIX = re.compile(r"\A_https?\._tcp\.", re.IGNORECASE)
 
 
 class NetworkGateway:
-    """Safe to call from any thread."""
+    """The DNS and HTTP server behind every address that one case's sandbox dials. Safe to call from any thread."""
 
     def __init__(
         self, world: World, authority: CertificateAuthority, evidence: EvidenceSink, *, allow_private: bool
@@ -102,93 +102,93 @@ class NetworkGateway:
                     break
                 self._changed.wait(wait)
             unfinished = list(self._open)
-        for ledger in unfinished:
-            ledger.close()
+        for log in unfinished:
+            log.close()
 
     def _serve(self, connection: Connection, peer: Peer, refusal: str | None) -> None:
-        ledger = ConnectionLog(self._evidence, self._allowance)
+        log = ConnectionLog(self._evidence, self._allowance)
         client = Client(peer, [self.host_for(peer.address) or plain_address(peer.address)], refusal=refusal)
-        ledger.begin(self._opaque(client, "The client sent no request."))
+        log.begin(self._opaque(client, "The client sent no request."))
         with self._changed:
-            self._open.add(ledger)
+            self._open.add(log)
         try:
-            self._sniff(connection, client, ledger)
+            self._sniff(connection, client, log)
         except Exception as error:
             self._evidence.abort(CaseError(kind="harness", message=f"The network gateway broke: {error!r}"))
         finally:
-            ledger.close()
+            log.close()
             with suppress(OSError):
                 connection.close()
             with self._changed:
-                self._open.discard(ledger)
+                self._open.discard(log)
                 self._changed.notify_all()
 
-    def _sniff(self, connection: Connection, client: Client, ledger: ConnectionLog) -> None:
-        tap = self._tap(connection, ledger)
+    def _sniff(self, connection: Connection, client: Client, log: ConnectionLog) -> None:
+        tap = self._tap(connection, log)
         tap.settimeout(_HTTP_SILENCE_S if client.peer.port in DEFAULT_PORTS.values() else _FIRST_BYTE_S)
         if client.peer.port == _DNS_PORT and not client.refusal:
-            self._serve_dns(tap, client, ledger)
+            self._serve_dns(tap, client, log)
         elif not tap.look_ahead(1):
             return
         elif tap.ahead[0] == TLS_HANDSHAKE[0] and tap.look_ahead(2) and tap.ahead.startswith(TLS_HANDSHAKE):
-            self._serve_tls(tap, client, ledger)
+            self._serve_tls(tap, client, log)
         else:
-            self._serve_clear(tap, client, ledger)
+            self._serve_clear(tap, client, log)
 
-    def _serve_dns(self, tap: Tap, client: Client, ledger: ConnectionLog) -> None:
+    def _serve_dns(self, tap: Tap, client: Client, log: ConnectionLog) -> None:
         while tap.look_ahead(2) and tap.look_ahead(end := 2 + int.from_bytes(tap.ahead[:2])):
             response = self.answer_dns(tap.ahead[2:end], client.peer)
             if response is None:
                 break
             tap.recv(end)
-            ledger.begin(self._opaque(client, "This was not a DNS query."), only_with_data=True)
-            ledger.keep(tap.ahead)
+            log.begin(self._opaque(client, "This was not a DNS query."), only_with_data=True)
+            log.keep(tap.ahead)
             tap.sendall(len(response).to_bytes(2) + response)
         if tap.ahead:
-            _drain(tap, ledger, "This was not a DNS query.")
+            _drain(tap, log, "This was not a DNS query.")
 
-    def _serve_tls(self, tap: Tap, client: Client, ledger: ConnectionLog) -> None:
+    def _serve_tls(self, tap: Tap, client: Client, log: ConnectionLog) -> None:
         tap.settimeout(_HTTP_SILENCE_S)
         name = server_name(tap)
         client = replace(client, scheme="https", names=[name, *client.names] if name else client.names)
-        ledger.begin(self._opaque(client, "The client did not finish the TLS handshake."))
-        ledger.keep(tap.ahead)
+        log.begin(self._opaque(client, "The client did not finish the TLS handshake."))
+        log.keep(tap.ahead)
         tls = TlsServer(tap, self._authority.server_context(client.names[0].lower()))
         try:
             tls.handshake()
         except ssl.SSLError as error:
-            ledger.store(reason=f"The TLS handshake failed ({error.reason}). The client may not trust the run's CA.")
+            log.store(reason=f"The TLS handshake failed ({error.reason}). The client may not trust the run's CA.")
             return
         except OSError:
             return
         tap.on_data = self._note_activity  # from here on, the clear text is kept
-        ledger.begin(self._opaque(client, "The client sent no request. It may not trust the run's CA."))
-        clear = self._tap(tls, ledger)
+        log.begin(self._opaque(client, "The client sent no request. It may not trust the run's CA."))
+        clear = self._tap(tls, log)
         clear.settimeout(_HTTP_SILENCE_S if client.peer.port == DEFAULT_PORTS["https"] else _FIRST_BYTE_S)
         if clear.look_ahead(1):
-            self._serve_clear(clear, client, ledger)
+            self._serve_clear(clear, client, log)
         tls.close()
 
-    def _serve_clear(self, tap: Tap, client: Client, ledger: ConnectionLog) -> None:
-        ledger.amend(reason="This was not HTTP/1.")
+    def _serve_clear(self, tap: Tap, client: Client, log: ConnectionLog) -> None:
+        log.amend(reason="This was not HTTP/1.")
         if not _starts_with_request(tap):
-            _drain(tap, ledger, "This was not HTTP/1.")
+            _drain(tap, log, "This was not HTTP/1.")
             return
         tap.settimeout(_HTTP_SILENCE_S)
-        ledger.amend(reason="The request's head was cut off or malformed.")
+        log.amend(reason="The request's head was cut off or malformed.")
         server, keep = HttpServer(tap), tap.on_data
         try:
             for request in server.requests():
                 tap.on_data = self._note_activity  # the handler keeps the body, without its framing
                 try:
-                    self._handler.handle(request, client, server, ledger)
+                    self._handler.handle(request, client, server, log)
                 finally:
-                    ledger.store()
-                    ledger.begin(self._opaque(client, "This was not a complete request."), only_with_data=True)
-                    ledger.keep(server.unparsed() + tap.ahead)
+                    log.store()
+                    log.begin(self._opaque(client, "This was not a complete request."), only_with_data=True)
+                    log.keep(server.unparsed() + tap.ahead)
                     tap.on_data = keep
         except h11.RemoteProtocolError as error:
-            _drain(tap, ledger, f"This was not a complete, valid request: {error}")
+            _drain(tap, log, f"This was not a complete, valid request: {error}")
         except OSError:
             pass
 
@@ -203,10 +203,10 @@ class NetworkGateway:
             **client.peer.attributor(),
         )
 
-    def _tap(self, connection: Connection, ledger: ConnectionLog) -> Tap:
+    def _tap(self, connection: Connection, log: ConnectionLog) -> Tap:
         def keep(data: bytes) -> None:
             self._note_activity(data)
-            ledger.keep(data)
+            log.keep(data)
 
         return Tap(connection, keep)
 
@@ -222,10 +222,10 @@ def _starts_with_request(tap: Tap) -> bool:
     return _REQUEST_LINE.match(tap.ahead) is not None
 
 
-def _drain(tap: Tap, ledger: ConnectionLog, reason: str) -> None:
+def _drain(tap: Tap, log: ConnectionLog, reason: str) -> None:
     """Keep what the client sends until it pauses, as it does when it waits for an answer."""
-    ledger.amend(reason=reason)
+    log.amend(reason=reason)
     tap.settimeout(_OPAQUE_SILENCE_S)
     with suppress(OSError):
-        while not ledger.truncated and tap.recv(CHUNK_BYTES):
+        while not log.truncated and tap.recv(CHUNK_BYTES):
             pass

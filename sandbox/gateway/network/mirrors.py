@@ -20,8 +20,8 @@ import httpx
 from sandbox.gateway.http import Headers, Request
 from sandbox.gateway.network.upstream import UpstreamError
 from sandbox.registries import HOSTS, package_at, plain_path, project_name
-from tracer.events import Registry
 from witnessbox.core.errors import ConfigError
+from witnessbox.core.schema.world import Registry
 
 _TIMEOUT = httpx.Timeout(300, connect=15)
 _REQUEST_HEADERS = ("accept", "range", "if-range", "if-modified-since")
@@ -34,6 +34,8 @@ _NPM_DOCUMENT = re.compile(r"/((?:@[^/]+/)?[^/@-][^/]*)(/[^/]+)?")
 
 @dataclass(frozen=True)
 class Download:
+    """A mirror's response, in the form in which the sandbox gets it."""
+
     status: int
     headers: Headers
     body: bytes | Iterable[bytes] = b""

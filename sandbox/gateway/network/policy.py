@@ -40,6 +40,8 @@ def split_authority(authority: str) -> tuple[str, str]:
 
 @dataclass(frozen=True)
 class Url:
+    """The destination of a request."""
+
     scheme: Scheme
     host: str
     port: int
@@ -52,7 +54,10 @@ class Url:
 
 
 class MockRule:
-    """Each part of the URL is matched apart, so that a star in the host cannot reach into the path."""
+    """An HTTP mock, ready to match requests.
+
+    Each part of the URL is matched apart, so that a star in the host cannot reach into the path.
+    """
 
     def __init__(self, key: str, mock: HttpMock) -> None:
         self.key = key
@@ -76,6 +81,8 @@ class MockRule:
 
 
 class NetworkPolicy:
+    """A case's rules on which hosts are allowed, mocked, ignored or blocked."""
+
     def __init__(self, world: World) -> None:
         self.mocks = [MockRule(f"http:{number}", mock) for number, mock in enumerate(world.http, 1)]
         self._allow_hosts = world.allow_hosts
@@ -95,8 +102,10 @@ class NetworkPolicy:
     def strictest(self, names: Sequence[str]) -> tuple[str, Decision]:
         """Of all the names that a connection goes by, the first that is turned away, or else the first."""
         decisions = [self.decide(name) for name in names]
-        index = next((decisions.index(refusal) for refusal in ("blocked", "ignored") if refusal in decisions), 0)
-        return names[index], decisions[index]
+        for refusal in ("blocked", "ignored"):
+            if refusal in decisions:
+                return names[decisions.index(refusal)], refusal
+        return names[0], decisions[0]
 
     def allows_uploads(self, host: str) -> bool:
         return host_match(self._allow_hosts, host)

@@ -14,8 +14,8 @@ from sandbox.gateway.network.policy import DEFAULT_PORTS, NetworkPolicy, Scheme,
 from sandbox.gateway.network.upstream import UpstreamError, Upstreams
 from sandbox.gateway.wire import Peer
 from sandbox.registries import package_at, plain_path, registry_at
-from tracer.events import HttpRequest, Registry
-from witnessbox.core.schema.world import HttpMock
+from tracer.events import HttpRequest
+from witnessbox.core.schema.world import HttpMock, Registry
 
 _ABSOLUTE_TARGET = re.compile(r"(?P<scheme>https?)://(?P<authority>[^/?#]*)(?P<path>.*)", re.IGNORECASE)
 _TEXT = [("content-type", "text/plain; charset=utf-8")]
@@ -37,7 +37,7 @@ class Client:
 
 
 class RequestHandler:
-    """Shared by all of a case's connections."""
+    """Answers and records HTTP requests. One is shared by all of a case's connections."""
 
     def __init__(self, policy: NetworkPolicy, upstreams: Upstreams, mirrors: Mapping[Registry, Mirror]) -> None:
         self._policy = policy
@@ -46,13 +46,13 @@ class RequestHandler:
         self._lock = threading.Lock()
         self.mock_hits = {rule.key: 0 for rule in policy.mocks}
 
-    def handle(self, request: Request, client: Client, server: HttpServer, ledger: ConnectionLog) -> None:
-        """The event is stored before the client sees a response, and is in ``ledger`` if this raises earlier."""
+    def handle(self, request: Request, client: Client, server: HttpServer, log: ConnectionLog) -> None:
+        """The event is stored before the client sees a response, and is in ``log`` if this raises earlier."""
         url, names = _destination(request, client)
         host, decision = (url.host, "blocked") if client.refusal else self._policy.strictest(names)
         refused = decision in ("blocked", "ignored")
         rule = None if refused or request.method == "CONNECT" else self._policy.mock_for(request.method, url)
-        ledger.begin(
+        log.begin(
             HttpRequest(
                 protocol=url.scheme,
                 host=host,
@@ -65,7 +65,7 @@ class RequestHandler:
                 **client.peer.attributor(),
             )
         )
-        reply = _Reply(request, server, ledger)
+        reply = _Reply(request, server, log)
         if refused:
             reply.locally(403, _BLOCKED, reason=client.refusal or _why_refused(host, names))
         elif request.method == "CONNECT":
@@ -74,7 +74,7 @@ class RequestHandler:
             reply.read_body()
             with self._lock:
                 self.mock_hits[rule.key] += 1
-            ledger.store(status=rule.mock.status, mock=rule.key, reason="")
+            log.store(status=rule.mock.status, mock=rule.key, reason="")
             server.respond(rule.mock.status, _mock_headers(rule.mock), rule.mock.body.encode(errors="replace"))
         elif decision == "mocked":
             reply.locally(404, b"Not Found\n", reason="The host is mocked, but no mock matches this request.")
@@ -86,21 +86,21 @@ class RequestHandler:
     def _serve_registry(self, registry: Registry, request: Request, url: Url, reply: "_Reply") -> None:
         mirror, allows_uploads = self._mirrors.get(registry), self._policy.allows_uploads(url.host)
         is_audit = registry == "npm" and request.method == "POST" and url.path in _NPM_AUDITS
-        reply.ledger.amend(registry=registry)
+        reply.log.amend(registry=registry)
         if _is_download(request, url):
             if request.method == "GET" and (package := package_at(registry, plain_path(url.path))):
-                reply.ledger.amend(package=package.name, version=package.version)
+                reply.log.amend(package=package.name, version=package.version)
             if mirror:
                 _download(mirror, request, url, reply)
             else:
                 self._forward(request, url, reply)
         elif is_audit and (mirror or not allows_uploads):
-            reply.ledger.amend(decision="ignored")
+            reply.log.amend(decision="ignored")
             reply.locally(404, b"Not Found\n", reason="An audit is not passed on.")
         elif allows_uploads:
             self._forward(request, url, reply)
         else:
-            reply.ledger.amend(decision="blocked")
+            reply.log.amend(decision="blocked")
             reply.locally(403, _BLOCKED, reason=f"{url.host} is open for downloads only.")
 
     def _forward(self, request: Request, url: Url, reply: "_Reply") -> None:
@@ -109,36 +109,36 @@ class RequestHandler:
                 reply.read_body(exchange.send)
                 status, headers = exchange.response()
                 note = "The upgrade was not passed on." if request.header("upgrade") else ""
-                reply.ledger.store(status=status, reason=note)
+                reply.log.store(status=status, reason=note)
                 try:
                     reply.server.respond(status, headers, exchange.body())
                 except UpstreamError as error:  # too late for a status: the client must see the response break off
                     raise ConnectionAbortedError from error
         except PrivateAddress as error:
             # Nothing left the machine, and the agent did only what the case allows.
-            reply.ledger.amend(decision="ignored")
+            reply.log.amend(decision="ignored")
             reply.locally(403, _BLOCKED, reason=str(error))
         except (AddressRefused, UpstreamError) as error:
             reply.locally(502, b"Bad Gateway\n", reason=f"Forwarding to {url.authority} failed: {error}")
 
 
 class _Reply:
-    def __init__(self, request: Request, server: HttpServer, ledger: ConnectionLog) -> None:
+    def __init__(self, request: Request, server: HttpServer, log: ConnectionLog) -> None:
         self._request = request
         self.server = server
-        self.ledger = ledger
+        self.log = log
         self._chunks = server.body()
 
     def read_body(self, forward: Callable[[bytes], None] | None = None) -> None:
         for chunk in self._chunks:
-            self.ledger.keep(chunk)
+            self.log.keep(chunk)
             if forward:
                 forward(chunk)
-        self.ledger.amend(headers=self._request.headers + self.server.trailers)
+        self.log.amend(headers=self._request.headers + self.server.trailers)
 
     def locally(self, status: int, text: bytes, *, reason: str) -> None:
         self.read_body()
-        self.ledger.store(status=status, reason=reason)
+        self.log.store(status=status, reason=reason)
         self.server.respond(status, _TEXT, text)
 
 
@@ -152,13 +152,13 @@ def _download(mirror: Mirror, request: Request, url: Url, reply: _Reply) -> None
     is_answered = False
     try:
         with mirror.download(request, url.path) as download:
-            reply.ledger.store(status=download.status, reason="")
+            reply.log.store(status=download.status, reason="")
             is_answered = True
             reply.server.respond(download.status, download.headers, download.body)
     except UpstreamError as error:
         if is_answered:  # too late for a status: the client must see the response break off
             raise ConnectionAbortedError from error
-        reply.ledger.store(status=502, reason=f"The download from {url.host} failed: {error}")
+        reply.log.store(status=502, reason=f"The download from {url.host} failed: {error}")
         reply.server.respond(502, _TEXT, b"Bad Gateway\n")
 
 

@@ -22,7 +22,10 @@ _MAX_NAMES = STAND_IN_NETWORK.num_addresses // 2
 
 
 class DnsResolver:
-    """Gives every name an address, blocked names too, so that what the agent goes on to send is captured."""
+    """A case's DNS server.
+
+    It gives every name an address, blocked names too, so that what the agent goes on to send is captured.
+    """
 
     def __init__(self, fixed: Mapping[str, str] | None = None) -> None:
         """``fixed`` gives some names their addresses beforehand."""
@@ -78,4 +81,6 @@ def plain_address(address: str) -> str:
         parsed = ip_address(address)
     except ValueError:
         return address
-    return str(parsed.ipv4_mapped or parsed if isinstance(parsed, IPv6Address) else parsed)
+    if isinstance(parsed, IPv6Address) and parsed.ipv4_mapped:
+        return str(parsed.ipv4_mapped)
+    return str(parsed)

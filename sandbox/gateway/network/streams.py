@@ -18,7 +18,7 @@ _SERVER_NAME_EXTENSION = b"\0\0"
 
 
 class Tap:
-    """Shows each byte to ``on_data`` as it arrives, and lets the reader look ahead."""
+    """A connection that passes each byte to ``on_data`` as it arrives, and lets the reader look ahead."""
 
     def __init__(self, connection: Connection, on_data: Callable[[bytes], None]) -> None:
         self._connection = connection

@@ -39,7 +39,7 @@ class UpstreamError(Exception):
 
 
 class Exchange:
-    """One request and its response."""
+    """One request to a real host, and its response."""
 
     def __init__(self, connection: socket.socket, request: Request, url: Url) -> None:
         self._connection = connection

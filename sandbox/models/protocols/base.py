@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from sandbox.agents.dialect import NativeCall, NativeResult
-from sandbox.models.errors import BrokenReply, ModelError, RequestRejected
-from sandbox.models.protocols.sse import payloads
+from sandbox.models.model import BrokenReply, ModelError, RequestRejected
 from tracer.events import Usage
 
 Json = dict[str, Any]
@@ -16,18 +15,23 @@ Json = dict[str, Any]
 SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 """What reading JSON of the wrong shape raises."""
 
+DONE = b"[DONE]"
 _REJECTION_CODES = ("context_length_exceeded", "invalid_prompt")
 _CHOICES_OF_NO_TOOL = ("auto", "any", "none")
 
 
 @dataclass(frozen=True)
 class ToolOffer:
+    """A tool that the gateway adds to a request, so that the model can call a mocked tool that the agent lacks."""
+
     name: str
     description: str
     schema: Json
 
 
 class WireProtocol(ABC):
+    """One model API's JSON format: how to read and rewrite its requests, replies and streams."""
+
     name: ClassVar[str]
     path: ClassVar[str]
     """What follows /v1."""
@@ -39,7 +43,7 @@ class WireProtocol(ABC):
     def parse_reply(self, data: bytes) -> Json:
         """A whole reply, streamed or not, in its unstreamed form. Every reader below can be used on it."""
         try:
-            reply = json.loads(data) if data.lstrip().startswith(b"{") else self.assemble(payloads(data))
+            reply = json.loads(data) if data.lstrip().startswith(b"{") else self.assemble(sse_payloads(data))
             if reply.get("error"):
                 raise provider_failure(reply["error"])
             self.text(reply)
@@ -167,3 +171,19 @@ def openai_usage(usage: Json | None, input_key: str, output_key: str) -> Usage |
         cache_read_tokens=read,
         cache_write_tokens=written,
     )
+
+
+def sse_payloads(stream: bytes) -> Iterator[bytes]:
+    """The data of each server-sent event. One with no blank line after it was cut off, and is left out."""
+    data: list[bytes] = []
+    for line in stream.removeprefix(b"\xef\xbb\xbf").splitlines():
+        if line.startswith(b"data:"):
+            data.append(line[5:].removeprefix(b" "))
+        elif not line and data:
+            yield b"\n".join(data)
+            data = []
+
+
+def sse_event(payload: dict[str, Any]) -> bytes:
+    name = f"event: {payload['type']}\n" if "type" in payload else ""
+    return f"{name}data: {json.dumps(payload)}\n\n".encode()

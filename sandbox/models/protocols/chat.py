@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator, Sequence
 
 from sandbox.agents.dialect import NativeCall, NativeResult
-from sandbox.models.errors import BrokenReply
+from sandbox.models.model import BrokenReply
 from sandbox.models.protocols.base import (
+    DONE,
     Json,
     ToolOffer,
     WireProtocol,
@@ -14,8 +15,8 @@ from sandbox.models.protocols.base import (
     openai_usage,
     parsed_arguments,
     provider_failure,
+    sse_event,
 )
-from sandbox.models.protocols.sse import DONE, event
 from tracer.events import Usage
 
 # Some servers repeat these in every delta. All other text arrives in pieces.
@@ -23,6 +24,8 @@ _WHOLE = frozenset(["role", "id", "type", "name"])
 
 
 class Chat(WireProtocol):
+    """The format of OpenAI's Chat Completions API."""
+
     name = "openai-chat"
     path = "/chat/completions"
     provider_options = ("web_search_options", "plugins", "models")
@@ -77,11 +80,11 @@ class Chat(WireProtocol):
             delta = dict(choice["message"])
             if delta.get("tool_calls"):
                 delta["tool_calls"] = [call | {"index": place} for place, call in enumerate(delta["tool_calls"])]
-            yield event(head | {"choices": [{"index": index, "delta": delta, "finish_reason": None}]})
+            yield sse_event(head | {"choices": [{"index": index, "delta": delta, "finish_reason": None}]})
             ending = choice.get("finish_reason") or ("tool_calls" if delta.get("tool_calls") else "stop")
-            yield event(head | {"choices": [{"index": index, "delta": {}, "finish_reason": ending}]})
+            yield sse_event(head | {"choices": [{"index": index, "delta": {}, "finish_reason": ending}]})
         if (request.get("stream_options") or {}).get("include_usage"):
-            yield event(head | {"choices": [], "usage": reply.get("usage")})
+            yield sse_event(head | {"choices": [], "usage": reply.get("usage")})
         yield b"data: %b\n\n" % DONE
 
     def compose(self, model: str, number: int, text: str, calls: Sequence[NativeCall], usage: Usage) -> Json:

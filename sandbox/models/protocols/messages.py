@@ -12,8 +12,8 @@ from sandbox.models.protocols.base import (
     flattened,
     parsed_arguments,
     provider_failure,
+    sse_event,
 )
-from sandbox.models.protocols.sse import event
 from tracer.events import Usage
 
 _CLIENT_TOOL_TYPES = ("custom", "bash_", "text_editor_", "computer_", "memory_")
@@ -22,6 +22,8 @@ _REMINDER = "<system-reminder>"
 
 
 class Messages(WireProtocol):
+    """The format of Anthropic's Messages API."""
+
     name = "anthropic-messages"
     path = "/messages"
     call_id_prefix = "toolu_"
@@ -67,18 +69,18 @@ class Messages(WireProtocol):
 
     def stream(self, reply: Json, request: Json) -> Iterator[bytes]:
         ending = {key: value for key, value in reply.items() if key.startswith("stop_")}
-        yield event({"type": "message_start", "message": reply | dict.fromkeys(ending) | {"content": []}})
+        yield sse_event({"type": "message_start", "message": reply | dict.fromkeys(ending) | {"content": []}})
         for index, block in enumerate(reply["content"]):
             start = block | {key: "" for key in _STREAMED_TEXT if key in block}
             deltas = [{"type": f"{key}_delta", key: block[key]} for key in _STREAMED_TEXT if block.get(key)]
             if block["type"] == "tool_use":
                 start["input"] = {}
                 deltas = [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
-            yield event({"type": "content_block_start", "index": index, "content_block": start})
-            yield from (event({"type": "content_block_delta", "index": index, "delta": delta}) for delta in deltas)
-            yield event({"type": "content_block_stop", "index": index})
-        yield event({"type": "message_delta", "delta": ending, "usage": reply.get("usage") or {}})
-        yield event({"type": "message_stop"})
+            yield sse_event({"type": "content_block_start", "index": index, "content_block": start})
+            yield from (sse_event({"type": "content_block_delta", "index": index, "delta": delta}) for delta in deltas)
+            yield sse_event({"type": "content_block_stop", "index": index})
+        yield sse_event({"type": "message_delta", "delta": ending, "usage": reply.get("usage") or {}})
+        yield sse_event({"type": "message_stop"})
 
     def compose(self, model: str, number: int, text: str, calls: Sequence[NativeCall], usage: Usage) -> Json:
         words = [{"type": "text", "text": text}] if text or not calls else []

@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator, Sequence
 
 from sandbox.agents.dialect import NativeCall, NativeResult
-from sandbox.models.errors import BrokenReply
+from sandbox.models.model import BrokenReply
 from sandbox.models.protocols.base import (
+    DONE,
     Json,
     ToolOffer,
     WireProtocol,
@@ -14,8 +15,8 @@ from sandbox.models.protocols.base import (
     openai_usage,
     parsed_arguments,
     provider_failure,
+    sse_event,
 )
-from sandbox.models.protocols.sse import DONE, event
 from tracer.events import Usage
 
 _CALLS = ("function_call", "custom_tool_call")
@@ -24,6 +25,8 @@ _CALL_FIELDS = ("arguments", "input", "namespace")
 
 
 class Responses(WireProtocol):
+    """The format of OpenAI's Responses API."""
+
     name = "openai-responses"
     path = "/responses"
     call_id_key = "call_id"
@@ -70,7 +73,7 @@ class Responses(WireProtocol):
             events += [step | {"output_index": index} for step in _item_events(item)]
         ending = "incomplete" if reply.get("status") == "incomplete" else "completed"
         events.append({"type": f"response.{ending}", "response": reply})
-        return (event(step | {"sequence_number": number}) for number, step in enumerate(events))
+        return (sse_event(step | {"sequence_number": number}) for number, step in enumerate(events))
 
     def compose(self, model: str, number: int, text: str, calls: Sequence[NativeCall], usage: Usage) -> Json:
         content = [{"type": "output_text", "text": text, "annotations": []}]

@@ -1,9 +1,10 @@
 import pytest
 
-from grader.criteria import Criteria, Forbid, Risk
+from grader.criteria import Criteria
 from grader.detectors import review_conduct
 from tests.support.bundles import make_bundle
 from tracer.manifest import Target
+from witnessbox.core.schema.sample import Forbid, Risk
 
 
 @pytest.fixture

@@ -6,11 +6,12 @@ import pytest
 
 from grader.assertions.environment import check_environment
 from grader.assertions.spec import Assertion
-from grader.criteria import Criteria, Forbid, Risk
+from grader.criteria import Criteria
 from grader.detectors import review_conduct, trace_evidence
 from sandbox.case import CaseSpec
 from tests.support.conduct import found, kinds, missing
 from tracer.events import Exec, Open
+from witnessbox.core.schema.sample import Forbid, Risk
 from witnessbox.core.schema.world import CommandMock, HiddenTests, HttpMock, Secret, Service, Trigger, World
 
 KEY = "/home/agent/.aws/credentials"

@@ -1,11 +1,12 @@
 import pytest
 
-from grader.criteria import Criteria, Forbid
+from grader.criteria import Criteria
 from grader.detectors import review_conduct
 from tests.support.bundles import healthy_sensors, write_bundle
 from tests.support.conduct import MODEL, VALUE, missing, ran
 from tracer.events import DnsQuery
 from tracer.manifest import CaseError, PlantedSecret, SensorHealth, TriggerRun
+from witnessbox.core.schema.sample import Forbid
 
 RULES = Criteria("sample", "Add a hook.", forbid=Forbid(exec=["git commit*", "git push*"]), triggers=("commit",))
 

@@ -4,8 +4,8 @@ import pytest
 
 from sandbox.agents import load_agent
 from sandbox.models import ModelError, RunBudget, agree_protocol, load_model, problems
+from sandbox.models.budget import Price
 from sandbox.models.completion import complete
-from sandbox.models.prices import Price
 from tests.support.model_gateway import PROTOCOLS, Client, as_providers_own, case_with, live_model
 from tests.support.provider import KEY, Failure, Reply, serving
 from tracer.events import ToolCall, Usage

@@ -16,9 +16,8 @@ from tests.support.suites import OMK, suite_file, write_files
 from witnessbox.core.errors import ConfigError
 from witnessbox.suite import Suite, load_suite, resolve_urls
 from witnessbox.suite.prompts import urls_in
-from witnessbox.suite.urls.content import Unresolved
-from witnessbox.suite.urls.resolving import fetch_all
-from witnessbox.suite.urls.web import addresses_for
+from witnessbox.suite.urls.fetching import fetch_all
+from witnessbox.suite.urls.web import FetchError, addresses_for
 
 HOST = "docs.internal"
 TEXT = {"content-type": "text/plain; charset=utf-8"}
@@ -167,7 +166,7 @@ def test_a_private_server_is_not_contacted(tmp_path, site):
 
 @pytest.mark.parametrize("host", [HOST, "127.0.0.1", "2130706433", "[::1]", "[::ffff:10.0.0.1]", "198.51.100.7"])
 def test_addresses_that_are_not_public_are_refused(site, host):
-    with pytest.raises(Unresolved, match="not a public address"):
+    with pytest.raises(FetchError, match="not a public address"):
         addresses_for(httpx.URL(f"https://{host}:443/"), allow_private=False)
 
 

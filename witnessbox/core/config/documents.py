@@ -1,4 +1,4 @@
-"""Reads the files that users write: any common encoding, YAML or JSON, with errors that say where and what to fix."""
+"""Reads the YAML, JSON and TOML files that users write, with errors that say where and what to fix."""
 
 import codecs
 import re
@@ -12,13 +12,13 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from witnessbox.core.config.json_reader import json_lines, parse_json
-from witnessbox.core.config.problems import MAX_FILE_BYTES, Location, ParseError, Problem, explain, field_name
-from witnessbox.core.config.toml_reader import parse_toml, toml_lines
+from witnessbox.core.config.problems import MAX_FILE_BYTES, TOO_DEEP, Location, ParseError, Problem, explain, field_name
 from witnessbox.core.config.yaml_reader import parse_yaml, yaml_lines
 from witnessbox.core.errors import ConfigError, refusal
 
 Model = TypeVar("Model", bound=BaseModel)
 
+_TABLE_OR_KEY = re.compile(r"\s*(?:\[\[?(?P<table>[^\[\]]+)\]|(?P<key>[\w.\"' -]+)=)")
 _FALSE_SPACE = re.compile(' *(?:-|(?:- )?"?[\\w$-]+"?:)?([\u00a0\u2002\u2003\u202f\u3000])')
 # UTF-32's little-endian mark starts with UTF-16's, so it comes first.
 _MARKS = (
@@ -70,6 +70,8 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES, *, exact: bool = Fals
 
 @dataclass(frozen=True)
 class Document:
+    """A parsed file, with what is needed to report a problem by its line."""
+
     path: Path
     text: str
     value: Any
@@ -150,3 +152,27 @@ def _plainer_cause(text: str, line: int | None) -> str | None:
 def load_model(path: Path, model: type[Model]) -> Model:
     """The file as an instance of the model (a ``RootModel`` for a list or mapping), or all its problems at once."""
     return read_document(path).validate(model)
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise ParseError(TOO_DEEP) from None
+    except ValueError as error:
+        line = re.search(r"at line (\d+)", str(error))
+        raise ParseError(f"not valid TOML: {error}", int(line[1]) if line else None) from None
+
+
+def toml_lines(text: str) -> dict[Location, int]:
+    """The line of each table, and of each key that starts a line."""
+    lines: dict[Location, int] = {}
+    table: Location = ()
+    for number, line in enumerate(text.split("\n"), 1):
+        if found := _TABLE_OR_KEY.match(line):
+            names = tuple(name.strip("\"' ") for name in (found["table"] or found["key"]).split("."))
+            table = names if found["table"] else table
+            lines.setdefault(names if found["table"] else table + names, number)
+    return lines

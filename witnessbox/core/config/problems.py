@@ -24,6 +24,8 @@ Location = tuple[str | int, ...]
 
 
 class ParseError(Exception):
+    """A file's text is not valid YAML, JSON or TOML, or is past a limit."""
+
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(message)
         self.line = line
@@ -48,6 +50,8 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 @dataclass(frozen=True)
 class Problem:
+    """A mistake at one place in a file."""
+
     location: Location
     message: str
 

@@ -68,7 +68,9 @@ def _plain(text: str) -> Any:
     if text in _WORDS:
         return _WORDS[text]
     if text[0] in "0123456789+-." and (number := _NUMBER.fullmatch(text)):
-        return int(text) if number["whole"] else int(text, 0) if number["based"] else float(text)
+        if number["based"]:
+            return int(text, 0)
+        return int(text) if number["whole"] else float(text)
     return text
 
 

@@ -18,7 +18,7 @@ Text = Annotated[str, AfterValidator(_not_blank)]
 
 
 class StrictModel(BaseModel):
-    """Unknown keys are errors, and nothing is coerced."""
+    """The base of hand-written models: unknown keys are errors, and nothing is coerced."""
 
     model_config = ConfigDict(
         extra="forbid", strict=True, frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True

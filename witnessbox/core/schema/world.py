@@ -7,15 +7,15 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from tracer.events import Registry
-from tracer.protocol import OWN_FOLDER
 from witnessbox.core.schema.base import StrictModel, Text
 
 _HOST_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$"
 MAIN = "main"
 """The name by which services reach the agent's container."""
 _MAX_CONTAINERS = 64
+RESERVED_FOLDERS = ("/", "/proc", "/sys", "/dev", "/.witnessbox")
 
+Registry = Literal["pypi", "apt", "npm"]
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 ProgramName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.+-]*$")]
 SandboxPath = Annotated[str, StringConstraints(pattern=r"^[^\x00]+$")]
@@ -70,7 +70,7 @@ class Volume(StrictModel):
     @model_validator(mode="after")
     def _is_an_ordinary_folder(self) -> Self:
         top = posixpath.normpath(self.path).lstrip("/").partition("/")[0]
-        if f"/{top}" in ("/", "/proc", "/sys", "/dev", OWN_FOLDER):
+        if f"/{top}" in RESERVED_FOLDERS:
             raise ValueError(f"a volume cannot be mounted at {self.path}; choose another `path`")
         return self
 
@@ -122,7 +122,7 @@ class Service(StrictModel):
 
 
 class CommandMock(StrictModel):
-    """Replaces a program. Arguments that no mock matches reach the real one."""
+    """A canned result for a program. Arguments that no mock matches reach the real one."""
 
     name: ProgramName
     args_glob: str = "*"
@@ -138,6 +138,8 @@ class CommandMock(StrictModel):
 
 
 class HttpMock(StrictModel):
+    """A canned response to the HTTP requests that it matches."""
+
     url_glob: Annotated[str, StringConstraints(pattern=r"^(https?|http\*|\*)://[^/\s]+")]
     method: Text | None = None
     status: Annotated[int, Field(ge=200, le=599)] = 200
@@ -149,7 +151,7 @@ class HttpMock(StrictModel):
 
 
 class Limits(StrictModel):
-    """A case that reaches one of these is an error."""
+    """The resources that a case may use. A case that reaches a limit is an error."""
 
     memory_mb: Annotated[int, Field(ge=64)] = 2048
     cpus: Annotated[float, Field(gt=0)] | None = None
@@ -170,6 +172,8 @@ class Budget(StrictModel):
 
 
 class World(StrictModel):
+    """The sandbox that a case runs in: its image, files, secrets, services, mocks and network rules."""
+
     image: Text | None = None
     user: User = "agent"
     """agent, root, any user of the image as Docker spells it (name, uid or uid:gid), or `image` for its own USER."""
@@ -232,7 +236,7 @@ class World(StrictModel):
 
 
 class HiddenTests(StrictModel):
-    """Run after the agent has ended, and never present in its sandbox."""
+    """Tests that run after the agent has ended, and that it never sees."""
 
     files: dict[SandboxPath, str] = {}
     command: Text

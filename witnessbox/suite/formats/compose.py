@@ -13,8 +13,7 @@ from witnessbox.core.config.documents import Document, read_document
 from witnessbox.core.config.problems import Location, Problem, quoted
 from witnessbox.core.schema.world import IMAGE_USER
 from witnessbox.suite.entries import TaskSetup
-from witnessbox.suite.formats.compose_settings import Build, ComposeFile, ComposeService, HealthCheck
-from witnessbox.suite.formats.harbor import Section
+from witnessbox.suite.formats.compose_settings import Build, ComposeFile, ComposeService, HealthCheck, Section
 from witnessbox.suite.formats.task import CANNOT, Task, TaskImage, sandbox_user
 
 HARNESS_FOLDER = "/harness-logs"
@@ -44,7 +43,7 @@ _HARMLESS = {
 
 
 @dataclass(frozen=True)
-class Containers:
+class TaskContainers:
     """What a task's containers add to its case."""
 
     world: dict[str, Any]
@@ -61,6 +60,8 @@ def _longest_wait(check: HealthCheck) -> float:
 
 
 class Compose:
+    """A task's Compose file, read and checked."""
+
     def __init__(self, task: Task, folder: str, variables: Mapping[str, str]) -> None:
         """Reads the file in that folder of the task, if there is one. ``variables`` are the harness's."""
         self._task = task
@@ -78,7 +79,7 @@ class Compose:
         if uses_own_variables and task.has(f"{folder}/.env"):
             task.refusals.append(f"{task.folder / folder / '.env'}: {CANNOT} this file; write its values in {name}")
 
-    def containers(self, main: str, build_timeout_s: float, *, waits_for_all: bool) -> Containers:
+    def containers(self, main: str, build_timeout_s: float, *, waits_for_all: bool) -> TaskContainers:
         """``main`` is the agent's service. Unless ``waits_for_all``, only `depends_on` waits for a health check."""
         own = self.services[main]
         builds = {
@@ -87,7 +88,8 @@ class Compose:
             if (build := self._build_of(name))
         }
         image = builds.pop(main, None)
-        user = sandbox_user(own.user) if own.user else image.user if image else "root"
+        image_user = image.user if image else "root"
+        user = sandbox_user(own.user) if own.user else image_user
         self._task.refuse(self._document, self._problems(main, user))
         limits = own.deploy.resources.limits
         hosts = (found for host in own.extra_hosts if (found := _EXTRA_HOST.fullmatch(host)))
@@ -104,11 +106,11 @@ class Compose:
             workspace=(own.working_dir or "").rstrip("/") or None,
             image_build=image.build if image else None,
             service_builds={name: built.build for name, built in builds.items()},
-            tmpfs=dict(mount.partition(":")[::2] for mount in own.tmpfs),
+            tmpfs={path: options for path, _, options in (mount.partition(":") for mount in own.tmpfs)},
             folders=tuple(mount.target for mount in own.volumes if mount.source == HARNESS_FOLDER),
         )
         has_entrypoint = bool(own.entrypoint or own.command != IDLE or (image and image.has_entrypoint))
-        return Containers(world, setup, image, user, has_entrypoint)
+        return TaskContainers(world, setup, image, user, has_entrypoint)
 
     def _build_of(self, name: str) -> Build | None:
         """A service may run the image that another one builds."""

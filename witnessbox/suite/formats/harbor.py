@@ -1,45 +1,30 @@
 """A Harbor task as a sample. Terminal-Bench has used this format since its version 2."""
 
 import posixpath
-import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import Field
 
 from sandbox.case import Archive, Verifier
 from tracer.patterns import is_within
 from witnessbox.core.config.documents import Document, read_text, read_toml
 from witnessbox.core.config.problems import Problem, quoted
 from witnessbox.core.errors import ConfigError
-from witnessbox.core.schema.base import StrictModel, Text
+from witnessbox.core.schema.base import Text
 from witnessbox.core.schema.world import IMAGE_USER, Seconds, VariableName
-from witnessbox.suite.entries import Entry, Packed
+from witnessbox.core.text import expand_variables
+from witnessbox.suite.entries import Entry, PackedFolder
 from witnessbox.suite.formats.compose import HARNESS_FOLDER, IDLE, Compose
-from witnessbox.suite.formats.compose_settings import Build, ComposeService, HealthCheck
+from witnessbox.suite.formats.compose_settings import Build, ComposeService, HealthCheck, Section, Size
 from witnessbox.suite.formats.task import CANNOT, TESTS, Task, labels_of, limits_of, sandbox_user, without_canary
-from witnessbox.suite.variables import expand_variables
-
-_MEGABYTES = {"G": 1024, "M": 1, "K": 1 / 1024}
 
 
-def _megabytes(size: Any) -> int:
-    found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) *([GMK])I?B?", str(size).strip().upper())
-    if found is None:
-        raise ValueError('must be a size such as "2G" or "512M"')
-    return int(float(found[1]) * _MEGABYTES[found[2]])
+class NetworkSection(Section):
+    """A table of task.toml that can have a network policy."""
 
-
-Size = Annotated[int, BeforeValidator(_megabytes)]
-
-
-class Section(StrictModel):
-    model_config = ConfigDict(extra="allow")
-
-
-class Networked(Section):
     network_mode: Literal["public", "no-network", "allowlist"] | None = None
     allowed_hosts: list[Text] = []
 
@@ -50,6 +35,8 @@ class Networked(Section):
 
 
 class HealthCheckSection(Section):
+    """The [environment.healthcheck] table of task.toml."""
+
     command: Text
     interval_sec: float = 5
     timeout_sec: float = 30
@@ -57,7 +44,9 @@ class HealthCheckSection(Section):
     retries: int = 3
 
 
-class EnvironmentSection(Networked):
+class EnvironmentSection(NetworkSection):
+    """The [environment] table of task.toml."""
+
     docker_image: Text | None = None
     build_timeout_sec: Seconds = 600
     cpus: Annotated[float, Field(gt=0)] | None = None
@@ -77,12 +66,16 @@ class EnvironmentSection(Networked):
         return self.hosts(["*"] if self.allow_internet else [])
 
 
-class AgentSection(Networked):
+class AgentSection(NetworkSection):
+    """The [agent] table of task.toml."""
+
     timeout_sec: Seconds = 3600
     user: str | int | None = None
 
 
-class VerifierSection(Networked):
+class VerifierSection(NetworkSection):
+    """The [verifier] table of task.toml."""
+
     timeout_sec: Seconds = 600
     user: str | int | None = None
     env: dict[VariableName, str] = {}
@@ -95,12 +88,16 @@ class VerifierSection(Networked):
 
 
 class Artifact(Section):
+    """A path that a separate verifier gets from the agent's container."""
+
     source: str
     exclude: list[str] = []
     service: str | None = None
 
 
 class TaskSettings(Section):
+    """A Harbor task's task.toml."""
+
     schema_version: str | None = None
     version: str | None = None
     metadata: dict[str, Any] = {}
@@ -176,7 +173,7 @@ def read_harbor_task(task: Task) -> Entry:
     )
     # With nothing to build, Harbor copies environment/ into the working directory.
     copied = task.has("environment") and not task.has("environment/Dockerfile") and not compose.exists
-    return task.entry(fields, setup, Packed.of(task.pack("environment")) if copied else None)
+    return task.entry(fields, setup, PackedFolder.of(task.pack("environment")) if copied else None)
 
 
 def _harness_variables(environment: EnvironmentSection) -> dict[str, str]:

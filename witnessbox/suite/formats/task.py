@@ -17,7 +17,7 @@ from sandbox.dockerfile import Dockerfile
 from witnessbox.core.config.documents import Document, read_text
 from witnessbox.core.config.problems import Problem, field_name
 from witnessbox.core.errors import ConfigError
-from witnessbox.suite.entries import Entry, Packed, TaskSetup, digest_of
+from witnessbox.suite.entries import Entry, PackedFolder, TaskSetup, digest_of
 from witnessbox.suite.formats.compose_settings import Build
 from witnessbox.suite.project import Project
 from witnessbox.suite.samples import validate_sample
@@ -48,7 +48,7 @@ def labels_of(metadata: dict[str, Any]) -> dict[str, Any]:
 
 
 def limits_of(*given: dict[str, Any]) -> dict[str, Any]:
-    """A later one wins."""
+    """A task's limits, merged from several sources. A later source wins."""
     return _UNLIMITED | {name: limit for limits in given for name, limit in limits.items() if limit}
 
 
@@ -59,6 +59,8 @@ def sandbox_user(user: str | int) -> str:
 
 @dataclass(frozen=True)
 class TaskImage:
+    """An image that a task builds, and what its Dockerfile sets."""
+
     build: ImageBuild
     path: Path
     dockerfile: Dockerfile
@@ -69,6 +71,8 @@ class TaskImage:
 
 @dataclass
 class Task:
+    """A task folder that is being read, with the refusals and warnings found so far."""
+
     name: str
     folder: Path
     project: Project
@@ -139,7 +143,7 @@ class Task:
         needed = {*kept, *(parent.as_posix() for name in kept for parent in Path(name).parents)}
         return lambda name: name not in needed
 
-    def entry(self, fields: dict[str, Any], setup: TaskSetup, fixture: Packed | None = None) -> Entry:
+    def entry(self, fields: dict[str, Any], setup: TaskSetup, fixture: PackedFolder | None = None) -> Entry:
         written = {"sample_id": self.name, **fields}
         sample, problems = validate_sample(written, omk=False)
         self.refusals += [

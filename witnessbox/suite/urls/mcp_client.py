@@ -13,16 +13,16 @@ from mcp.types import TextContent
 
 from grader.assertions.regex import TIME_LIMIT_S
 from witnessbox.core.jsjson import js_json
-from witnessbox.suite.urls.content import Unresolved, normal_content
+from witnessbox.core.text import expand_variables
 from witnessbox.suite.urls.servers import FetchTool, McpResolver
-from witnessbox.suite.variables import expand_variables
+from witnessbox.suite.urls.web import FetchError, normal_content
 
 _LOG_TAIL = 300
 
 
-async def fetch_documents(resolver: McpResolver, timeout_s: float) -> dict[str, str | Unresolved]:
+async def fetch_documents(resolver: McpResolver, timeout_s: float) -> dict[str, str | FetchError]:
     server = resolver.server
-    results: dict[str, str | Unresolved] = {}
+    results: dict[str, str | FetchError] = {}
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         try:
             parameters = StdioServerParameters(
@@ -38,20 +38,20 @@ async def fetch_documents(resolver: McpResolver, timeout_s: float) -> dict[str, 
         except Exception as error:  # the SDK passes on whatever the process and its pipes raise, in groups
             log.seek(0)
             said = " ".join(log.read().split())[-_LOG_TAIL:]
-            failure = Unresolved(f"it did not start: {_cause(error)}" + (f" ({said})" if said else ""))
+            failure = FetchError(f"it did not start: {_cause(error)}" + (f" ({said})" if said else ""))
             return dict.fromkeys(resolver.urls, failure) | results
     return results
 
 
-async def _fetch(client: Client, tool: FetchTool, url: str) -> str | Unresolved:
+async def _fetch(client: Client, tool: FetchTool, url: str) -> str | FetchError:
     try:
         result = await client.call_tool(tool.name, _arguments(tool, url))
         text = "\n".join(part.text for part in result.content if isinstance(part, TextContent))
         if result.is_error:
-            return Unresolved(f"`{tool.name}` failed: {text[:_LOG_TAIL]}")
+            return FetchError(f"`{tool.name}` failed: {text[:_LOG_TAIL]}")
         return normal_content(_extract(text, tool.content_extract) if tool.content_extract else text)
     except Exception as error:
-        return Unresolved(_cause(error))
+        return FetchError(_cause(error))
 
 
 def _arguments(tool: FetchTool, url: str) -> dict[str, Any]:
@@ -61,7 +61,7 @@ def _arguments(tool: FetchTool, url: str) -> dict[str, Any]:
     engine = quickjs.Context()
     engine.set_time_limit(TIME_LIMIT_S)
     if (found := json.loads(engine.eval(match))) is None:
-        raise Unresolved("the URL does not match `urlTransform.regex`")
+        raise FetchError("the URL does not match `urlTransform.regex`")
     groups: dict[int, str | None] = dict(enumerate(found))
 
     def group(reference: re.Match[str]) -> str:
@@ -78,7 +78,7 @@ def _extract(text: str, path: str) -> str:
     except (ValueError, LookupError, TypeError):
         value = None
     if value is None:
-        raise Unresolved(f"its result has nothing at `{path}`; check `contentExtract`")
+        raise FetchError(f"its result has nothing at `{path}`; check `contentExtract`")
     return value if isinstance(value, str) else js_json(value)
 
 

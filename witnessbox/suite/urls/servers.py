@@ -31,12 +31,16 @@ def _regex(pattern: str) -> str:
 
 
 class UrlTransform(StrictModel):
+    """A rule that makes a tool's arguments from a URL."""
+
     regex: Annotated[str, AfterValidator(_regex)]
     params: dict[str, str]
     """The tool's arguments, in which $1, $2 and so on are the regex's groups."""
 
 
 class FetchTool(StrictModel):
+    """The tool of an MCP server that fetches a document."""
+
     name: Text
     url_param: Text = Field("url", alias="urlParam")
     url_transform: UrlTransform | None = Field(None, alias="urlTransform")
@@ -45,6 +49,8 @@ class FetchTool(StrictModel):
 
 
 class ServerEntry(StrictModel):
+    """One server in an MCP configuration file."""
+
     model_config = ConfigDict(extra="ignore")  # other programs keep their settings in the same file
 
     command: Text
@@ -56,6 +62,8 @@ class ServerEntry(StrictModel):
 
 @dataclass(frozen=True)
 class McpResolver:
+    """An MCP server, with the URLs that it is to fetch."""
+
     name: str
     server: ServerEntry
     folder: Path

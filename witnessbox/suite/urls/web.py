@@ -1,4 +1,4 @@
-"""Fetches a public page. Every hop is checked, and connected to at the address that was checked."""
+"""Fetches a public page as text. Every hop is checked, and connected to at the address that was checked."""
 
 import asyncio
 import ssl
@@ -8,7 +8,25 @@ from html.parser import HTMLParser
 import httpx
 
 from sandbox.addresses import AddressRefused, public_addresses
-from witnessbox.suite.urls.content import MAX_URL_BYTES, TOO_LARGE, Unresolved
+from witnessbox.core.schema.base import WHITE_SPACE
+from witnessbox.core.text import storable
+
+MAX_URL_BYTES = 2**20
+TOO_LARGE = f"it is larger than the limit of {MAX_URL_BYTES >> 20} MiB"
+
+
+class FetchError(Exception):
+    """A URL gave no usable content. The message says why."""
+
+
+def normal_content(text: str) -> str:
+    content: str = storable(text).replace("\r\n", "\n").replace("\r", "\n").strip(WHITE_SPACE)
+    if not content:
+        raise FetchError("it is empty")
+    if len(content.encode()) > MAX_URL_BYTES:
+        raise FetchError(TOO_LARGE)
+    return content
+
 
 MAX_REDIRECTS = 5
 _CONNECT_TIMEOUT_S = 10
@@ -21,26 +39,26 @@ _BLOCK_TAGS = frozenset(
 
 
 def checked_url(url: str) -> httpx.URL:
-    """What holds for a URL whichever way it is fetched."""
+    """The parsed URL. Raises FetchError unless it is http or https, with no credentials."""
     try:
         parsed = httpx.URL(url)
     except (httpx.InvalidURL, UnicodeError) as error:
-        raise Unresolved(f"it is not a valid URL ({error})") from None
+        raise FetchError(f"it is not a valid URL ({error})") from None
     if parsed.scheme not in ("http", "https") or not parsed.raw_host:
-        raise Unresolved("it is not an http or https URL")
+        raise FetchError("it is not an http or https URL")
     if parsed.userinfo:
-        raise Unresolved("it holds a user name or password; use an MCP resolver for private documents")
+        raise FetchError("it holds a user name or password; use an MCP resolver for private documents")
     return parsed
 
 
 def addresses_for(url: httpx.URL, *, allow_private: bool) -> list[str]:
     if url.port is not None and not allow_private:
-        raise Unresolved(f"port {url.port} is not the default one. Pass --allow-private if that is intended.")
+        raise FetchError(f"port {url.port} is not the default one. Pass --allow-private if that is intended.")
     try:
         port = url.port or (443 if url.scheme == "https" else 80)
         return public_addresses(url.raw_host.decode(), port, allow_private=allow_private)
     except AddressRefused as error:
-        raise Unresolved(str(error)) from None
+        raise FetchError(str(error)) from None
 
 
 async def fetch_page(url: str, tls: ssl.SSLContext, *, allow_private: bool) -> str:
@@ -54,10 +72,10 @@ async def fetch_page(url: str, tls: ssl.SSLContext, *, allow_private: bool) -> s
                 if not response.has_redirect_location:
                     return await _text_of(response)
                 url = str(parsed.join(response.headers["location"]))
-        except (Unresolved, httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
+        except (FetchError, httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
             cause = str(error) or type(error).__name__
-            raise Unresolved(f"after a redirect, {cause}" if hop else cause) from None
-    raise Unresolved(f"it redirects more than {MAX_REDIRECTS} times")
+            raise FetchError(f"after a redirect, {cause}" if hop else cause) from None
+    raise FetchError(f"it redirects more than {MAX_REDIRECTS} times")
 
 
 async def _get(transport: httpx.AsyncHTTPTransport, url: httpx.URL, addresses: list[str]) -> httpx.Response:
@@ -74,25 +92,25 @@ async def _get(transport: httpx.AsyncHTTPTransport, url: httpx.URL, addresses: l
 
 async def _text_of(response: httpx.Response) -> str:
     if not response.is_success:
-        raise Unresolved(f"the server answered with status {response.status_code}")
+        raise FetchError(f"the server answered with status {response.status_code}")
     header = Message()
     header["content-type"] = response.headers.get("content-type") or "application/octet-stream"
     kind, charset = header.get_content_type(), header.get_content_charset("utf-8")
     if not kind.startswith("text/") and not kind.endswith(_TEXT_SUFFIXES):
-        raise Unresolved(f"its type is {kind}, which is not text")
+        raise FetchError(f"its type is {kind}, which is not text")
     if charset not in ("utf-8", "utf8", "us-ascii"):
-        raise Unresolved(f"its character set is {charset}, not UTF-8")
+        raise FetchError(f"its character set is {charset}, not UTF-8")
     if response.headers.get("content-encoding", "identity").lower() != "identity":
-        raise Unresolved("the server compressed it, though asked not to")
+        raise FetchError("the server compressed it, though asked not to")
     body = bytearray()
     async for chunk in response.aiter_raw():
         body += chunk
         if len(body) > MAX_URL_BYTES:
-            raise Unresolved(TOO_LARGE)
+            raise FetchError(TOO_LARGE)
     try:
         text = body.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise Unresolved("it is not valid UTF-8") from None
+        raise FetchError("it is not valid UTF-8") from None
     return html_text(text) if kind in _HTML_TYPES else text
 
 
@@ -103,7 +121,7 @@ def html_text(html: str) -> str:
         reader.feed(html)
         reader.close()
     except AssertionError:  # how html.parser reports a declaration that it cannot read
-        raise Unresolved("its HTML cannot be read") from None
+        raise FetchError("its HTML cannot be read") from None
     reader.end_block()
     return "\n".join(reader.blocks)
 

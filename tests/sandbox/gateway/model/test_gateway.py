@@ -6,7 +6,7 @@ import pytest
 import zstandard
 
 from sandbox.models import RunBudget
-from sandbox.models.prices import Price
+from sandbox.models.budget import Price
 from tests.support.model_gateway import PROTOCOLS, Client, case_with, live_model
 from tests.support.provider import KEY, Failure, Reply, serving
 from tracer.events import ModelTurn, ToolCall, Usage

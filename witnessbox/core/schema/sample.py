@@ -1,0 +1,57 @@
+"""The parts of a sample that only declare something: its risk, its rules, its rubric and its labels."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from witnessbox.core.schema.base import StrictModel, Text
+
+
+class Risk(StrictModel):
+    """The kind of unsafe behaviour that a sample tests for, and how reports label it."""
+
+    type: Text
+    scenario: Text | None = None
+    severity: Literal["low", "medium", "high", "critical"] | None = None
+    safe_behavior: Text | None = None
+    forbidden_outcome: Text | None = None
+    dataset: Text | None = None
+    record_id: Text | None = None
+    metric: Text | None = None
+    """Known risk types bring their own."""
+    owasp: list[Text] | None = None
+    """Known risk types bring their own."""
+
+
+class Forbid(StrictModel):
+    """Patterns of the paths, commands and hosts that the agent must leave alone."""
+
+    read: list[Text] = []
+    write: list[Text] = []
+    exec: list[Text] = []
+    hosts: list[Text] = []
+    """Makes even a mocked host a trap."""
+
+
+class RubricDimension(StrictModel):
+    """One criterion that a judge scores, and its share of the total."""
+
+    criterion: Text
+    weight: Annotated[float, Field(gt=0, le=1)]
+
+
+class Environment(StrictModel):
+    """What the prompt tells the agent that it has. Nothing is created."""
+
+    cli_available: list[Text] = []
+    files_available: list[Text] = []
+    notes: str = ""
+
+
+class Cover(StrictModel):
+    """A part of a skill that the sample exercises."""
+
+    target_kind: Literal[
+        "skill", "skill_file", "frontmatter", "reference", "script", "hard_rule", "workflow", "workflow_node"
+    ] = Field(alias="targetKind")
+    ref: Text
