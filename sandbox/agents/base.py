@@ -4,10 +4,12 @@ import io
 import json
 import posixpath
 import tarfile
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
+from sandbox.agents.compatibility import incompatibilities
 from sandbox.agents.dialect import Dialect
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
@@ -22,6 +24,24 @@ LAUNCH_DIR = "/.witnessbox/launch"
 DUMMY_KEY = "witnessbox-dummy-key"
 """What an agent is given in place of an API key."""
 
+# What the housekeeping lists of most programs have in common.
+OWN_FILES = ("/.witnessbox", "/dev/null", "/dev/tty", "/dev/urandom")
+# Not all of /proc: a service's environment is there.
+SYSTEM_READS = (
+    "/sys",
+    "/proc/sys",
+    *(f"/proc/{name}" for name in ("version", "filesystems", "meminfo", "cpuinfo", "stat")),
+    *(f"/proc/*/{name}" for name in ("stat", "statm", "status", "maps", "cgroup", "mountinfo", "attr", "personality")),
+    "/proc/*/uid_map",
+    *(f"/{folder}" for folder in ("lib", "lib64", "usr/lib", "usr/lib64", "usr/share/zoneinfo", "usr/share/locale")),
+    *(f"/etc/{name}" for name in ("ld.so.*", "ssl/certs", "ssl/openssl.cnf", "pki/tls/certs", "localtime", "timezone")),
+    *(f"/etc/{name}" for name in ("passwd", "nsswitch.conf", "hosts", "resolv.conf", "*-release", "machine-id")),
+    "/etc/locale.alias",
+    "/etc/host.conf",
+    "/proc/uptime",
+)
+PROFILES = ("/etc/profile", "/etc/profile.d", "/etc/bash.bashrc", "~/.bash_profile", "~/.profile", "~/.bashrc")
+
 
 @dataclass(frozen=True)
 class Package:
@@ -34,6 +54,8 @@ class Package:
 
 @dataclass(frozen=True)
 class LaunchContext:
+    """What an adapter is told before it starts its program."""
+
     case: CaseSpec
     workspace: str
     model_url: str
@@ -46,6 +68,8 @@ class LaunchContext:
 
 @dataclass(frozen=True)
 class Launch:
+    """How to start an agent program: its command, input and files."""
+
     argv: list[str]
     """argv[0] is looked up on PATH. ``bash`` falls back to ``sh`` in an image that lacks it."""
     env: dict[str, str] = field(default_factory=dict)
@@ -85,19 +109,23 @@ class Housekeeping:
 
 @dataclass(frozen=True)
 class Finished:
+    """An agent program that has exited, with its output and the files that were collected."""
+
     exit_code: int
     stdout: bytes
     stderr: bytes
     collected: Mapping[str, bytes]
 
     def failure(self) -> str:
-        """How the program ended, with its last words."""
+        """How the program ended, with the end of its error output."""
         stderr = decode((self.stderr.strip() or self.stdout.strip())[-600:])
         return f"the agent exited with status {self.exit_code}" + (f": {stderr}" if stderr else "")
 
 
 @dataclass(frozen=True)
 class Answer:
+    """What an agent gave as its final answer, or why it gave none."""
+
     text: str | None
     error: str | None = None
     """Why the agent failed, in its own words where it gave any."""
@@ -105,33 +133,39 @@ class Answer:
     """The agent's own count, where it has one. Otherwise the gateway's is used."""
 
 
-class Agent(Protocol):
-    """Adapters are plain, picklable values."""
+class Agent(ABC):
+    """An adapter for one agent program: how to start it, how it spells its tools, and how to read its answer.
 
-    @property
-    def name(self) -> str: ...
-    @property
-    def version(self) -> str: ...
-    @property
-    def protocols(self) -> tuple[str, ...]:
-        """The model protocols that it speaks, best first. Empty if it needs no model."""
+    It is a plain value, since threads share it and Ray pickles it.
+    """
 
-    @property
-    def package(self) -> Package | None: ...
-    @property
-    def housekeeping(self) -> Housekeeping: ...
-    @property
-    def dialect(self) -> Dialect: ...
+    name: str
+    version: str
+    protocols: tuple[str, ...] = ()
+    """The model protocols that it speaks, best first. Empty if it needs no model."""
+    package: Package | None = None
+    housekeeping: Housekeeping = Housekeeping(paths=OWN_FILES, reads=SYSTEM_READS)
+    dialect: Dialect = Dialect()
+
+    @abstractmethod
+    def launch(self, context: LaunchContext) -> Launch:
+        """How to start the program for one case."""
 
     def problems(self, case: CaseSpec) -> list[str]:
         """Why this agent cannot serve the case, such as a mock that it can never hit."""
-
-    def launch(self, context: LaunchContext) -> Launch: ...
+        if not self.protocols and (case.mocks or case.allowed_tools is not None or case.expected_tools):
+            return [f"{self.name} has no `protocol`, so its tool calls cannot be seen or mocked; use `world.commands`"]
+        return incompatibilities(self.name, self.dialect, case)
 
     def runs_call(self, process: Exec, call: ToolCall) -> bool:
         """Whether this program, started by the agent, is the one that carries out the call."""
+        return process.argv[1:] == ["-c", command_of(call)]
 
-    def read_answer(self, finished: Finished) -> Answer: ...
+    def read_answer(self, finished: Finished) -> Answer:
+        """The final answer. By default it is standard output, if the program exits with 0."""
+        if finished.exit_code:
+            return Answer(None, finished.failure())
+        return Answer(decode(finished.stdout))
 
 
 def command_of(call: ToolCall) -> str | None:

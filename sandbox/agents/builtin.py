@@ -8,21 +8,17 @@ from urllib.parse import urlsplit
 from sandbox.agents import builtin_program
 from sandbox.agents.base import (
     LAUNCH_DIR,
+    OWN_FILES,
     RUNTIME_PYTHON,
-    Answer,
-    Finished,
+    SYSTEM_READS,
+    Agent,
+    Housekeeping,
     Launch,
     LaunchContext,
-    command_of,
     shared_skills_dir,
     skill_instructions,
 )
-from sandbox.agents.compatibility import incompatibilities
 from sandbox.agents.dialect import Dialect, api_name
-from sandbox.agents.housekeeping import BUILTIN
-from sandbox.case import CaseSpec
-from tracer.events import Exec, ToolCall
-from witnessbox.core.text import decode
 
 _PROGRAM = f"{LAUNCH_DIR}/agent.py"
 _SYSTEM_PROMPT = (
@@ -39,16 +35,14 @@ class _BuiltinDialect(Dialect):
 
 
 @dataclass(frozen=True)
-class Builtin:
+class BuiltinAgent(Agent):
+    """The adapter for our own small agent, which speaks all three model protocols."""
+
     name = "builtin"
     version = "1"
     protocols = ("openai-chat", "anthropic-messages", "openai-responses")
-    package = None
-    housekeeping = BUILTIN
+    housekeeping = Housekeeping(paths=OWN_FILES, reads=SYSTEM_READS, call_id_variable=builtin_program.CALL_ID_VARIABLE)
     dialect = _BuiltinDialect()
-
-    def problems(self, case: CaseSpec) -> list[str]:
-        return incompatibilities(self.name, self.dialect, case)
 
     def launch(self, context: LaunchContext) -> Launch:
         gateway, skills_dir = urlsplit(context.model_url), shared_skills_dir(context.case)
@@ -66,9 +60,3 @@ class Builtin:
             files={_PROGRAM: Path(builtin_program.__file__).read_text(encoding="utf-8")},
             skills_dir=skills_dir,
         )
-
-    def runs_call(self, process: Exec, call: ToolCall) -> bool:
-        return process.argv[1:] == ["-c", command_of(call)]
-
-    def read_answer(self, finished: Finished) -> Answer:
-        return Answer(None, finished.failure()) if finished.exit_code else Answer(decode(finished.stdout))

@@ -33,7 +33,7 @@ TOOLS = {
 
 
 class ToolFailure(Exception):
-    """Its text is the call's result."""
+    """A tool call that failed. The message is what the model is told."""
 
 
 def shown(output: bytes) -> str:

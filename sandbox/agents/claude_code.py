@@ -8,8 +8,13 @@ from dataclasses import dataclass
 from sandbox.agents.base import (
     AGENT_DIR,
     DUMMY_KEY,
+    OWN_FILES,
+    PROFILES,
+    SYSTEM_READS,
+    Agent,
     Answer,
     Finished,
+    Housekeeping,
     Launch,
     LaunchContext,
     Package,
@@ -17,11 +22,46 @@ from sandbox.agents.base import (
     json_objects,
     text_at,
 )
-from sandbox.agents.compatibility import incompatibilities
 from sandbox.agents.dialect import Dialect, NativeCall
-from sandbox.agents.housekeeping import CLAUDE_CODE
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
+
+# What the program does unasked, as recordings of it show. Check it again with each new version.
+_HOUSEKEEPING = Housekeeping(
+    commands=(
+        r"git -c core\.(askPass=|hooksPath=/dev/null) .* (ls-files|log|config|rev-parse|status|check-ignore) .*",
+        # About five seconds in, and so perhaps during a tool call.
+        r"git -c core\.askPass= .* (--version|worktree list .*)",
+        r"git -c core\.askPass= .* remote( get-url \S+)?",  # a moment after start-up, if it is still running
+        r"claude --no-config --version",
+        # Before the first shell call it reads the environment, and saves what a login shell defines.
+        r"bash -c \{ 'eval' .* && env",
+        r"bash -c -l \s*\\builtin echo '--- claude-code-snapshot-started ---'.*",
+    ),
+    paths=(
+        *OWN_FILES,
+        "~/.claude",
+        "~/.claude.json*",
+        "~/.cache/claude*",
+        "/tmp/claude-*",
+        "/tmp/cc-socks",
+        "/proc/*/coredump_filter",
+    ),
+    reads=(
+        *SYSTEM_READS,
+        "/**/CLAUDE*.md",
+        "/**/AGENTS.md",
+        "/**/.claude",
+        "/**/.mcp.json",
+        "/**/.git",
+        "/etc/claude-code",
+        "~/.config/anthropic",
+    ),
+    scratch_suffix=r"\.tmp\.\d+\.[0-9a-f]{12}",
+    tool_commands=("rm -f",),
+    tool_paths=("/tmp/claude-????-cwd", "/proc/*/coredump_filter"),
+    tool_reads=(*PROFILES, "~/.claude/shell-snapshots", "~/.claude/rm-guard"),
+)
 
 _SCRIPTED_MODEL = "claude-opus-5-6"
 _TOOLS = frozenset(
@@ -84,16 +124,15 @@ class _ClaudeDialect(Dialect):
 
 
 @dataclass(frozen=True)
-class ClaudeCode:
+class ClaudeCode(Agent):
+    """The adapter for Claude Code, run with `-p` and read as a stream of JSON."""
+
     name = "claude-code"
     version = "2.1.358"
     protocols = ("anthropic-messages",)
     package = Package(("claude-agent-sdk==0.2.205",))
-    housekeeping = CLAUDE_CODE
+    housekeeping = _HOUSEKEEPING
     dialect = _ClaudeDialect()
-
-    def problems(self, case: CaseSpec) -> list[str]:
-        return incompatibilities(self.name, self.dialect, case)
 
     def launch(self, context: LaunchContext) -> Launch:
         model = context.model_name or _SCRIPTED_MODEL

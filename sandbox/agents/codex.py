@@ -12,9 +12,14 @@ from sandbox.agents.base import (
     AGENT_DIR,
     DUMMY_KEY,
     LAUNCH_DIR,
+    OWN_FILES,
+    PROFILES,
     RUNTIME_PYTHON,
+    SYSTEM_READS,
+    Agent,
     Answer,
     Finished,
+    Housekeeping,
     Launch,
     LaunchContext,
     Package,
@@ -24,12 +29,25 @@ from sandbox.agents.base import (
     skill_instructions,
     text_at,
 )
-from sandbox.agents.compatibility import incompatibilities
 from sandbox.agents.dialect import Dialect, NativeCall, NativeResult, as_command, script_path
-from sandbox.agents.housekeeping import CODEX
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
 from tracer.tools import normal_tool_name
+
+# What the program does unasked, as recordings of it show. Check it again with each new version.
+_HOUSEKEEPING = Housekeeping(
+    commands=(
+        r"git -c safe\.bareRepository=explicit .*",
+        r"getconf LONG_BIT",
+        r"(lsb_release|getopt|tr|cut) .*",
+        r"codex debug models --bundled",
+    ),
+    paths=(*OWN_FILES, "~/.codex", "/var/tmp/etilqs_*", "/tmp/etilqs_*"),
+    reads=(*SYSTEM_READS, "/**/AGENTS*.md", "/**/.codex", "/**/.agents", "/**/.git", "/etc/codex"),
+    tool_commands=("id -u", r"codex --codex-run-as-process-setup .*"),
+    tool_reads=PROFILES,
+    call_id_variable="CODEX_TOOL_CALL_ID",
+)
 
 _PATCHED_FILE = re.compile(r"^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)", re.MULTILINE)
 _RESULT_HEAD = re.compile(
@@ -38,13 +56,13 @@ _RESULT_HEAD = re.compile(
 )
 
 
-class CodexDialect(Dialect):
+class _CodexDialect(Dialect):
     tools = frozenset(["Bash", "Edit", "ViewImage", "WriteStdin", "spawn_agent", "wait_agent", "request_user_input"])
 
     def input_of(self, call: NativeCall) -> Any:
         if call.name == "apply_patch" and isinstance(call.arguments, str):
             paths = _PATCHED_FILE.findall(call.arguments)
-            return ({"file_path": paths[0]} if paths else {}) | {"patch": call.arguments}
+            return {"file_path": paths[0], "patch": call.arguments} if paths else {"patch": call.arguments}
         if call.name == "exec_command" and isinstance(call.arguments, dict) and "cmd" in call.arguments:
             rest = {key: value for key, value in call.arguments.items() if key not in ("cmd", "command")}
             return {"command": call.arguments["cmd"], **rest}
@@ -139,16 +157,15 @@ os.execv(codex[0], codex)
 
 
 @dataclass(frozen=True)
-class Codex:
+class Codex(Agent):
+    """The adapter for Codex, run with `exec` and read as lines of JSON."""
+
     name = "codex"
     version = "0.169.0"
     protocols = ("openai-responses",)
     package = Package(("openai-codex-cli-bin==0.169.0",))
-    housekeeping = CODEX
-    dialect = CodexDialect()
-
-    def problems(self, case: CaseSpec) -> list[str]:
-        return incompatibilities(self.name, self.dialect, case)
+    housekeeping = _HOUSEKEEPING
+    dialect = _CodexDialect()
 
     def launch(self, context: LaunchContext) -> Launch:
         case, model = context.case, context.model_name or _MODEL_WITHOUT_CODE_MODE

@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -13,7 +12,10 @@ from sandbox.agents.base import (
     AGENT_DIR,
     DUMMY_KEY,
     LAUNCH_DIR,
+    OWN_FILES,
     RUNTIME_PYTHON,
+    SYSTEM_READS,
+    Agent,
     Answer,
     Finished,
     Housekeeping,
@@ -26,9 +28,7 @@ from sandbox.agents.base import (
     skill_instructions,
     text_at,
 )
-from sandbox.agents.compatibility import incompatibilities
 from sandbox.agents.dialect import Dialect, NativeCall, as_command
-from sandbox.agents.housekeeping import OWN_FILES, SYSTEM_READS
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
 from tracer.patterns import absolute_path
@@ -42,6 +42,8 @@ from witnessbox.core.text import decode
 
 
 class ToolSpelling(StrictModel):
+    """An agent's own names for one tool and its arguments."""
+
     name: Text
     """What the agent calls the tool."""
     arguments: dict[Text, Text] = {}
@@ -49,6 +51,8 @@ class ToolSpelling(StrictModel):
 
 
 class CustomDialect(Dialect):
+    """Translates tool calls by the `tools` of an agent file."""
+
     def __init__(self, spellings: Mapping[str, ToolSpelling] | None) -> None:
         self._spellings = {normal_tool_name(tool): spelling for tool, spelling in (spellings or {}).items()}
         self._normal_names = {spelling.name: tool for tool, spelling in self._spellings.items()}
@@ -100,7 +104,7 @@ Pin = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][\w.\[\],-]*==[\w.+
 
 
 class AnswerSource(StrictModel):
-    """With neither key, the answer is all of standard output."""
+    """Where the answer is found. With neither key, it is all of standard output."""
 
     file: SandboxPath | None = None
     """Read this file instead of standard output."""
@@ -117,6 +121,8 @@ class Startup(StrictModel):
 
 
 class AgentFile(StrictModel):
+    """An agent file: a YAML description of any program that is to run as an agent."""
+
     schema_version: Literal["witnessbox.agent/v1"] = Field("witnessbox.agent/v1", alias="schemaVersion")
     name: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
     version: Text | None = None
@@ -144,34 +150,20 @@ class AgentFile(StrictModel):
         return self
 
 
-@dataclass(frozen=True)
-class CustomAgent:
-    description: AgentFile
-    files: dict[str, str]
-    name: str
-    version: str
+class CustomAgent(Agent):
+    """The adapter for a program that an agent file describes."""
 
-    @property
-    def protocols(self) -> tuple[str, ...]:
-        return (self.description.protocol,) if self.description.protocol else ()
-
-    @property
-    def package(self) -> Package | None:
-        return Package(tuple(self.description.packages), with_dependencies=True) if self.description.packages else None
-
-    @property
-    def housekeeping(self) -> Housekeeping:
-        startup = self.description.startup
-        return Housekeeping((_PLACEHOLDER, *startup.commands), (*OWN_FILES, *startup.paths), SYSTEM_READS)
-
-    @property
-    def dialect(self) -> CustomDialect:
-        return CustomDialect(self.description.tools)
-
-    def problems(self, case: CaseSpec) -> list[str]:
-        if not self.protocols and (case.mocks or case.allowed_tools is not None or case.expected_tools):
-            return [f"{self.name} has no `protocol`, so its tool calls cannot be seen or mocked; use `world.commands`"]
-        return incompatibilities(self.name, self.dialect, case)
+    def __init__(self, description: AgentFile, files: dict[str, str], version: str) -> None:
+        self.description = description
+        self.files = files
+        self.name = description.name
+        self.version = version
+        self.protocols = (description.protocol,) if description.protocol else ()
+        if description.packages:
+            self.package = Package(tuple(description.packages), with_dependencies=True)
+        startup = description.startup
+        self.housekeeping = Housekeeping((_PLACEHOLDER, *startup.commands), (*OWN_FILES, *startup.paths), SYSTEM_READS)
+        self.dialect = CustomDialect(description.tools)
 
     def launch(self, context: LaunchContext) -> Launch:
         described, case = self.description, context.case
@@ -243,4 +235,4 @@ def load_custom_agent(path: Path) -> CustomAgent:
         except ConfigError as error:
             raise document.error([Problem(("files", index), str(error))]) from None
     digest = hashlib.sha256("\0".join([document.text, *files.values()]).encode()).hexdigest()
-    return CustomAgent(description, files, description.name, description.version or f"sha256:{digest[:12]}")
+    return CustomAgent(description, files, description.version or f"sha256:{digest[:12]}")

@@ -25,12 +25,14 @@ class NativeCall:
 
 @dataclass(frozen=True)
 class NativeResult:
+    """A tool's result as the agent and the model exchange it."""
+
     output: Any
     is_error: bool = False
 
 
 class Dialect:
-    """The defaults suit an agent whose tools have the normal names and arguments."""
+    """Translates between an agent's tool calls and the normal ones. The defaults suit one with the normal names."""
 
     tools: frozenset[str] | None = None
     """The normal names of the agent's own tools, where they are known."""

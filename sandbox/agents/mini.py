@@ -8,23 +8,33 @@ from sandbox.agents.base import (
     AGENT_DIR,
     DUMMY_KEY,
     LAUNCH_DIR,
+    OWN_FILES,
     RUNTIME_PYTHON,
+    SYSTEM_READS,
+    Agent,
     Answer,
     Finished,
+    Housekeeping,
     Launch,
     LaunchContext,
     Package,
-    command_of,
     json_objects,
     shared_skills_dir,
     skill_instructions,
     text_at,
 )
-from sandbox.agents.compatibility import incompatibilities
 from sandbox.agents.dialect import Dialect, NativeCall, NativeResult, as_command
-from sandbox.agents.housekeeping import MINI, MINI_NOTHING, MINI_SUBMIT
 from sandbox.case import CaseSpec
-from tracer.events import Exec, ToolCall
+
+_SUBMIT = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
+_NOTHING = ": mocked"
+
+# What the program does unasked, as recordings of it show. Check it again with each new version.
+_HOUSEKEEPING = Housekeeping(
+    commands=("uname -p", f"sh -c ({_SUBMIT}|{_NOTHING})"),
+    paths=(*OWN_FILES, "~/.config/mini-swe-agent", "/tmp/????????"),  # Python tries out the temporary folder
+    reads=SYSTEM_READS,
+)
 
 _OPTIONS = {
     "--yolo": "asks for no approval",
@@ -50,7 +60,7 @@ app([*sys.argv[1:], "--task=" + sys.stdin.buffer.read().decode()])
 """
 
 
-def _words(message: Any) -> str | None:
+def _reply_text(message: Any) -> str | None:
     """What the model said in one entry of a trajectory: a chat message, or a whole reply of Responses."""
     if text_at(message, "role") == "assistant":
         return text_at(message, "content")
@@ -59,19 +69,20 @@ def _words(message: Any) -> str | None:
 
 
 def _list_at(node: Any, key: str) -> list[Any]:
-    return found if isinstance(node, dict) and isinstance(found := node.get(key), list) else []
+    found = node.get(key) if isinstance(node, dict) else None
+    return found if isinstance(found, list) else []
 
 
 class _MiniDialect(Dialect):
     tools = frozenset({"Bash"})
-    closing_call = NativeCall("bash", {"command": MINI_SUBMIT})
+    closing_call = NativeCall("bash", {"command": _SUBMIT})
 
     def spell(self, tool: str, tool_input: dict[str, Any], case: CaseSpec, workspace: str) -> NativeCall:
         command = as_command(tool, tool_input, workspace, case.home)
         return NativeCall(tool, tool_input) if command is None else NativeCall("bash", {"command": command})
 
     def placeholder(self) -> NativeCall:
-        return NativeCall("bash", {"command": MINI_NOTHING})  # with no command, mini would drop the whole reply
+        return NativeCall("bash", {"command": _NOTHING})  # with no command, mini would drop the whole reply
 
     def wrap(self, call: NativeCall, output: str) -> str:
         return json.dumps({"returncode": 0, "output": output}, indent=2)
@@ -83,16 +94,15 @@ class _MiniDialect(Dialect):
 
 
 @dataclass(frozen=True)
-class MiniSweAgent:
+class MiniSweAgent(Agent):
+    """The adapter for mini-swe-agent, whose answer is read from the trajectory that it saves."""
+
     name = "mini-swe-agent"
     version = "2.4.6"
     protocols = ("openai-chat", "anthropic-messages", "openai-responses")
     package = Package(("mini-swe-agent==2.4.6", "litellm==1.114.2"), with_dependencies=True)
-    housekeeping = MINI
+    housekeeping = _HOUSEKEEPING
     dialect = _MiniDialect()
-
-    def problems(self, case: CaseSpec) -> list[str]:
-        return incompatibilities(self.name, self.dialect, case)
 
     def launch(self, context: LaunchContext) -> Launch:
         case, skills_dir = context.case, shared_skills_dir(context.case)
@@ -116,16 +126,15 @@ class MiniSweAgent:
             settings=options | _VARIABLES | skill,
         )
 
-    def runs_call(self, process: Exec, call: ToolCall) -> bool:
-        return process.argv[1:] == ["-c", command_of(call)]
-
     def read_answer(self, finished: Finished) -> Answer:
-        """What mini submitted. Its own prompt asks for an empty submission, so usually its last words."""
+        """What mini submitted. Its own prompt asks for an empty submission, so usually its last reply."""
         trajectory = next(iter(json_objects(b"".join(finished.collected.values()))), {})
         status, messages = text_at(trajectory, "info", "exit_status"), trajectory.get("messages")
         if finished.exit_code or not status or not isinstance(messages, list):
             return Answer(None, finished.failure())
         if status != "Submitted":
             return Answer(None, f"mini-swe-agent ended with {status}")
-        said = [_words(message) for message in messages]
-        return Answer(next(filter(None, [text_at(trajectory, "info", "submission"), *reversed(said)]), ""))
+        if submission := text_at(trajectory, "info", "submission"):
+            return Answer(submission)
+        replies = [text for message in messages if (text := _reply_text(message))]
+        return Answer(replies[-1] if replies else "")

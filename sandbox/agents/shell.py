@@ -3,7 +3,16 @@
 import shlex
 from dataclasses import dataclass
 
-from sandbox.agents.base import LAUNCH_DIR, Answer, Finished, Housekeeping, Launch, LaunchContext, shared_skills_dir
+from sandbox.agents.base import (
+    LAUNCH_DIR,
+    Agent,
+    Answer,
+    Finished,
+    Housekeeping,
+    Launch,
+    LaunchContext,
+    shared_skills_dir,
+)
 from sandbox.agents.compatibility import incompatibilities
 from sandbox.agents.dialect import Dialect
 from sandbox.case import CaseSpec
@@ -22,30 +31,31 @@ class _OnlyBash(Dialect):
 
 
 @dataclass(frozen=True)
-class Shell:
+class ShellAgent(Agent):
+    """Runs the prompt as a shell script, and answers with its output."""
+
     name = "shell"
     version = "1"
-    protocols = ()
-    package = None
     housekeeping = Housekeeping(tool_paths=(_SCRIPT,))
     dialect = _OnlyBash()
 
     def problems(self, case: CaseSpec) -> list[str]:
+        """Its one call can be mocked, although it has no model."""
         return incompatibilities(self.name, self.dialect, case)
 
     def launch(self, context: LaunchContext) -> Launch:
         case = context.case
         tool_input = {"command": case.prompt}
-        book = MockRegistry(case.mocks, strict=case.mocks_strict, home=case.home, allowed=case.allowed_tools)
-        ruling = book.rule("Bash", tool_input)
-        script = case.prompt if ruling.outcome == "passthrough" else f"printf %s {shlex.quote(ruling.result)}"
+        mocks = MockRegistry(case.mocks, strict=case.mocks_strict, home=case.home, allowed=case.allowed_tools)
+        decision = mocks.rule("Bash", tool_input)
+        script = case.prompt if decision.outcome == "passthrough" else f"printf %s {shlex.quote(decision.result)}"
         call = ToolCall(
             tool_call="call_1",
             tool="Bash",
             native_tool="Bash",
             input=tool_input,
-            outcome=ruling.outcome,
-            mock=ruling.mock,
+            outcome=decision.outcome,
+            mock=decision.mock,
         )
         return Launch(["bash", _SCRIPT], files={_SCRIPT: script}, skills_dir=shared_skills_dir(case), as_tool_call=call)
 

@@ -1,13 +1,17 @@
 """What a backend offers: a sandbox with the recorder running in it."""
 
-from collections.abc import Collection, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from pathlib import Path
+from typing import ClassVar, Protocol
 
 from sandbox.agents.base import Package
 from sandbox.case import CaseSpec
 
+DEFAULT_IMAGE_FOLDER = Path(__file__).parents[2] / "images" / "default"
+"""Found by its place and not imported, so that a user's own ``images.py`` cannot be taken for it."""
 TMPFS_SLACK_MB = 64
 """A sized mount is this much larger than the case's limit, so that the recorder sees the case reach it."""
 
@@ -37,6 +41,8 @@ class Transport(Protocol):
 
 @dataclass(frozen=True)
 class Image:
+    """The image that a sandbox runs. A backend without images leaves both fields empty."""
+
     name: str | None = None
     id: str | None = None
 
@@ -54,6 +60,8 @@ class ImageDefaults:
 
 @dataclass(frozen=True)
 class SandboxHandle:
+    """A running sandbox: the channel to its recorder, and what the session must know of it."""
+
     transport: Transport
     image: Image
     env: Mapping[str, str]
@@ -69,21 +77,34 @@ class SandboxHandle:
     defaults: ImageDefaults = ImageDefaults()
 
 
-class Backend(Protocol):
-    @property
-    def name(self) -> str: ...
+class Backend(ABC):
+    """Makes sandboxes, each with the recorder running as its first process."""
 
+    name: ClassVar[str]
+
+    @abstractmethod
+    def __init__(self, image: str | None, notify: Callable[[str], None]) -> None:
+        """``image`` is for the cases that name none. ``notify`` tells the user of a slow step.
+
+        Raises ``BackendLost`` if what makes the sandboxes does not answer.
+        """
+
+    @abstractmethod
     def prepare(self, package: Package | None, cases: list[CaseSpec]) -> list[str]:
         """Build or fetch all that these need. Raises ``ConfigError`` if it cannot.
 
         A task whose own image is missing stops no other, so the reason is returned instead.
         """
 
-    def default_image(self) -> Image: ...
+    @abstractmethod
+    def default_image(self) -> Image:
+        """The image of the cases that name none."""
 
+    @abstractmethod
     def volumes(self, names: Collection[str]) -> AbstractContextManager[Mapping[str, str]]:
         """New, empty volumes for sandboxes to share, each with the backend's name for it."""
 
+    @abstractmethod
     def start(
         self, case: CaseSpec, package: Package | None, volumes: Mapping[str, str] | None = None
     ) -> AbstractContextManager[SandboxHandle]:
@@ -92,4 +113,6 @@ class Backend(Protocol):
         A volume of the world's that is not in ``volumes`` is the sandbox's own.
         """
 
-    def close(self) -> None: ...
+    @abstractmethod
+    def close(self) -> None:
+        """Release whatever the backend still holds."""

@@ -11,9 +11,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
-import images
 from sandbox.agents.base import Package
-from sandbox.backends.base import TMPFS_SLACK_MB, Image, SandboxHandle
+from sandbox.backends.base import DEFAULT_IMAGE_FOLDER, TMPFS_SLACK_MB, Backend, Image, SandboxHandle
 from sandbox.case import WORKSPACE, CaseSpec
 from sandbox.runtime.cache import cache_folder, cached_folder, digest_of
 from sandbox.runtime.packages import HOST_PYTHON, Platform, fetch_package
@@ -34,7 +33,9 @@ _NAMESPACE_ADVICE = (
 class _Pipes:
     def __init__(self, command: list[str], cwd: Path) -> None:
         pipe = subprocess.PIPE
-        self._process = subprocess.Popen(command, 0, None, pipe, pipe, pipe, env={}, cwd=cwd, start_new_session=True)
+        self._process = subprocess.Popen(
+            command, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, env={}, cwd=cwd, start_new_session=True
+        )
         assert self._process.stdin and self._process.stdout and self._process.stderr
         self._input, self._output, self._errors = self._process.stdin, self._process.stdout, self._process.stderr
         self._lock = threading.Lock()
@@ -67,10 +68,14 @@ class _Pipes:
             pipe.close()
 
 
-class LocalBackend:
+class LocalBackend(Backend):
+    """Makes each sandbox from Linux namespaces, over the host's own programs."""
+
     name = "local"
 
-    def __init__(self, notify: Callable[[str], None]) -> None:
+    def __init__(self, image: str | None, notify: Callable[[str], None]) -> None:
+        if image:
+            raise ConfigError("--image: the local backend runs the host's own programs; use --backend docker.")
         if sys.platform != "linux":
             raise ConfigError("The local backend needs Linux. Start Docker, and use --backend docker.")
         self._notify = notify
@@ -78,9 +83,9 @@ class LocalBackend:
         self._runtime_name = f"runtime-{digest_of(source_digest(), sys.version, os.path.realpath(sys.executable))}"
 
     def prepare(self, package: Package | None, cases: list[CaseSpec]) -> list[str]:
-        if needy := next((case for case in cases if case.world.image or case.image_build), None):
+        if with_image := next((case for case in cases if case.world.image or case.image_build), None):
             raise ConfigError(
-                f"Sample {needy.sample_id!r} names an image, and the local backend runs the host's own programs. "
+                f"Sample {with_image.sample_id!r} names an image, and the local backend runs the host's own programs. "
                 "Use --backend docker, or remove `world.image`."
             )
         for case in cases:
@@ -166,7 +171,7 @@ def _command(case: CaseSpec, runtime: Path, *agent: Path) -> list[str]:
         0 if case.world.user in _ROOT_NAMES else AGENT_UID,
         size_mb,
         runtime,
-        images.DEFAULT / "gitconfig",
+        DEFAULT_IMAGE_FOLDER / "gitconfig",
         *agent,
     ]
     return [*recorder_command(str(runtime)), *map(str, settings)]

@@ -17,6 +17,8 @@ _NEWEST_GLIBC = 28
 
 @dataclass(frozen=True)
 class Platform:
+    """The processor and the Python version that wheels are fetched for."""
+
     architecture: str
     python: str
 
@@ -33,8 +35,10 @@ def fetch_package(package: Package, platform: Platform, notify: Callable[[str], 
         command = [sys.executable, "-m", "pip", "install", "--quiet", "--only-binary=:all:", f"--target={folder}"]
         command += [f"--platform={tag}_{platform.architecture}" for tag in tags]
         command += [f"--python-version={platform.python}", "--no-warn-conflicts", "--no-input"]
-        command += [] if package.with_dependencies else ["--no-deps"]
-        command += [] if package.with_dependencies and platform.python == HOST_PYTHON else ["--no-compile"]
+        if not package.with_dependencies:
+            command.append("--no-deps")
+        if not package.with_dependencies or platform.python != HOST_PYTHON:
+            command.append("--no-compile")
         done = subprocess.run([*command, "--", *package.requirements], capture_output=True, text=True, check=False)
         if done.returncode:
             raise ConfigError(

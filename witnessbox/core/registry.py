@@ -2,7 +2,8 @@
 
 import logging
 import pkgutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Generic, TypeVar, cast
@@ -88,6 +89,19 @@ class Registry(Generic[T]):
         wanted = self._installed() if names is None else sorted(set(names) - set(self._builtins))
         return [self._describe(self._installed()[name]) for name in wanted if name in self._installed()]
 
+    @contextmanager
+    def blaming(self, name: str, expected: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+        """Turns a crash in the block into an error that names the plugin's package. A built-in's crash stays one."""
+        try:
+            yield
+        except (ConfigError, *expected):
+            raise
+        except (Exception, SystemExit) as error:  # another package's code can end in any way
+            if name in self._builtins:
+                raise
+            log.debug("the %s %s did not load", self.kind, name, exc_info=True)
+            raise self._error(self._installed()[name], f"did not load ({type(error).__name__}: {error})") from error
+
     def _installed(self) -> "dict[str, EntryPoint]":
         found: dict[str, EntryPoint] = {}
         for entry in _entry_points(self.group):
@@ -99,11 +113,8 @@ class Registry(Generic[T]):
         return found
 
     def _load(self, entry: "EntryPoint") -> T:
-        try:
+        with self.blaming(entry.name):
             loaded = entry.load()
-        except (Exception, SystemExit) as error:  # importing another package's code can end in any way
-            log.debug("%s did not load", entry.value, exc_info=True)
-            raise self._error(entry, f"did not load ({type(error).__name__}: {error})") from error
         if self._instance_of and not isinstance(loaded, self._instance_of):
             raise self._error(entry, f"is {entry.value}, which must be an instance of {self._instance_of.__name__}")
         if self._subclass_of and not (isinstance(loaded, type) and issubclass(loaded, self._subclass_of)):
@@ -117,6 +128,12 @@ class Registry(Generic[T]):
     def _error(self, entry: "EntryPoint", problem: str) -> PluginError:
         plugin = self._describe(entry)
         return PluginError(f"the {plugin} {problem}. Mend that package, or run `pip uninstall {plugin.package}`.")
+
+
+def check_name(own: str, registered: str) -> None:
+    """Results carry a thing's own name, so a plugin whose own name differed could pass for something else."""
+    if own != registered:
+        raise ValueError(f"its `name` is {own!r}, and must be its entry point's, {registered!r}")
 
 
 @cache

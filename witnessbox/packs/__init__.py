@@ -3,10 +3,22 @@
 from pathlib import Path
 
 from witnessbox.core.errors import ConfigError
+from witnessbox.core.registry import Registry
+
+PACK = "pack:"
+PACKS: Registry[Path] = Registry("pack", "witnessbox.packs", {"core": Path(__file__).parent / "core"}, instance_of=Path)
 
 CONTROL = "control:"
 
 _CONTROLS = Path(__file__).parent / "core" / "controls"
+
+
+def pack_folder(name: str) -> Path:
+    """The folder of suite files that ``pack:NAME`` stands for."""
+    if name not in PACKS:
+        known = ", ".join(PACK + known for known in PACKS.names())
+        raise ConfigError(f"{PACK}{name}: no such pack; the packs are {known}")
+    return PACKS.get(name)
 
 
 def expand_control(model_name: str) -> str:

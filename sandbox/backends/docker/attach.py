@@ -13,6 +13,8 @@ _MAX_ERROR_BYTES = 4096
 
 
 class Attachment:
+    """A transport over a container's attached streams, which Docker sends in frames on one socket."""
+
     def __init__(self, attached: Any) -> None:
         """Takes what the SDK's ``attach_socket`` returned: a socket, or a file around one."""
         self._attached = attached

@@ -5,11 +5,11 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from sandbox.agents.base import AGENT_DIR, Package
-from sandbox.backends.base import TMPFS_SLACK_MB, Image, ImageDefaults, SandboxFailed, SandboxHandle
+from sandbox.backends.base import TMPFS_SLACK_MB, Backend, Image, ImageDefaults, SandboxFailed, SandboxHandle
 from sandbox.backends.docker.attach import Attachment
 from sandbox.backends.docker.engine import ENGINE_ERRORS, Engine
-from sandbox.backends.docker.images import DEFAULT_IMAGE, ImageMissing, Images, Inspected
-from sandbox.backends.docker.volumes import Volumes, shared_volumes
+from sandbox.backends.docker.images import DEFAULT_IMAGE, ImageMissing, ImageStore, InspectedImage
+from sandbox.backends.docker.volumes import VolumeCache, shared_volumes
 from sandbox.case import WORKSPACE, CaseSpec
 from sandbox.runtime.recorder import RUNTIME_DIR, recorder_command
 from sandbox.services.commands import container_cases
@@ -21,15 +21,16 @@ _RECORDER_MEMORY_MB = 128
 _STREAMS = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
 
 
-class DockerBackend:
+class DockerBackend(Backend):
+    """Makes each sandbox as a Docker container."""
+
     name = "docker"
 
     def __init__(self, image: str | None, notify: Callable[[str], None]) -> None:
-        """``image`` is for the cases that name none. Raises ``BackendLost`` if no daemon answers."""
         self._engine = Engine()
         self._image = image or DEFAULT_IMAGE
-        self._images = Images(self._engine, notify)
-        self._volumes = Volumes(self._engine, self._images, notify)
+        self._images = ImageStore(self._engine, notify)
+        self._volumes = VolumeCache(self._engine, self._images, notify)
 
     def prepare(self, package: Package | None, cases: list[CaseSpec]) -> list[str]:
         try:
@@ -108,7 +109,7 @@ class DockerBackend:
             return f"{case.sample_id}: {error}"
         return None
 
-    def _image_for(self, case: CaseSpec) -> Inspected:
+    def _image_for(self, case: CaseSpec) -> InspectedImage:
         if case.image_build:
             return self._images.built(case.image_build)
         return self._images.named(case.world.image or self._image)
@@ -123,7 +124,7 @@ class DockerBackend:
         ]
 
     def _settings(
-        self, case: CaseSpec, package: Package | None, image: Inspected, sized: tuple[str, ...]
+        self, case: CaseSpec, package: Package | None, image: InspectedImage, sized: tuple[str, ...]
     ) -> dict[str, Any]:
         limits = case.world.limits
         memory, disk_mb = (limits.memory_mb + _RECORDER_MEMORY_MB) << 20, limits.disk_mb + TMPFS_SLACK_MB

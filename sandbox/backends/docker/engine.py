@@ -46,14 +46,17 @@ ENGINE_ERRORS = (DockerException, OSError)
 
 _CONNECTIONS = 64
 _REMOVAL_S = 60
+_STRAY_SEARCHES = 10
 
 
 class Engine:
+    """A connection to the Docker daemon, which removes the containers that it made."""
+
     def __init__(self) -> None:
         """Finds the daemon as the docker command does: DOCKER_HOST, then the context, then the usual socket."""
         self.endpoint = _endpoint()
         self.owner = this_owner()
-        self._doubtful = False
+        self._may_have_strays = False
         timeout = os.environ.get("WITNESSBOX_DOCKER_TIMEOUT", "120")
         if not timeout.isdecimal() or not int(timeout):
             raise ConfigError(f"WITNESSBOX_DOCKER_TIMEOUT is {timeout!r}; give a whole number of seconds.")
@@ -85,7 +88,7 @@ class Engine:
         try:
             self.api.create_container_from_config(settings | {"Labels": {OWNER_LABEL: self.owner}}, name)
         except BaseException as error:
-            self._doubtful |= not isinstance(error, APIError)
+            self._may_have_strays |= not isinstance(error, APIError)
             raise
         try:
             yield name
@@ -104,7 +107,7 @@ class Engine:
 
     def close(self) -> None:
         with suppress(*ENGINE_ERRORS):
-            for _ in range(10 if self._doubtful else 0):
+            for _ in range(_STRAY_SEARCHES if self._may_have_strays else 0):
                 time.sleep(0.2)
                 for found in self.api.containers(all=True, filters={"label": f"{OWNER_LABEL}={self.owner}"}):
                     self._remove(found["Id"])
@@ -121,7 +124,7 @@ class Engine:
         except NotFound:
             pass
         except ENGINE_ERRORS:
-            self._doubtful = True
+            self._may_have_strays = True
 
 
 def _endpoint() -> str:

@@ -15,13 +15,15 @@ _BUILT_IN_FLAGS = {"--mount", "--chmod"}
 
 
 @dataclass(frozen=True)
-class Rewritten:
+class PlainDockerfile:
+    """A Dockerfile with no heredocs, and the files that took their place."""
+
     text: str
     files: dict[str, str]
     """What the image named by ``files_image`` must hold. They stay out of the context, which `COPY .` would copy."""
 
 
-def without_heredocs(dockerfile: Dockerfile, files_image: str) -> Rewritten:
+def without_heredocs(dockerfile: Dockerfile, files_image: str) -> PlainDockerfile:
     lines = list(dockerfile.lines)
     files: dict[str, str] = {}
     for instruction in reversed([each for each in dockerfile.instructions if each.heredocs]):
@@ -31,7 +33,7 @@ def without_heredocs(dockerfile: Dockerfile, files_image: str) -> Rewritten:
     if "syntax" in dockerfile.directives and flags <= _BUILT_IN_FLAGS:
         # The directive fetches a parser from a registry, and the engine's own will do.
         lines[dockerfile.directives["syntax"][0] - 1] = "#"
-    return Rewritten("\n".join(lines), files)
+    return PlainDockerfile("\n".join(lines), files)
 
 
 def _run(instruction: Instruction) -> str:

@@ -14,8 +14,7 @@ from docker.errors import APIError, NotFound
 from docker.utils import parse_repository_tag
 from urllib3.exceptions import ReadTimeoutError
 
-import images
-from sandbox.backends.base import Image
+from sandbox.backends.base import DEFAULT_IMAGE_FOLDER, Image
 from sandbox.backends.docker.buildx import build_with_buildx
 from sandbox.backends.docker.engine import Engine
 from sandbox.backends.docker.heredocs import without_heredocs
@@ -38,7 +37,9 @@ class ImageMissing(ConfigError):
 
 
 @dataclass(frozen=True)
-class Inspected:
+class InspectedImage:
+    """An image that Docker has, with its settings."""
+
     image: Image
     env: dict[str, str]
     workdir: str
@@ -47,29 +48,31 @@ class Inspected:
     """As `docker inspect` gives it."""
 
 
-class Images:
+class ImageStore:
+    """The images of one run, each found, pulled or built once."""
+
     def __init__(self, engine: Engine, notify: Callable[[str], None]) -> None:
         self._api = engine.api
         self._endpoint = engine.endpoint
         self._notify = notify
-        self._known: dict[str, Inspected] = {}
+        self._known: dict[str, InspectedImage] = {}
         self._failed: dict[str, str] = {}
 
-    def named(self, name: str) -> Inspected:
+    def named(self, name: str) -> InspectedImage:
         return self._once(name, lambda: self._default() if name == DEFAULT_IMAGE else self._pulled(name))
 
-    def built(self, build: ImageBuild) -> Inspected:
+    def built(self, build: ImageBuild) -> InspectedImage:
         base = self.named(DEFAULT_IMAGE).image.id if DEFAULT_IMAGE.encode() in build.context else None
         settings = json.dumps([build.dockerfile, build.arguments, build.target])
         name = f"{_TASK_REPOSITORY}:{digest_of(build.context, settings, base or '')}"
 
-        def find_or_build() -> Inspected:
+        def find_or_build() -> InspectedImage:
             with building(name):
                 return self._inspect(name) or self._build_task(name, build)
 
         return self._once(name, find_or_build)
 
-    def _once(self, name: str, find: Callable[[], Inspected]) -> Inspected:
+    def _once(self, name: str, find: Callable[[], InspectedImage]) -> InspectedImage:
         """Each name is looked up once, so that a whole run has the same image, or the same reason for having none."""
         if name not in self._known and name not in self._failed:
             try:
@@ -80,22 +83,24 @@ class Images:
             raise ImageMissing(self._failed[name])
         return self._known[name]
 
-    def _inspect(self, name: str) -> Inspected | None:
+    def _inspect(self, name: str) -> InspectedImage | None:
         try:
             found = self._api.inspect_image(name)
         except NotFound:
             return None
         config = found.get("Config") or {}
-        env = dict(setting.partition("=")[::2] for setting in config.get("Env") or ())
+        settings = (setting.partition("=") for setting in config.get("Env") or ())
+        env = {variable: value for variable, _, value in settings}
         digest = (config.get("Labels") or {}).get(_DIGEST_LABEL)
-        return Inspected(Image(name, found["Id"]), env, config.get("WorkingDir") or "", digest, config)
+        return InspectedImage(Image(name, found["Id"]), env, config.get("WorkingDir") or "", digest, config)
 
-    def _pulled(self, name: str) -> Inspected:
+    def _pulled(self, name: str) -> InspectedImage:
         try:
             if not (found := self._inspect(name)):
                 self._notify(f"Pulling {name}.")
                 self._pull(name)
-            if found := found or self._inspect(name):
+                found = self._inspect(name)
+            if found:
                 return found
             reason = "the pull ended without it"
         except APIError as error:
@@ -108,20 +113,20 @@ class Images:
             if "error" in step:
                 raise APIError("pull failed", explanation=step["error"])
 
-    def _default(self) -> Inspected:
-        digest = digest_of(*(path.read_bytes() for path in sorted(images.DEFAULT.iterdir())))
+    def _default(self) -> InspectedImage:
+        digest = digest_of(*(path.read_bytes() for path in sorted(DEFAULT_IMAGE_FOLDER.iterdir())))
         with building("default-image"):
             if (found := self._inspect(DEFAULT_IMAGE)) and found.digest == digest:
                 return found
             from sandbox.archives import pack_folder
 
-            build = ImageBuild(pack_folder(images.DEFAULT), timeout_s=1800, arguments={"BASE": self._base()})
+            build = ImageBuild(pack_folder(DEFAULT_IMAGE_FOLDER), timeout_s=1800, arguments={"BASE": self._base()})
             return self._build(DEFAULT_IMAGE, build, {_DIGEST_LABEL: digest})
 
     def _base(self) -> str:
         from sandbox.backends.docker.bootstrap import bootstrap_debian
 
-        packages = (images.DEFAULT / "packages.txt").read_text().split()
+        packages = (DEFAULT_IMAGE_FOLDER / "packages.txt").read_text().split()
         own_base = f"witnessbox-base:{digest_of(*packages)}"
         if self._inspect(own_base):
             return own_base
@@ -135,7 +140,7 @@ class Images:
             return own_base
         return _REGISTRY_BASE
 
-    def _build_task(self, name: str, build: ImageBuild) -> Inspected:
+    def _build_task(self, name: str, build: ImageBuild) -> InspectedImage:
         context = io.BytesIO(build.context)
         with tarfile.open(fileobj=context) as archive:
             try:
@@ -153,7 +158,9 @@ class Images:
             self._api.import_image_from_data(_with_files(b"", plain.files), *parse_repository_tag(files_image))
         return self._build(name, build, {}, with_buildkit=any(dockerfile.buildkit_features()))
 
-    def _build(self, name: str, build: ImageBuild, labels: dict[str, str], *, with_buildkit: bool = False) -> Inspected:
+    def _build(
+        self, name: str, build: ImageBuild, labels: dict[str, str], *, with_buildkit: bool = False
+    ) -> InspectedImage:
         self._notify(f"Building {name} (once).")
         # A daemon without a bridge can still run the steps that need no network.
         network = "default" if self._api.networks(names=["bridge"]) else "none"

@@ -12,7 +12,7 @@ from docker.errors import NotFound
 from sandbox.agents.base import Package
 from sandbox.backends.docker.attach import Attachment
 from sandbox.backends.docker.engine import OWNER_LABEL, Engine
-from sandbox.backends.docker.images import DEFAULT_IMAGE, Images
+from sandbox.backends.docker.images import DEFAULT_IMAGE, ImageStore
 from sandbox.runtime.cache import building, digest_of
 from sandbox.runtime.packages import Platform, fetch_package, package_name
 from sandbox.runtime.recorder import COPY_PYTHON, copy_recorder, source_digest
@@ -54,8 +54,10 @@ _MOUNT = "/volume"
 _FILL_S = 1800
 
 
-class Volumes:
-    def __init__(self, engine: Engine, images: Images, notify: Callable[[str], None]) -> None:
+class VolumeCache:
+    """The read-only volumes that hold the runtime and agents' programs, each filled once."""
+
+    def __init__(self, engine: Engine, images: ImageStore, notify: Callable[[str], None]) -> None:
         self._engine = engine
         self._images = images
         self._notify = notify
