@@ -1,6 +1,9 @@
 """Run coding agents in a recorded sandbox and grade what they did. See docs/api.md."""
 
+import os
+import sys
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -53,3 +56,18 @@ if not TYPE_CHECKING:  # hidden from type checkers, which would otherwise accept
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _refuse_namesakes() -> None:
+    """Python gives a name to one module only, so a user's own ``grader.py`` and our ``grader`` cannot both be had."""
+    root = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
+    for name in ("grader", "sandbox", "tracer"):
+        spec = find_spec(name)
+        if spec and spec.origin and os.path.realpath(spec.origin) != os.path.join(root, name, "__init__.py"):
+            theirs = spec.origin.removesuffix(f"{os.sep}__init__.py")
+            raise ImportError(f"{theirs} hides witnessbox's own package `{name}`. Rename it, for example to my_{name}.")
+
+
+# While Python looks for the module after -m, this is the first argument. __main__ then deals with the current folder.
+if sys.argv[:1] != ["-m"]:
+    _refuse_namesakes()

@@ -10,12 +10,12 @@ from witnessbox.core.config.documents import is_document
 from witnessbox.core.config.problems import closest
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.text import storable
+from witnessbox.packs import PACK, pack_folder
 from witnessbox.suite.formats import find_tasks, read_tasks
 from witnessbox.suite.loader import read_files
 from witnessbox.suite.project import Project, pack_skill, real_path
 from witnessbox.suite.suite import Suite
 
-_PACK = "pack:"
 _DISCOVERED = ("eval-samples.json", "eval-samples.yaml")
 _RESERVED = ("report", "health", "_")
 
@@ -30,8 +30,8 @@ def load_suite(source: str | os.PathLike[str] | None = None, *, skill: str | os.
     given = os.fspath(_discover(skill_folder) if source is None else source)
     if not given:
         raise ConfigError("the suite's name is empty; give a file, a folder or pack:NAME, or leave it out")
-    is_pack = given.startswith(_PACK)
-    path = _pack_folder(given.removeprefix(_PACK)) if is_pack else Path(given)
+    is_pack = given.startswith(PACK)
+    path = pack_folder(given.removeprefix(PACK)) if is_pack else Path(given)
     name = given if is_pack else Path(os.path.abspath(path)).name
     if not os.path.exists(path):
         raise ConfigError(f"{path}: no such file or folder; {_missing_file_hint(path)}")
@@ -91,14 +91,6 @@ def _discover(skill: Path | None) -> Path:
             return found[0]
     places = " or ".join(str(real_path(scope)) for scope in scopes)
     raise ConfigError(f"no {' or '.join(_DISCOVERED)} in {places}; name a suite, or start one with `witnessbox init`")
-
-
-def _pack_folder(name: str) -> Path:
-    packs = Path(__file__).parent.parent / "packs"
-    names = sorted(path.name for path in packs.glob("[!_.]*") if path.is_dir())
-    if name not in names:
-        raise ConfigError(f"{_PACK}{name}: no such pack; the packs are {', '.join(_PACK + known for known in names)}")
-    return packs / name
 
 
 def _split_files(folder: Path) -> tuple[list[Path], list[str]]:
