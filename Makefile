@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint schemas bench test-real-model
+.PHONY: demo test coverage lint schemas bench test-real-model
 
 demo: .venv/.installed
 	$(BIN)/witnessbox demo
@@ -10,6 +10,14 @@ demo: .venv/.installed
 test: .venv/.dev-installed
 	$(BIN)/witnessbox prepare --agent claude-code --agent codex --agent mini-swe-agent
 	$(BIN)/pytest -n auto --dist worksteal $(PYTEST_FLAGS)
+
+# For a part of the tests: make coverage PYTEST_FLAGS=tests/grader
+coverage: .venv/.dev-installed
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest -n auto --dist worksteal $(PYTEST_FLAGS)
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage html --quiet
+	$(BIN)/coverage report
 
 lint: .venv/.dev-installed
 	$(BIN)/ruff check .
