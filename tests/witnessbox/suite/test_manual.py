@@ -6,7 +6,8 @@ from witnessbox.schemas import schema_text
 from witnessbox.suite import load_suite
 from witnessbox.suite.urls.servers import choose_resolvers
 
-MANUAL = (Path(__file__).parents[3] / "docs/suites.md").read_text("utf-8")
+DOCS = Path(__file__).parents[3] / "docs"
+MANUAL = "\n".join((DOCS / page).read_text("utf-8") for page in ("suites.md", "services.md"))
 # Described on the grading page, and by omk.
 ELSEWHERE = ("Assertion", "Cover")
 
