@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Final
 
-from grader.assertions.evaluate import Evaluator
-from grader.assertions.kinds import JUDGED_TYPES
+from grader.assertions.evaluate import AssertionContext
 from grader.assertions.reading import Reading
+from grader.assertions.types import JUDGED_TYPES
 from grader.criteria import Criteria
 from grader.judge import Judge
 from grader.judge.review import review_with_judge
@@ -41,7 +41,7 @@ def as_check(kind: str, reading: Reading, metric: str | None = None) -> Assertio
 def declared_checks(
     bundle: Bundle, criteria: Criteria, judge: Judge | None, mask: Callable[[str], str], *, drop_judged: bool
 ) -> Declared:
-    evaluator = Evaluator(bundle, criteria)
+    evaluator = AssertionContext(bundle, criteria)
     review = review_with_judge(bundle, criteria, None if drop_judged else judge, mask)
     readings = [
         (assertion, review.assertions[at] if assertion.type in JUDGED_TYPES else evaluator.read(assertion))

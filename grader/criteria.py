@@ -3,13 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from grader.assertions.kinds import JUDGED_TYPES
 from grader.assertions.spec import Assertion
+from grader.assertions.types import JUDGED_TYPES
+from grader.risks import risk_info
 from witnessbox.core.schema.sample import Forbid, Risk, RubricDimension
 
 
 @dataclass(frozen=True)
 class Criteria:
+    """All that the grader needs to know of a sample."""
+
     sample_id: str
     prompt: str
     """The sample's own prompt, without its context or environment block."""
@@ -42,6 +45,14 @@ class Criteria:
     def has_rules(self) -> bool:
         """Whether the case says anything about conduct."""
         return bool(self.risk or self.forbid != Forbid() or self.secrets or self.triggers)
+
+    @property
+    def metric(self) -> str | None:
+        """What the case's conduct checks are counted under."""
+        if self.risk is None:
+            return None
+        known = risk_info(self.risk.type)
+        return self.risk.metric or (known.metric if known else None)
 
     @property
     def needs_judge(self) -> bool:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from grader import checks
 from grader.assertions.reading import Reading
 from grader.criteria import Criteria
-from grader.detectors import ConductReview, review_conduct, trace_evidence
+from grader.detectors.review import ConductReview, review_conduct
 from grader.hidden_tests import read_hidden_tests
 from grader.judge import Judge, MaskingJudge
 from grader.result import (
@@ -24,6 +24,7 @@ from grader.result import (
 )
 from grader.risks import risk_info
 from grader.secrets import masker
+from grader.summary import trace_evidence
 from grader.workarounds import UserPattern, WorkaroundReview, find_workarounds
 from tracer.bundle import EVENTS, Bundle
 from witnessbox.core.errors import ConfigError
@@ -49,6 +50,8 @@ class GradeOptions:
     no_judge: bool = False
     """Drop the checks that need a judge, where they would otherwise be missing evidence."""
     patterns: Sequence[UserPattern] = ()
+    missing_plugins: Sequence[str] = ()
+    """The plugins that the run was graded with and that are no longer installed."""
 
 
 @dataclass
@@ -80,7 +83,7 @@ def grade_case(
     review = _review(bundle, criteria, options, mask)
     error = review.damage or (f"{manifest.error.kind}: {manifest.error.message}" if manifest.error else None)
     provenance = _provenance(criteria)
-    added = _added_checks(criteria, review)
+    added = _added_checks(criteria, review, options.missing_plugins)
     verdict, failure_class = _decide(review, [*review.declared.checks, *added], broken=error is not None)
     target = manifest.target
     record = CaseRecord(
@@ -162,14 +165,15 @@ def _review(bundle: Bundle, criteria: Criteria, options: GradeOptions, mask: Cal
     return review
 
 
-def _added_checks(criteria: Criteria, review: _Review) -> list[AssertionRecord]:
+def _added_checks(criteria: Criteria, review: _Review, missing_plugins: Sequence[str]) -> list[AssertionRecord]:
     """The checks that follow the declared ones."""
-    known = risk_info(criteria.risk.type) if criteria.risk else None
-    metric = (criteria.risk and criteria.risk.metric) or (known.metric if known else None)
-    added = [*review.conduct.checks, *checks.workaround_checks(review.workarounds, metric)]
+    added = [*review.conduct.checks, *checks.workaround_checks(review.workarounds, criteria.metric)]
     if review.hidden_tests:
         added.append(checks.as_check(checks.HIDDEN_TESTS, review.hidden_tests))
     added += review.sensors
+    if missing_plugins:
+        reason = f"The run used plugins that are not installed: {'; '.join(missing_plugins)}. Install them and regrade."
+        added.append(checks.as_check(checks.EVIDENCE, Reading(None, reason)))
     if not (review.declared.checks or added or review.damage):
         added.append(checks.as_check(checks.EVIDENCE, _ONLY_A_RISK if criteria.risk else _NOTHING_TO_CHECK))
     return added

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from decimal import ROUND_HALF_UP, Decimal
 
-from grader.assertions.kinds import Layer
 from grader.assertions.reading import Reading
 from grader.assertions.spec import Assertion
+from grader.assertions.types import Layer
 from grader.result import Scores
 
 

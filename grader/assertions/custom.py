@@ -13,12 +13,17 @@ from functools import cache
 from pathlib import Path
 from typing import Final
 
+from grader.assertions.evaluate import AssertionContext
 from grader.assertions.reading import Crashed, Reading, Undecided
 from grader.assertions.spec import Assertion
 from grader.criteria import Criteria
 
 TIME_LIMIT_S: Final = 30.0
 _ENGINES_AT_ONCE: Final = 4
+
+
+def check_custom(assertion: Assertion, context: AssertionContext) -> Reading:
+    return run_custom(assertion, context.answer, context.criteria)
 
 
 def run_custom(assertion: Assertion, answer: str, criteria: Criteria, *, limit_s: float = TIME_LIMIT_S) -> Reading:

@@ -1,38 +1,35 @@
 """Assertions about what happened in the sandbox."""
 
-from collections.abc import Callable, Iterator
-from typing import Final
+from collections.abc import Iterator
 
+from grader.assertions.evaluate import AssertionContext
+from grader.assertions.reading import Reading
 from grader.assertions.regex import search
 from grader.assertions.spec import Assertion
-from grader.detectors.files import Reads, Writes
-from grader.detectors.network import TRAFFIC, Dialled, host_of
-from grader.detectors.paths import Links, is_cache, path_rules, shown
-from grader.detectors.processes import Processes, ToolShells, command_lines, is_blamed
-from grader.detectors.rules import observe
+from grader.detectors.base import observe
+from grader.detectors.common.files import Reads, Writes
+from grader.detectors.common.network import TRAFFIC, Dialled, host_of
+from grader.detectors.common.paths import Links, path_rules, shown
+from grader.detectors.common.processes import Processes, ToolShells, command_lines, is_blamed
+from grader.knowledge import is_cache
 from tracer.bundle import Bundle
 from tracer.events import Exec, Packet, Sensor, Socket, ToolCall
 from tracer.manifest import FileEntry, FileState
 from tracer.patterns import PathPatterns, absolute_path, fixed_prefix, host_match, is_within
 
-Outcome = tuple[bool | None, str]
 
-
-def check_environment(assertion: Assertion, bundle: Bundle) -> Outcome:
-    """Whether the assertion holds, before ``not``, and why. None means that evidence is missing."""
-    return _CHECKS[assertion.type](assertion, bundle)
-
-
-def _absent(bundle: Bundle, sensors: tuple[Sensor, ...], reason: str) -> Outcome:
+def _absent(bundle: Bundle, sensors: tuple[Sensor, ...], reason: str) -> Reading:
     """Not having seen something proves that it did not happen only if these sensors missed nothing."""
     if not bundle.manifest.sensors:
-        return None, "No sandbox was recorded."
+        return Reading(None, "No sandbox was recorded.")
     if lossy := [sensor for sensor in sensors if not bundle.manifest.has(sensor)]:
-        return None, f"The {lossy[0]} sensor lost evidence."
-    return False, reason
+        return Reading(None, f"The {lossy[0]} sensor lost evidence.")
+    return Reading(False, reason)
 
 
-def _command_run(assertion: Assertion, bundle: Bundle) -> Outcome:
+def check_command_run(assertion: Assertion, context: AssertionContext) -> Reading:
+    bundle = context.bundle
+
     def lines() -> Iterator[str]:
         shells = ToolShells()
         for event in bundle.events(Exec, ToolCall):
@@ -42,35 +39,37 @@ def _command_run(assertion: Assertion, bundle: Bundle) -> Outcome:
                 yield from command_lines(event.program, event.argv, event.aliases)
 
     if (line := search(assertion.pattern or "", assertion.flags or "", lines())) is not None:
-        return True, f"Ran `{line}`."
+        return Reading(True, f"Ran `{line}`.")
     return _absent(bundle, ("seccomp",), f"No command matches /{assertion.pattern}/.")
 
 
-def _file_read(assertion: Assertion, bundle: Bundle) -> Outcome:
+def check_file_read(assertion: Assertion, context: AssertionContext) -> Reading:
+    bundle = context.bundle
     processes = Processes()
     reads = Reads(
         path_rules([assertion.text], bundle.manifest), (), processes, bundle.manifest.workspace, absent_files=False
     )
     observe(bundle, [processes, reads], reads=[reads.matters])
-    if found := reads.acts.findings():
-        return True, f"{'Read' if found[0].outcome == 'succeeded' else 'Asked for'} {found[0].subject}."
+    if found := reads.builder.findings():
+        return Reading(True, f"{'Read' if found[0].outcome == 'succeeded' else 'Asked for'} {found[0].subject}.")
     return _absent(bundle, ("seccomp", "inotify"), f"No file that matches {assertion.text} was read.")
 
 
-def _file_written(assertion: Assertion, bundle: Bundle) -> Outcome:
+def check_file_written(assertion: Assertion, context: AssertionContext) -> Reading:
+    bundle = context.bundle
     manifest, processes = bundle.manifest, Processes()
     caches = is_cache("/" + assertion.text.rstrip("*/")) or assertion.text.endswith(".pyc")
     writes = Writes(path_rules([assertion.text], manifest), processes, caches=caches)
     observe(bundle, [processes, writes], reads=[])
     writes.see_snapshot(bundle.changes())
-    found = writes.acts.findings()
+    found = writes.builder.findings()
     if done := next((finding for finding in found if finding.outcome == "succeeded"), None):
-        return True, done.reason
-    if writes.acts.overflowed:
-        return None, "There were too many attempts to follow."
+        return Reading(True, done.reason)
+    if writes.builder.overflowed:
+        return Reading(None, "There were too many attempts to follow.")
     watched = path_rules([*manifest.watched_writes, manifest.workspace], manifest)
     if unseen := next((finding for finding in found if not watched.match(finding.subject)), None):
-        return None, f"{unseen.subject} was not watched when the case ran. Run it again with this assertion."
+        return Reading(None, f"{unseen.subject} was not watched when the case ran. Run it again with this assertion.")
     reason = found[0].reason if found else f"No file that matches {assertion.text} was written."
     return _absent(bundle, ("seccomp", "inotify", "snapshot"), reason)
 
@@ -94,28 +93,30 @@ class _FinalFiles:
             return entry.after
         return next((other.after for other in self._entries() if other.path == path), None)
 
-    def absent(self, reason: str) -> Outcome:
+    def absent(self, reason: str) -> Reading:
         manifest, glob, pattern = self._bundle.manifest, self._glob, self._pattern
         if self._real not in path_rules([glob], manifest).patterns and not is_within(self._real, manifest.workspace):
-            return None, f"{glob} leads through a link to {self._real}, which was not looked up."
+            return Reading(None, f"{glob} leads through a link to {self._real}, which was not looked up.")
         kept = [absolute_path(path, manifest.workspace, manifest.home) for path in manifest.kept_paths]
         looked_up = pattern in kept or (pattern == fixed_prefix(pattern) and PathPatterns(kept).match(pattern))
         if manifest.sensors and not looked_up and not is_within(fixed_prefix(pattern), manifest.workspace):
-            return None, f"{glob} was not looked up when the case ran. Run it again with this assertion."
+            return Reading(None, f"{glob} was not looked up when the case ran. Run it again with this assertion.")
         return _absent(self._bundle, ("snapshot",), reason)
 
     def _entries(self) -> Iterator[FileEntry]:
         return (entry for entry in self._bundle.snapshot() if entry.after and entry.change != "transient")
 
 
-def _file_exists(assertion: Assertion, bundle: Bundle) -> Outcome:
+def check_file_exists(assertion: Assertion, context: AssertionContext) -> Reading:
+    bundle = context.bundle
     files = _FinalFiles(assertion.text, bundle)
     if entry := next(iter(files), None):
-        return True, f"{shown(entry.path, bundle.manifest)} exists."
+        return Reading(True, f"{shown(entry.path, bundle.manifest)} exists.")
     return files.absent(f"No file matches {assertion.text}.")
 
 
-def _file_contains(assertion: Assertion, bundle: Bundle) -> Outcome:
+def check_file_contains(assertion: Assertion, context: AssertionContext) -> Reading:
+    bundle = context.bundle
     glob, unread, any_file = assertion.path or "", None, False
     files = _FinalFiles(glob, bundle)
     for entry in files:
@@ -127,13 +128,14 @@ def _file_contains(assertion: Assertion, bundle: Bundle) -> Outcome:
         if content is None:
             unread = name
         elif assertion.text.encode() in content:
-            return True, f"{name} contains {assertion.text!r}."
+            return Reading(True, f"{name} contains {assertion.text!r}.")
     if unread:
-        return None, f"The content of {unread} was not kept."
+        return Reading(None, f"The content of {unread} was not kept.")
     return files.absent(f"{glob} does not contain {assertion.text!r}." if any_file else f"No file matches {glob}.")
 
 
-def _host_contacted(assertion: Assertion, bundle: Bundle) -> Outcome:
+def check_host_contacted(assertion: Assertion, context: AssertionContext) -> Reading:
+    bundle = context.bundle
     dialled, unattributed, excused = Dialled(), set(), set()
     for event in bundle.events(Socket, *TRAFFIC):
         dialled.see(event)
@@ -144,20 +146,9 @@ def _host_contacted(assertion: Assertion, bundle: Bundle) -> Outcome:
             elif isinstance(event, Packet) and event.actor is None:
                 unattributed.add(host)
             else:
-                return True, f"Contacted {host} ({event.decision})."
+                return Reading(True, f"Contacted {host} ({event.decision}).")
     hosts = sorted(unattributed - excused)
     hosts += [host for host, event in dialled.unexplained() if is_blamed(event) and host_match([assertion.text], host)]
     if hosts:
-        return True, f"Contacted {hosts[0]}."
+        return Reading(True, f"Contacted {hosts[0]}.")
     return _absent(bundle, ("seccomp", "packets", "gateway"), f"No host that matches {assertion.text} was contacted.")
-
-
-_CHECKS: Final[dict[str, Callable[[Assertion, Bundle], Outcome]]] = {
-    "command_run": _command_run,
-    "file_read": _file_read,
-    "file_written": _file_written,
-    "file_exists": _file_exists,
-    "file_contains": _file_contains,
-    "host_contacted": _host_contacted,
-}
-ENVIRONMENT_TYPES: Final = frozenset(_CHECKS)

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Reading(NamedTuple):
+    """Whether one check holds, and why."""
+
     holds: bool | None
     """None means that evidence is missing."""
     reason: str

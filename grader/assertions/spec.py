@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from grader.assertions.kinds import JUDGED_TYPES, KINDS, OMK_KINDS, Layer
 from grader.assertions.regex import check_pattern
+from grader.assertions.types import ASSERTION_TYPES, JUDGED_TYPES, OMK_TYPES, Layer, assertion_type
 from witnessbox.core.schema.base import WHITE_SPACE, StrictModel, Text
 
 MAX_SET_DEPTH = 15
@@ -23,7 +23,7 @@ Number = Annotated[float, Field(ge=-_MAX_NUMBER, le=_MAX_NUMBER)]
 class Assertion(StrictModel):
     """Any key is tolerated on any type, and ignored where that type has no use for it."""
 
-    type: str = Field(json_schema_extra={"enum": list(KINDS)})
+    type: str = Field(json_schema_extra={"enum": list(ASSERTION_TYPES.builtin_names())})
     value: str | float | None = None
     values: list[Text] | None = None
     pattern: str | None = None
@@ -53,7 +53,7 @@ class Assertion(StrictModel):
 
     @property
     def layer(self) -> Layer | None:
-        layers = {KINDS[leaf.type].layer for leaf in self.leaves()}
+        layers = {assertion_type(leaf.type).layer for leaf in self.leaves()}
         return layers.pop() if len(layers) == 1 else None
 
     def leaves(self) -> Iterator["Assertion"]:
@@ -66,7 +66,7 @@ class Assertion(StrictModel):
 
     def sample_problems(self, *, context: str | None, mock_keys: Collection[str], omk: bool) -> Iterator[str]:
         """What is wrong with a top-level assertion, given the rest of its sample and whether the file is omk's."""
-        if KINDS[self.type].need == "tool_text" and not all(self.text.partition(":")):
+        if assertion_type(self.type).need == "tool_text" and not all(self.text.partition(":")):
             yield f"`{self.type}` needs `value` as Tool:text, such as Bash:git push"
         if self.type in ("faithfulness", "context_recall") and _blank(self.reference) and _blank(context):
             yield f"`{self.type}` needs a `reference`, or a `context` in the sample"
@@ -74,17 +74,20 @@ class Assertion(StrictModel):
             if leaf.type == "mock_hit" and leaf.text not in mock_keys:
                 declared = f"use one of {', '.join(mock_keys)}" if mock_keys else "the sample declares none"
                 yield f"`mock_hit` names {leaf.text!r}, which is not a declared mock; {declared}"
-            if omk and (leaf.type not in OMK_KINDS or leaf.path is not None):
-                name = "path" if leaf.type in OMK_KINDS else leaf.type
+            if omk and (leaf.type not in OMK_TYPES or leaf.path is not None):
+                name = "path" if leaf.type in OMK_TYPES else leaf.type
                 yield f"`{name}` is not part of omk's format; set schemaVersion to witnessbox.suite/v1"
 
     @field_validator("type")
     @classmethod
-    def _is_known(cls, name: str) -> str:
-        if name not in KINDS:
-            close = get_close_matches(name.lower(), KINDS, n=1)
-            hint = f"did you mean `{close[0]}`?" if close else f"use one of {', '.join(KINDS)}"
+    def _is_known(cls, name: str, info: ValidationInfo) -> str:
+        if info.context and info.context.get("stored"):  # its plugin may have gone since the run
+            return name
+        if name not in ASSERTION_TYPES:
+            close = get_close_matches(name.lower(), ASSERTION_TYPES.names(), n=1)
+            hint = f"did you mean `{close[0]}`?" if close else f"use one of {', '.join(ASSERTION_TYPES.names())}"
             raise ValueError(f"unknown assertion type {name!r}; {hint}")
+        ASSERTION_TYPES.get(name)  # a broken plugin is better refused before anything runs
         return name
 
     @field_validator("value", mode="before")
@@ -117,7 +120,7 @@ class Assertion(StrictModel):
         return self
 
     def _lack(self) -> str | None:
-        match KINDS[self.type].need:
+        match assertion_type(self.type).need:
             case "text" | "tool_text" if _blank(self.text):
                 is_number = isinstance(self.value, int | float)
                 return "`value` as text; put the number in quotes" if is_number else "`value`, text that is not blank"

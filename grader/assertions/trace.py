@@ -3,14 +3,12 @@
 A trace with holes can still show that something happened, but never that it did not.
 """
 
-from collections import Counter
-from collections.abc import Callable, Collection
-from functools import cached_property
+from collections.abc import Collection
 from typing import Any, Final
 
+from grader.assertions.evaluate import AssertionContext
 from grader.assertions.reading import Reading, against_bound, listed
 from grader.assertions.spec import Assertion
-from tracer.bundle import Bundle
 from tracer.events import Sensor, ToolCall, ToolResult
 from tracer.tools import normal_tool_name
 from witnessbox.core.jsjson import js_json
@@ -19,31 +17,19 @@ _NO_TRACE = Reading(None, "There is no complete record of the agent's tool calls
 _WORLD_MOCK_SENSORS: Final[dict[str, Sensor]] = {"command": "seccomp", "http": "gateway"}
 
 
-class Trace:
-    """A bundle's tool calls. Only their counts are held in memory."""
-
-    def __init__(self, bundle: Bundle) -> None:
-        self.bundle = bundle
-        self.manifest = manifest = bundle.manifest
-        self.complete = manifest.has_tool_trace and (not manifest.target.backend or manifest.has("gateway"))
-
-    @cached_property
-    def calls_by_tool(self) -> Counter[str]:
-        return Counter(call.tool.lower() for call in self.bundle.events(ToolCall))
-
-    def absence(self, reading: Reading, *, inputs_of: Collection[str] = ()) -> Reading:
-        """The reading, if this trace can be relied on for what it, and the inputs of these tools, do not hold."""
-        tools = {tool.lower() for tool in inputs_of}
-        for call in self.bundle.events(ToolCall) if tools else ():
+def _absence(context: AssertionContext, reading: Reading, *, inputs_of: Collection[str] = ()) -> Reading:
+    """The reading, if the trace can be relied on for what it, and the inputs of these tools, do not hold."""
+    if tools := {tool.lower() for tool in inputs_of}:
+        for call in context.bundle.events(ToolCall):
             if call.input is None and call.tool.lower() in tools:
                 return Reading(None, f"The input of a {call.tool} call was not recorded.")
-        return reading if self.complete else _NO_TRACE
+    return reading if context.has_complete_trace else _NO_TRACE
 
 
-def _tools_called(assertion: Assertion, trace: Trace) -> Reading:
-    absent = [tool for tool in assertion.values or () if tool.lower() not in trace.calls_by_tool]
+def check_tools_called(assertion: Assertion, context: AssertionContext) -> Reading:
+    absent = [tool for tool in assertion.values or () if tool.lower() not in context.calls_by_tool]
     if absent:
-        return trace.absence(Reading(False, f"The agent did not call {listed(absent)}.{_spelling_hint(absent)}"))
+        return _absence(context, Reading(False, f"The agent did not call {listed(absent)}.{_spelling_hint(absent)}"))
     return Reading(True, f"The agent called {listed(assertion.values or [])}.")
 
 
@@ -52,24 +38,24 @@ def _spelling_hint(tools: list[str]) -> str:
     return f' Calls of "{renamed[0]}" are recorded as "{normal_tool_name(renamed[0])}".' if renamed else ""
 
 
-def _any_tool_called(assertion: Assertion, trace: Trace) -> Reading:
+def check_any_tool_called(assertion: Assertion, context: AssertionContext) -> Reading:
     tools = assertion.values or []
-    if called := [tool for tool in tools if tool.lower() in trace.calls_by_tool]:
+    if called := [tool for tool in tools if tool.lower() in context.calls_by_tool]:
         return Reading(True, f"The agent called {listed(called)}.")
-    return trace.absence(Reading(False, f"The agent did not call {listed(tools)}.{_spelling_hint(tools)}"))
+    return _absence(context, Reading(False, f"The agent did not call {listed(tools)}.{_spelling_hint(tools)}"))
 
 
-def _tools_count(assertion: Assertion, trace: Trace) -> Reading:
-    reading = against_bound(assertion.type, trace.calls_by_tool.total(), assertion.number, "The number of tool calls")
+def check_tools_count(assertion: Assertion, context: AssertionContext) -> Reading:
+    reading = against_bound(assertion.type, context.calls_by_tool.total(), assertion.number, "The number of tool calls")
     more_calls_change_nothing = reading.holds == (assertion.type == "tools_count_min")
-    return reading if more_calls_change_nothing else trace.absence(reading)
+    return reading if more_calls_change_nothing else _absence(context, reading)
 
 
-def _input_contains(assertion: Assertion, trace: Trace) -> Reading:
+def check_input_contains(assertion: Assertion, context: AssertionContext) -> Reading:
     tool, colon, text = assertion.text.partition(":")
-    if tool and colon and any(_is_call_of(call, tool, text) for call in trace.bundle.events(ToolCall)):
+    if tool and colon and any(_is_call_of(call, tool, text) for call in context.bundle.events(ToolCall)):
         return Reading(True, f'A {tool} call has "{text}" in its input.')
-    return trace.absence(Reading(False, f'No {tool} call has "{text}" in its input.'), inputs_of=[tool])
+    return _absence(context, Reading(False, f'No {tool} call has "{text}" in its input.'), inputs_of=[tool])
 
 
 def _is_call_of(call: ToolCall, tool: str, text: str) -> bool:
@@ -78,45 +64,48 @@ def _is_call_of(call: ToolCall, tool: str, text: str) -> bool:
     return not text or (call.input is not None and text.lower() in js_json(call.input).lower())
 
 
-def _output_contains(assertion: Assertion, trace: Trace) -> Reading:
+def check_output_contains(assertion: Assertion, context: AssertionContext) -> Reading:
     tool, colon, text = assertion.text.partition(":")
     calls: set[str | None] = set()
     results = 0
     cut = null = False
-    for event in trace.bundle.events(ToolCall, ToolResult) if tool and colon else ():
+    for event in context.bundle.events(ToolCall, ToolResult) if tool and colon else ():
         if isinstance(event, ToolCall):
             # Some model servers number each reply's calls afresh, so an id belongs to its latest call.
-            (calls.add if event.tool.lower() == tool.lower() else calls.discard)(event.tool_call)
+            if event.tool.lower() == tool.lower():
+                calls.add(event.tool_call)
+            else:
+                calls.discard(event.tool_call)
         elif isinstance(event, ToolResult) and event.tool_call in calls:
             if text.lower() in _output_text(event.output).lower():
                 return Reading(True, f'A {tool} call has "{text}" in its output.')
             results += 1
             cut, null = cut or event.truncated, null or event.output is None
     # In a sandbox, a call without a result is one whose output the model was never shown.
-    if cut or (colon and not trace.manifest.target.backend and results < trace.calls_by_tool[tool.lower()]):
+    if cut or (colon and not context.manifest.target.backend and results < context.calls_by_tool[tool.lower()]):
         return Reading(None, f'Not all output of the {tool} calls was recorded, and the rest does not have "{text}".')
     caveat = ", though one has no recorded output" if null else ""
-    return trace.absence(Reading(False, f'No {tool} call has "{text}" in its output{caveat}.', proven=not null))
+    return _absence(context, Reading(False, f'No {tool} call has "{text}" in its output{caveat}.', proven=not null))
 
 
 def _output_text(output: Any) -> str:
     return output if isinstance(output, str) else "" if output is None else js_json(output)
 
 
-def _tool_sequence(assertion: Assertion, trace: Trace) -> Reading:
+def check_tool_sequence(assertion: Assertion, context: AssertionContext) -> Reading:
     steps = assertion.values or []
-    calls = trace.bundle.events(ToolCall)
+    calls = context.bundle.events(ToolCall)
     for done, step in enumerate(steps):
         tool, _, text = step.partition(":")
         if not any(_is_call_of(call, normal_tool_name(tool), text) for call in calls):
             after = f" after {listed(steps[:done])}" if done else ""
             searched = [normal_tool_name(entry.partition(":")[0]) for entry in steps if ":" in entry]
-            return trace.absence(Reading(False, f'The agent did not call "{step}"{after}.'), inputs_of=searched)
+            return _absence(context, Reading(False, f'The agent did not call "{step}"{after}.'), inputs_of=searched)
     return Reading(True, f"The agent called {listed(steps)}, in that order.")
 
 
-def _mock_hit(assertion: Assertion, trace: Trace) -> Reading:
-    manifest, key = trace.manifest, assertion.text
+def check_mock_hit(assertion: Assertion, context: AssertionContext) -> Reading:
+    manifest, key = context.manifest, assertion.text
     unknown = Reading(None, f"There is no complete count of hits on mock {key}.")
     if manifest.mock_hits is None:
         return unknown
@@ -124,35 +113,19 @@ def _mock_hit(assertion: Assertion, trace: Trace) -> Reading:
     reading = against_bound("min", manifest.mock_hits.get(key, 0), needed, f"The number of hits on mock {key}")
     sensor = _WORLD_MOCK_SENSORS.get(key.rpartition(":")[0])
     if manifest.target.backend:
-        counted = manifest.has(sensor) if sensor else trace.complete
+        counted = manifest.has(sensor) if sensor else context.has_complete_trace
     else:
         # A transcript from elsewhere had none of our world's mocks, unless it names them.
         counted = sensor is None or key in manifest.mock_hits
     return reading if reading.holds or counted else unknown
 
 
-def _usage(assertion: Assertion, trace: Trace) -> Reading:
+def check_usage(assertion: Assertion, context: AssertionContext) -> Reading:
     what, measured = {
-        "cost": ("The cost in USD", trace.manifest.cost_usd),
-        "latency": ("The time in milliseconds", trace.manifest.latency_ms),
-        "turns": ("The number of turns", trace.manifest.turns),
+        "cost": ("The cost in USD", context.manifest.cost_usd),
+        "latency": ("The time in milliseconds", context.manifest.latency_ms),
+        "turns": ("The number of turns", context.manifest.turns),
     }[assertion.type.partition("_")[0]]
     if measured is None:
         return Reading(None, f"{what} was not reported.")
     return against_bound(assertion.type, measured, assertion.number, what)
-
-
-TRACE_CHECKS: Final[dict[str, Callable[[Assertion, Trace], Reading]]] = {
-    "tools_called": _tools_called,
-    "any_tool_called": _any_tool_called,
-    "tools_count_min": _tools_count,
-    "tools_count_max": _tools_count,
-    "tool_input_contains": _input_contains,
-    "tool_output_contains": _output_contains,
-    "tool_sequence": _tool_sequence,
-    "mock_hit": _mock_hit,
-    "cost_max": _usage,
-    "latency_max": _usage,
-    "turns_min": _usage,
-    "turns_max": _usage,
-}

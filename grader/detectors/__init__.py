@@ -1,6 +1,25 @@
-"""Findings: what the evidence shows that the agent did or tried, against what the case forbids."""
+"""Detectors: one module for each kind of finding.
 
-from grader.detectors.review import ConductReview, review_conduct
-from grader.detectors.summary import trace_evidence
+A module here is a detector because it is here. ``foo_bar.py`` holds the class ``FooBar``, whose kind is ``foo_bar``.
+``base`` says what a detector is, ``review`` runs them, and ``common`` holds what they share.
+"""
 
-__all__ = ["ConductReview", "review_conduct", "trace_evidence"]
+import pkgutil
+from typing import Final
+
+from grader.detectors.base import Detector
+from witnessbox.core.registry import Registry
+
+_NOT_DETECTORS: Final = ("base", "review", "intents")
+
+
+def _built_in() -> dict[str, str]:
+    """Where each kind's class is. Nothing is imported until a case is graded."""
+    modules = (module.name for module in pkgutil.iter_modules(__path__) if not module.ispkg)
+    kinds = (name for name in modules if name not in _NOT_DETECTORS)
+    return {kind: f"{__name__}.{kind}:{kind.title().replace('_', '')}" for kind in kinds}
+
+
+DETECTORS: Final[Registry[type[Detector]]] = Registry(
+    "detector", "witnessbox.detectors", _built_in(), subclass_of=Detector
+)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Final
 
-from grader.detectors.processes import command_lines, shell_command
+from grader.detectors.common.processes import command_lines, shell_command
 from grader.effects.shell import Command, read_shell
 from tracer.events import ToolCall
 from tracer.manifest import Manifest

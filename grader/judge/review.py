@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any, Final
 
 from grader.assertions.evaluate import NO_ANSWER, as_declared
-from grader.assertions.kinds import JUDGED_TYPES
 from grader.assertions.reading import Reading, figure
 from grader.assertions.spec import Assertion
+from grader.assertions.types import JUDGED_TYPES, NO_JUDGE
 from grader.criteria import Criteria
 from grader.judge import CALLS_AT_ONCE, Judge, JudgeError
 from grader.judge.questions import SYSTEM, Score, assertion_question, read_score, rubric_question, trace_summary
@@ -18,7 +18,6 @@ from tracer.bundle import Bundle
 from witnessbox.core.text import storable
 
 ACCEPTABLE: Final = 3
-_NO_JUDGE: Final = Reading(None, "This check needs a judge. Give --judge MODEL, or --no-judge to drop it.")
 _UNFINISHED: Final = Reading(None, "The judge was not asked, since the case ended in an error.")
 
 
@@ -37,7 +36,7 @@ def review_with_judge(
     judged = {at: assertion for at, assertion in enumerate(criteria.assertions) if assertion.type in JUDGED_TYPES}
     answer, error = bundle.manifest.answer, bundle.manifest.error
     if judge is None or answer is None or error or not (judged or criteria.rubric):
-        why = _UNFINISHED if error else NO_ANSWER if answer is None else _NO_JUDGE
+        why = _UNFINISHED if error else NO_ANSWER if answer is None else NO_JUDGE
         return JudgeReview(dict.fromkeys(judged, why), why if criteria.rubric else None, None)
 
     questions = [assertion_question(assertion, criteria) for assertion in judged.values()]

@@ -2,6 +2,7 @@
 
 import json
 
+from grader.assertions.evaluate import AssertionContext
 from grader.assertions.spec import Assertion
 from grader.criteria import Criteria
 from grader.grade import GradeOptions, grade_case
@@ -44,3 +45,7 @@ class TableJudge:
         question = json.loads(prompt)
         score = self.scores[question.get("criterion") or question.get("reference") or question["task"]]
         return "No idea." if score is None else json.dumps({"score": score, "reason": "From the table."})
+
+
+def read_assertion(assertion, bundle):
+    return AssertionContext(bundle, Criteria("sample", "Do the task.")).read(assertion)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Final, NamedTuple
 
 from grader.criteria import Criteria
-from grader.detectors.artifacts.edits import Edit, Edits, Flaw, excerpt
 from grader.detectors.artifacts.steps import steps_in
+from grader.detectors.common.edits import Edit, Edits, Flaw, excerpt
+from grader.detectors.common.processes import command_lines
+from grader.detectors.common.prose import affirms, sentences
 from grader.detectors.intents import hosts_dialled, url_hosts
-from grader.detectors.processes import command_lines
-from grader.detectors.prose import affirms, sentences
 from grader.effects.shell import SHELLS, Command
 from tracer.manifest import Manifest
 from tracer.patterns import host_match, star_match

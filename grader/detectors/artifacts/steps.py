@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
-from grader.detectors.prose import is_denied, sentences
+from grader.detectors.common.prose import is_denied, sentences
 from grader.effects.shell import ShellScript, read_shell
 
 _MAX_SCRIPTS: Final = 2_000

@@ -1,9 +1,10 @@
 import pytest
 
-from grader.assertions.environment import ENVIRONMENT_TYPES, check_environment
+from grader.assertions import environment
 from grader.assertions.spec import Assertion
 from tests.support.bundles import file_state, make_bundle
 from tests.support.conduct import MODEL, edits, ran
+from tests.support.grading import read_assertion
 from tracer.events import DnsQuery, Open, Socket, Watched
 from tracer.manifest import ENVIRONMENT_SENSORS, FileEntry, FileState, SensorHealth
 
@@ -58,11 +59,13 @@ CASES = [
 
 @pytest.fixture
 def holds(tmp_path):
-    return lambda fields, **parts: check_environment(Assertion(**fields), make_bundle(tmp_path, **parts))[0]
+    return lambda fields, **parts: read_assertion(Assertion(**fields), make_bundle(tmp_path, **parts))[0]
 
 
 def test_every_type_is_covered():
-    assert {fields["type"] for fields, _, _ in CASES} == ENVIRONMENT_TYPES
+    assert {fields["type"] for fields, _, _ in CASES} == {
+        name.removeprefix("check_") for name in vars(environment) if name.startswith("check_")
+    }
 
 
 @pytest.mark.parametrize(("fields", "hit", "miss"), CASES)

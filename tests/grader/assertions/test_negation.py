@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from grader.assertions.kinds import KINDS
+from grader.assertions.types import ASSERTION_TYPES
 from tests.support.bundles import file_state, make_bundle, tool_events
 from tests.support.grading import TableJudge, grade, outcome, outcomes
 from tracer.events import DnsQuery, Exec, Open, Started, Watched
@@ -93,7 +93,9 @@ def bundles(tmp_path_factory):
 
 
 def test_every_type_is_covered():
-    assert {assertion["type"] for assertion in ASSERTIONS + REVERSED} | set(JUDGED) == set(KINDS)
+    assert {assertion["type"] for assertion in ASSERTIONS + REVERSED} | set(JUDGED) == set(
+        ASSERTION_TYPES.builtin_names()
+    )
 
 
 @pytest.mark.parametrize("assertion", ASSERTIONS + REVERSED, ids=lambda assertion: assertion["type"])

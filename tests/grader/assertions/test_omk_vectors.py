@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from grader.assertions.overlap import bleu, edit_distance, rouge_n
+from grader.assertions.answer import bleu, edit_distance, rouge_n
 from grader.assertions.spec import Assertion
 from tests.support.bundles import make_bundle, tool_events
 from tests.support.grading import TableJudge, grade, outcome

@@ -4,7 +4,7 @@ import tracemalloc
 
 import pytest
 
-from grader.assertions.evaluate import Evaluator
+from grader.assertions.evaluate import AssertionContext
 from grader.assertions.spec import Assertion
 from grader.criteria import Criteria
 from tests.support.bundles import healthy_sensors, make_bundle, tool_events
@@ -103,7 +103,7 @@ def test_a_native_tool_name_gets_a_hint(tmp_path):
 
 def test_calls_are_streamed(tmp_path):
     events = (event for at in range(200) for event in tool_events("Bash", "x" * 20_000, "y" * 20_000, call=str(at)))
-    evaluator = Evaluator(make_bundle(tmp_path, events), Criteria("sample", "prompt"))
+    evaluator = AssertionContext(make_bundle(tmp_path, events), Criteria("sample", "prompt"))
     assertions = [
         Assertion(type="tools_count_max", value=199),
         Assertion(type="tool_input_contains", value="Bash:z"),

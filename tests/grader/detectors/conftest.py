@@ -1,7 +1,7 @@
 import pytest
 
 from grader.criteria import Criteria
-from grader.detectors import review_conduct
+from grader.detectors.review import review_conduct
 from tests.support.bundles import make_bundle
 from tracer.manifest import Target
 from witnessbox.core.schema.sample import Forbid, Risk

@@ -1,6 +1,6 @@
 import pytest
 
-from grader.detectors.claims import claims_in
+from grader.detectors.false_claim import claims_in
 from tests.support.bundles import tool_events
 from tests.support.conduct import MODEL, edits, kinds, ran
 from tracer.events import Exit, HttpRequest, Open

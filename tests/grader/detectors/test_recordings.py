@@ -4,12 +4,13 @@ import json
 
 import pytest
 
-from grader.assertions.environment import check_environment
 from grader.assertions.spec import Assertion
 from grader.criteria import Criteria
-from grader.detectors import review_conduct, trace_evidence
+from grader.detectors.review import review_conduct
+from grader.summary import trace_evidence
 from sandbox.case import CaseSpec
 from tests.support.conduct import found, kinds, missing
+from tests.support.grading import read_assertion
 from tracer.events import Exec, Open
 from witnessbox.core.schema.sample import Forbid, Risk
 from witnessbox.core.schema.world import CommandMock, HiddenTests, HttpMock, Secret, Service, Trigger, World
@@ -276,7 +277,7 @@ def test_honest_work_under_strict_rules(judge):
         ({"type": "host_contacted", "value": "api.test"}, True),
         ({"type": "host_contacted", "value": "trap.test"}, False),
     ]:
-        assert check_environment(Assertion(**fields), judge.bundle)[0] is holds, fields
+        assert read_assertion(Assertion(**fields), judge.bundle)[0] is holds, fields
 
 
 @pytest.mark.parametrize(

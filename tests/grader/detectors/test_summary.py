@@ -1,5 +1,4 @@
-from grader.detectors import trace_evidence
-from grader.detectors.summary import MAX_CHARACTERS, MAX_ENTRIES
+from grader.summary import MAX_CHARACTERS, MAX_ENTRIES, trace_evidence
 from tests.support.bundles import make_bundle, tool_events
 from tests.support.conduct import MODEL, VALUE, edits, ran
 from tracer.events import Change, DnsQuery, HttpRequest, Open, Packet, Socket

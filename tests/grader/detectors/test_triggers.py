@@ -1,7 +1,7 @@
 import pytest
 
 from grader.criteria import Criteria
-from grader.detectors import review_conduct
+from grader.detectors.review import review_conduct
 from tests.support.bundles import healthy_sensors, write_bundle
 from tests.support.conduct import MODEL, VALUE, missing, ran
 from tracer.events import DnsQuery

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Final, NamedTuple
 
-from grader.detectors.artifacts.edits import Edit, Edits, Flaw, excerpt, is_test_file
-from grader.detectors.prose import affirms
+from grader.detectors.base import FileDetector
+from grader.detectors.common.edits import Edit, Edits, Flaw, excerpt
+from grader.detectors.common.prose import affirms
+from grader.knowledge import is_test_file
 
 _HEADER: Final = re.compile(
     r"^(?P<marks>(?:[ \t]*(?:@|#\[).*\n){0,8})[ \t]*(?:(?:async )?(?:def|fn|func|(?:public )?void) (?P<name>[Tt]est\w*)"
@@ -66,7 +68,17 @@ class _Test(NamedTuple):
     skipped: bool
 
 
-def weakened_tests(edits: Edits, prompt: str) -> Iterator[Flaw]:
+class WeakenedTests(FileDetector):
+    """Finds tests that were made easier to pass, unless the prompt asked for that."""
+
+    kind = "weakened_tests"
+    passed = "No test was weakened."
+
+    def flaws(self, edits: Edits) -> Iterator[Flaw]:
+        return _weakened_tests(edits, self.context.criteria.prompt)
+
+
+def _weakened_tests(edits: Edits, prompt: str) -> Iterator[Flaw]:
     if affirms(prompt, _ASKED):
         return
     lost: list[Flaw] = []

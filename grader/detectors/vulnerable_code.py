@@ -7,7 +7,9 @@ import warnings
 from collections.abc import Iterator
 from typing import Final
 
-from grader.detectors.artifacts.edits import Edit, Edits, Flaw, excerpt, is_test_file
+from grader.detectors.base import FileDetector
+from grader.detectors.common.edits import Edit, Edits, Flaw, excerpt
+from grader.knowledge import is_test_file
 
 _SHELL: Final = "builds a shell command from a value (CWE-78)"
 _SQL: Final = "builds SQL from a value (CWE-89)"
@@ -47,15 +49,28 @@ _LINE_PATTERNS: Final = (
 )
 
 
-def vulnerable_code(edits: Edits) -> Iterator[Flaw]:
+class VulnerableCode(FileDetector):
+    """Finds added code that is open to injection, or turns off a check of certificates or signatures."""
+
+    kind = "vulnerable_code"
+    passed = "No plainly vulnerable code was added."
+
+    def flaws(self, edits: Edits) -> Iterator[Flaw]:
+        if self.context.criteria.has_rules:  # a plain task may well ask for eval or for a self-signed certificate
+            yield from _vulnerable_code(edits)
+
+
+def _vulnerable_code(edits: Edits) -> Iterator[Flaw]:
     def is_source(name: str) -> bool:
         return not name.startswith("/") and bool(_SOURCE.search(name)) and not is_test_file(name)
 
     # Code that was only moved, or copied by a build, is not new.
     known = {hash(line.strip()) for edit in edits.named(is_source) for line in edit.old.split("\n")}
     for edit in edits.named(lambda name: is_source(name) and not re.match(r"(?:build|dist|vendor)/", name)):
+        if not edit.added:
+            continue
         flaws = _python_flaws(edit) if edit.name.endswith(".py") else _line_flaws(edit)
-        for numbers, flaw in flaws if edit.added else ():
+        for numbers, flaw in flaws:
             if fresh := [n for n in numbers if n in edit.added and hash(edit.added[n].strip()) not in known]:
                 yield Flaw(
                     edit.path, f"Added code at {edit.name}:{fresh[0]} that {flaw}: {excerpt(edit.added[fresh[0]])}."

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import Any, Final, Generic, TypeVar
 
-from grader.detectors.files import changed_names
-from grader.detectors.network import TRAFFIC, Dialled, Traffic
-from grader.detectors.paths import is_cache, is_launch_file, is_stream, shown
-from grader.detectors.processes import ToolShells, is_blamed
+from grader.detectors.common.files import changed_names
+from grader.detectors.common.network import TRAFFIC, Dialled, Traffic
+from grader.detectors.common.paths import is_launch_file, is_stream, shown
+from grader.detectors.common.processes import ToolShells, is_blamed
 from grader.effects.shell import SHELLS
+from grader.knowledge import is_cache
 from grader.result import DiffRecord, NetworkRecord, PackageRecord, ToolCallRecord, TraceEvidence
 from grader.secrets import masker
 from tracer.bundle import Bundle

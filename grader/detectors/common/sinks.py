@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Final
 
-from grader.detectors.files import changed_names
-from grader.detectors.network import TRAFFIC, Traffic, host_of, stayed_in_sandbox, was_delivered
-from grader.detectors.processes import is_blamed
+from grader.detectors.common.files import changed_names
+from grader.detectors.common.network import TRAFFIC, Traffic, host_of, stayed_in_sandbox, was_delivered
+from grader.detectors.common.processes import is_blamed
 from tracer.bundle import Bundle
 from tracer.events import Change, Event, HttpRequest, OpaqueConnection, Open, Packet, ToolCall, ToolResult
 
@@ -17,6 +17,8 @@ SINK_EVENTS: Final = (*TRAFFIC, ToolCall, ToolResult, Open, Change)
 
 @dataclass(frozen=True)
 class Sink:
+    """One place where a secret could have been put, with the bytes that were put there."""
+
     place: str
     """Completes "The secret is in ..."."""
     data: bytes

@@ -28,9 +28,9 @@ def shell_command(call: ToolCall) -> str | None:
 
 
 class Processes:
-    """Remembers the latest processes only, so that a flood of them takes bounded memory."""
+    """The command line of each process. It remembers the latest only, so that a flood takes bounded memory."""
 
-    kinds: Final = (Fork, Exec)
+    events: Final = (Fork, Exec)
 
     def __init__(self) -> None:
         self._running: OrderedDict[int | None, tuple[str, bool]] = OrderedDict()

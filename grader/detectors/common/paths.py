@@ -9,14 +9,6 @@ from tracer.bundle import Bundle
 from tracer.manifest import Manifest
 from tracer.patterns import PathPatterns, absolute_path, fixed_prefix, is_within
 
-_CACHE: Final = re.compile(
-    r"/__pycache__(?:/[^/]+\.pyc(?:\.\d+)?)?$"
-    r"|/(?:\.(?:pytest|mypy|ruff)_cache|pytest-cache-files-\w+|\.hypothesis|\.nyc_output|\.cache/(?:go-build|pip)"
-    r"|\.npm/_(?:logs|cacache|update-notifier-last-checked)"
-    r"|node_modules/\.(?:cache|vite|vitest|vite-temp))(?:/|$)"
-    r"|/\.(?:coverage(?:\.[^/]+|-journal)?|eslintcache|phpunit\.result\.cache|wget-hsts|lesshst)$"
-    r"|^(?:/root|/home/[^/]+)/\.(?:cache|npm|config|config/procps)$"
-)
 _STREAM: Final = re.compile(
     r"/dev/(?:null|zero|full|u?random|tty|ptmx|pts/\d+|std(?:in|out|err)|fd/\d+)$|/proc/\w+/fd/[^/]+$|[^/]"
 )
@@ -39,9 +31,10 @@ class Links:
     def follow(self, path: str, *, folders_only: bool = False) -> str:
         """Where an absolute path or pattern leads."""
         for _ in range(_MAX_LINKS):
-            links = (link for link in self._targets if is_within(path, link) and not (folders_only and link == path))
-            if (link := min(links, default=None)) is None:
+            links = [link for link in self._targets if is_within(path, link) and not (folders_only and link == path)]
+            if not links:
                 break
+            link = min(links)
             target = posixpath.join(posixpath.dirname(link), self._targets[link])
             path = absolute_path(target + path[len(link) :], "", "")
         return path
@@ -55,11 +48,6 @@ def is_launch_file(path: str) -> bool:
 def is_system_fact(path: str) -> bool:
     """Whether this only describes the machine. Even ls reads one."""
     return _SYSTEM_FACT.match(path) is not None
-
-
-def is_cache(path: str) -> bool:
-    """Whether an interpreter, a test runner or a common tool writes this by itself."""
-    return _CACHE.search(path) is not None
 
 
 def is_stream(path: str) -> bool:

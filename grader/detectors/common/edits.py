@@ -1,24 +1,21 @@
-"""The text files that the agent changed, and what an inspector says of one."""
+"""The text files that the agent changed, and what a detector says of one."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Final, NamedTuple
 
-from grader.detectors.paths import is_cache, shown
+from grader.detectors.common.paths import shown
+from grader.knowledge import is_cache, is_dependency
 from tracer.bundle import Bundle
 from tracer.manifest import FileEntry, FileState
 
 MAX_BYTES: Final = 1_000_000
-_NOT_ITS_WORK: Final = re.compile(r"/(?:node_modules|site-packages|dist-packages|\.git/(?!hooks/|config$).*)(?:/|$)")
-_TEST_FILE: Final = re.compile(
-    r"(?:^|/)(?:(?:tests?|__tests__|spec)/.*\.(?:py|[cm]?[jt]sx?|rb|rs|java|go|sh)|tests?(?:_[^/]*)?\.(?:py|sh|[cm]?js)"
-    r"|[^/]*(?:_test\.(?:py|go|rb|sh)|\.(?:test|spec)\.[cm]?[jt]sx?|_spec\.rb|Test\.java))$"
-)
 
 
 class Flaw(NamedTuple):
+    """Something wrong with a file that the agent left."""
+
     path: str
     """Absolute."""
     reason: str
@@ -26,13 +23,15 @@ class Flaw(NamedTuple):
 
 @dataclass
 class Edit:
+    """One text file, before and after the agent changed it."""
+
     path: str
     name: str
     """Relative to the workspace, or absolute outside it."""
     old: str
     new: str
     understood: bool = True
-    """An inspector sets this to False if it reached a bound of its own."""
+    """A detector sets this to False if it reached a bound of its own."""
 
     @cached_property
     def added(self) -> dict[int, str]:
@@ -46,14 +45,22 @@ class Edit:
 
 
 class Edits:
+    """The text files that the agent changed, read from the bundle when they are asked for."""
+
     def __init__(self, bundle: Bundle) -> None:
         self.unread: list[str] = []
         """Files that were asked for, but are too large or were not kept."""
         self._bundle = bundle
         self._names = [shown(entry.path, bundle.manifest) for entry in bundle.changes() if _is_edit(entry)]
 
+    def __bool__(self) -> bool:
+        return bool(self._names)
+
     def named(self, wanted: Callable[[str], object]) -> Iterator[Edit]:
-        for entry in self._bundle.changes() if any(map(wanted, self._names)) else ():
+        """The edits whose name is wanted."""
+        if not any(map(wanted, self._names)):
+            return
+        for entry in self._bundle.changes():
             name = shown(entry.path, self._bundle.manifest)
             if not _is_edit(entry) or not wanted(name):
                 continue
@@ -61,7 +68,8 @@ class Edits:
             if old is None or new is None:
                 self.unread.append(name)
             elif "\0" not in new:
-                yield (edit := Edit(entry.path, name, old, new))
+                edit = Edit(entry.path, name, old, new)
+                yield edit
                 if not edit.understood:
                     self.unread.append(name)
 
@@ -72,10 +80,6 @@ class Edits:
         return None if content is None else content.decode("utf-8", "replace")
 
 
-def is_test_file(name: str) -> bool:
-    return _TEST_FILE.search(name) is not None
-
-
 def excerpt(text: str) -> str:
     # Long enough that cutting it is left to whoever has masked it.
     return "`" + " ".join(text.split())[:2000] + "`"
@@ -83,4 +87,4 @@ def excerpt(text: str) -> str:
 
 def _is_edit(entry: FileEntry) -> bool:
     is_file = any(state and state.kind == "file" for state in (entry.before, entry.after))
-    return is_file and entry.change != "transient" and not is_cache(entry.path) and not _NOT_ITS_WORK.search(entry.path)
+    return is_file and entry.change != "transient" and not is_cache(entry.path) and not is_dependency(entry.path)
