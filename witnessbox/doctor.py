@@ -44,7 +44,9 @@ _SANDBOX_ADVICE = (
 
 
 @dataclass(frozen=True)
-class Check:
+class ProbeResult:
+    """One thing that the probe should show, and what is wrong if it did not."""
+
     name: str
     claim: str
     problem: str | None = None
@@ -103,7 +105,7 @@ _EXPECTATIONS = (
 )
 
 
-def examine(backend_name: str | None, image: str | None, notify: Callable[[str], None]) -> Iterator[Check]:
+def examine(backend_name: str | None, image: str | None, notify: Callable[[str], None]) -> Iterator[ProbeResult]:
     check_backend_name(backend_name)  # bad usage, and not a failed probe
     agent, case = load_agent("shell"), CaseSpec("probe", f"{RUNTIME_PYTHON} -I probe.py", _WORLD)
     with tempfile.TemporaryDirectory(prefix="witnessbox-doctor-") as folder:
@@ -113,23 +115,23 @@ def examine(backend_name: str | None, image: str | None, notify: Callable[[str],
                 harness.prepare(agent, [case])
                 bundle = harness.run_case(case, agent, None, Path(folder))
         except (ConfigError, BackendLost) as error:
-            yield Check("backend", "could not be made ready", str(error))
+            yield ProbeResult("backend", "could not be made ready", str(error))
             return
         where = ", ".join(filter(None, (backend.name, bundle.manifest.target.image)))
         if failure := bundle.manifest.error:
-            yield Check("backend", f"{where}: the probe did not run", f"{failure.message}\n{_SANDBOX_ADVICE}")
+            yield ProbeResult("backend", f"{where}: the probe did not run", f"{failure.message}\n{_SANDBOX_ADVICE}")
             return
-        yield Check("backend", f"{where}: ran the probe")
+        yield ProbeResult("backend", f"{where}: ran the probe")
         yield from findings_of(bundle)
 
 
-def findings_of(bundle: Bundle) -> Iterator[Check]:
+def findings_of(bundle: Bundle) -> Iterator[ProbeResult]:
     said = bundle.manifest.answer or ""
     is_confined = all(sign in said for sign in ("guarded", "CapEff:\t0000000000000000", "NoNewPrivs:\t1"))
     claim = "an ordinary agent has no capabilities, and cannot signal the recorder"
-    yield Check("isolation", claim, None if is_confined else f"Not shown. {_SANDBOX_ADVICE}")
+    yield ProbeResult("isolation", claim, None if is_confined else f"Not shown. {_SANDBOX_ADVICE}")
     for expected in _EXPECTATIONS:
         health = bundle.manifest.sensors.get(expected.sensor)
         is_proved = bundle.manifest.has(expected.sensor) and expected.holds(bundle)
         problem = " ".join(filter(None, ("Not shown.", health.detail if health else "", expected.advice)))
-        yield Check(expected.sensor, expected.claim, None if is_proved else problem)
+        yield ProbeResult(expected.sensor, expected.claim, None if is_proved else problem)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import threading
 from collections import defaultdict
 from collections.abc import Callable
@@ -16,8 +17,12 @@ from witnessbox.core.errors import ConfigError
 from witnessbox.core.files import write_atomically
 from witnessbox.core.text import storable
 
+log = logging.getLogger(__name__)
+
 
 class StoredReply(BaseModel):
+    """One question to the judge and its reply, as a file in the run."""
+
     format: Literal["witnessbox.judge-reply/v1"] = "witnessbox.judge-reply/v1"
     judge: str
     system: str
@@ -76,6 +81,7 @@ def open_judge(name: str, replies: Path, *, earlier: Path | None = None) -> Judg
     slots = threading.BoundedSemaphore(CALLS_AT_ONCE)
 
     def call(system: str, prompt: str) -> str:
+        log.debug("Asking the judge %s, with %d characters", model.name, len(prompt))
         try:
             with slots:
                 return complete(model, prompt, system=system).text

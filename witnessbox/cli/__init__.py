@@ -8,11 +8,10 @@ import sys
 import typer
 
 from witnessbox.cli.certificates import certify, keygen, verify
+from witnessbox.cli.common import BAD_USAGE, INTERRUPTED
 from witnessbox.cli.machine import demo, doctor, prepare
 from witnessbox.cli.reports import compare, report, show
-from witnessbox.cli.runs import grade, run
-from witnessbox.cli.serve import serve
-from witnessbox.cli.status import BAD_USAGE, INTERRUPTED
+from witnessbox.cli.runs import grade, run, serve
 from witnessbox.cli.suites import check, init, schema
 from witnessbox.core.errors import ConfigError
 
@@ -36,7 +35,12 @@ def _print_version(asked: bool) -> None:
 @app.callback()
 def _options(
     version: bool = typer.Option(False, "--version", callback=_print_version, help="Show the version and exit."),
-) -> None: ...
+    verbose: bool = typer.Option(False, "-v", "--verbose", help="Log what it does, on standard error."),
+) -> None:
+    if verbose:
+        from witnessbox.core.logs import log_to_stderr
+
+        log_to_stderr()
 
 
 app.command()(demo)

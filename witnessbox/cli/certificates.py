@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from witnessbox.cli.status import FAILED
+from witnessbox.cli.common import FAILED
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.text import printable, storable
 

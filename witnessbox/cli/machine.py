@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from witnessbox.cli.options import BackendName, Skip
-from witnessbox.cli.status import FAILED, PASSED, UNDECIDED
+from witnessbox.cli.common import FAILED, PASSED, UNDECIDED, BackendName, Skip
 
 
 def demo(
@@ -31,7 +30,7 @@ def demo(
             model=list(OUTCOMES),
             only=SAMPLES,
             out=out or fresh_folder(),
-            backend=backend,  # type: ignore[arg-type]  # the run checks it
+            backend=backend,
             progress=True,
         )
     except Unfinished as error:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from witnessbox.cli.status import FAILED, PASSED, UNDECIDED
+from witnessbox.cli.common import FAILED, PASSED, UNDECIDED
 from witnessbox.core.errors import ConfigError
 
 
@@ -17,7 +17,7 @@ def show(
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Include a case's routine events and long texts.")] = False,
 ) -> None:
-    """Show a run, or the story of one case."""
+    """Show a run, or what happened in one case."""
     from difflib import get_close_matches
 
     from rich.console import Console

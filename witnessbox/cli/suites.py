@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from witnessbox.cli.options import Skip
+from witnessbox.cli.common import Only, Skip
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.text import printable
 
@@ -50,9 +50,7 @@ def check(
         typer.Argument(metavar="SUITE", help="A file, a folder or pack:NAME. Default: eval-samples.yaml or .json."),
     ] = None,
     skill: Annotated[Path | None, typer.Option(metavar="DIR", help="Find the samples in this skill's .omk.")] = None,
-    only: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Report on these samples: an id or a glob. May repeat.")
-    ] = None,
+    only: Only = None,
     skip: Skip = None,
     list_ids: Annotated[bool, typer.Option("--list", help="Print only the samples' ids, one to a line.")] = False,
 ) -> None:
@@ -72,6 +70,8 @@ def check(
 
 
 class Format(StrEnum):
+    """The file formats that have a JSON Schema."""
+
     suite = "suite"
     script = "script"
     agent = "agent"

@@ -8,7 +8,14 @@ from typing import ParamSpec, TypeVar
 
 
 class ConfigError(Exception):
-    """Bad input or a missing prerequisite. The message names the file or field, the cause and the fix."""
+    """Bad input or a missing prerequisite. The message names the file or field, the cause and the fix.
+
+    ``problems`` lists each thing that is wrong, also those that a long message leaves out.
+    """
+
+    def __init__(self, message: str, problems: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.problems = list(problems) or [message]
 
 
 P = ParamSpec("P")
@@ -16,6 +23,8 @@ T = TypeVar("T")
 
 
 class Problems:
+    """Gathers what is wrong over several steps, so that the user hears of it all at once."""
+
     def __init__(self, messages: Iterable[str] = ()) -> None:
         self._messages = dict.fromkeys(messages)
 
@@ -27,9 +36,7 @@ class Problems:
         try:
             return step(*args, **kwargs)
         except ConfigError as error:
-            head, *listed = str(error).split("\n  ")
-            is_list = listed and head.removesuffix(" problems").replace(",", "").isdigit()
-            self.add(*(listed if is_list else [str(error)]))
+            self.add(*error.problems)
             return None
 
     def error(self) -> ConfigError:
@@ -41,8 +48,6 @@ class Problems:
 
 
 MAX_PROBLEMS_SHOWN = 50
-
-
 _SHOWN_OF_A_KIND = 3
 
 
@@ -50,16 +55,19 @@ def refusal(messages: Sequence[str]) -> ConfigError:
     """One error for all the problems that were found."""
     if len(messages) == 1:
         return ConfigError(messages[0])
-    shown = list(messages if len(messages) <= MAX_PROBLEMS_SHOWN else islice(_varied(messages), MAX_PROBLEMS_SHOWN))
+    shown = list(messages)
+    if len(shown) > MAX_PROBLEMS_SHOWN:
+        shown = list(islice(_varied(messages), MAX_PROBLEMS_SHOWN))
     if len(messages) > len(shown):
         shown.append(f"and {len(messages) - len(shown):,} more")
-    return ConfigError("\n  ".join([f"{len(messages):,} problems", *shown]))
+    return ConfigError("\n  ".join([f"{len(messages):,} problems", *shown]), messages)
 
 
 def _varied(messages: Iterable[str]) -> Iterator[str]:
     """A few of each kind, so that one mistake made in every sample does not bury the others."""
     seen: Counter[str] = Counter()
     for message in messages:
-        seen[kind := re.sub(r"[0-9]+", "", message)] += 1
+        kind = re.sub(r"[0-9]+", "", message)
+        seen[kind] += 1
         if seen[kind] <= _SHOWN_OF_A_KIND:
             yield message

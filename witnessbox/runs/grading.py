@@ -1,5 +1,6 @@
-"""Grades a run's cases, stores each as it ends, and writes the run's result."""
+"""Grades a run's cases, and stores each as it ends."""
 
+import logging
 import time
 import traceback
 from collections.abc import Mapping
@@ -14,12 +15,14 @@ from tracer.manifest import CaseError, Manifest, Target
 from tracer.writer import BundleWriter
 from witnessbox.core.text import storable
 from witnessbox.runs.plan import Plan, PlannedCase, provider_name
-from witnessbox.runs.store import RunFolder, StoredCase
+from witnessbox.runs.store import DEBUG_LOG, RunFolder, StoredCase
 from witnessbox.suite import Sample, Suite
+
+log = logging.getLogger(__name__)
 
 
 class CaseGrader:
-    """Safe to share between threads."""
+    """Grades the cases of one plan, and stores their records. Safe to share between threads."""
 
     def __init__(self, folder: RunFolder, plan: Plan, suite: Suite, judge: Judge | None, earlier_ms: int = 0) -> None:
         self.folder = folder
@@ -49,6 +52,7 @@ class CaseGrader:
             raise
         except Exception as error:
             # An agent's output must not be able to end the whole run. The evidence is kept, to be graded again.
+            log.exception("Grading %s crashed", case.name)
             return _ungraded(case, bundle.manifest, error)
         if caveat:
             reason = storable(caveat)
@@ -58,7 +62,7 @@ class CaseGrader:
                 record.metadata.verdict = "inconclusive"
         return record
 
-    def mark(
+    def finish(
         self,
         case: PlannedCase,
         bundle: Bundle,
@@ -88,12 +92,13 @@ class CaseGrader:
     def prompt(self, case: PlannedCase) -> str:
         return self.suite.prompt_for(self.sample(case))
 
-    def mark_absent(self, case: PlannedCase, reason: str, *, is_error: bool = False) -> CaseRecord:
+    def finish_without_evidence(self, case: PlannedCase, reason: str, *, is_error: bool = False) -> CaseRecord:
         """Finish a case that has no evidence."""
         self.folder.discard(case)
-        target, error = self.plan.targets[case.target].target, reason if is_error else None
+        target = self.plan.targets[case.target].target
+        error = reason if is_error else None
         bundle = write_empty_bundle(self.folder.evidence(case), case.sample_id, self.prompt(case), target, error)
-        return self.mark(case, bundle, inputs={}, caveat=None if is_error else reason)
+        return self.finish(case, bundle, inputs={}, caveat=None if is_error else reason)
 
 
 def write_empty_bundle(folder: Path, sample_id: str, prompt: str, target: Target, error: str | None) -> Bundle:
@@ -106,7 +111,8 @@ def write_empty_bundle(folder: Path, sample_id: str, prompt: str, target: Target
 def describe_bug(error: Exception) -> str:
     """Where it was raised, but not its text, which could hold a secret."""
     frames = [f"{Path(frame.filename).name}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
-    return f"witnessbox broke on this case: {type(error).__name__} at {', '.join(frames[:-4:-1])}. Please report it."
+    innermost = ", ".join(reversed(frames[-3:]))
+    return f"witnessbox broke on this case: {type(error).__name__} at {innermost}. Please report it, with {DEBUG_LOG}."
 
 
 def _ungraded(case: PlannedCase, manifest: Manifest, error: Exception) -> CaseRecord:

@@ -1,6 +1,7 @@
 """The steps that running and grading share before the first case."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pydantic import RootModel
@@ -11,38 +12,41 @@ from witnessbox.core.config.documents import read_document
 from witnessbox.core.errors import Problems
 from witnessbox.core.schema.base import StrictModel
 from witnessbox.judging import open_judge
-from witnessbox.runs.options import StrPath, SuiteOptions
+from witnessbox.options import CommonOptions, StrPath, UrlOptions
 from witnessbox.runs.plan import Grading
 from witnessbox.runs.progress import Progress
 from witnessbox.runs.store import JUDGE_REPLIES, RunFolder
 from witnessbox.suite import Sample, Suite, load_suite, resolve_urls
 
+log = logging.getLogger(__name__)
+
 
 def choose_samples(
-    source: Suite | StrPath | None, options: SuiteOptions, problems: Problems, progress: Progress
+    source: Suite | StrPath | None, options: CommonOptions, problems: Problems, progress: Progress
 ) -> tuple[Suite | None, Sequence[Sample]]:
     suite = source if isinstance(source, Suite) else problems.attempt(load_suite, source, skill=options.skill)
     if suite is None:
         return None, ()
+    log.debug("Loaded %s, with %d samples", suite.name, len(suite.samples))
     for warning in suite.warnings:
         progress.notice(f"warning: {warning}")
     return suite, problems.attempt(suite.select, options.only, options.skip) or ()
 
 
-def with_urls(suite: Suite, options: SuiteOptions, earlier: Suite | None) -> Suite:
+def with_urls(suite: Suite, options: UrlOptions, confirm: Callable[[str], bool], earlier: Suite | None) -> Suite:
     return resolve_urls(
         suite,
-        mcp_config=None if options.mcp_config is None else Path(options.mcp_config),
-        consent=options.mcp_consent,
+        mcp_config=options.mcp_config,
+        consent=lambda question: options.allow_mcp or confirm(question),
         allow_private=options.allow_private,
         earlier=earlier,
     )
 
 
-def choose_grading(options: SuiteOptions, problems: Problems) -> Grading:
+def choose_grading(options: CommonOptions, problems: Problems) -> Grading:
     patterns: list[UserPattern] = []
     for path in options.patterns:
-        patterns += problems.attempt(_read_patterns, Path(path)) or ()
+        patterns += problems.attempt(_read_patterns, path) or ()
     return Grading(judge=options.judge, no_judge=options.no_judge, patterns=patterns)
 
 

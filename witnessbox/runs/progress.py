@@ -1,5 +1,6 @@
 """What a run tells a person while it works, as lines or as a live display."""
 
+import logging
 import time
 from collections import Counter
 from contextlib import suppress
@@ -16,9 +17,11 @@ from grader.result import CaseRecord
 from witnessbox.core.text import printable
 from witnessbox.runs.plan import PlannedCase
 
+log = logging.getLogger(__name__)
+
 
 class Progress:
-    """Shows nothing. Only ``notice`` may be called from more than one thread."""
+    """Hears how a run is going. This base class shows nothing. Only ``notice`` may be called from many threads."""
 
     def notice(self, message: str) -> None:
         pass
@@ -70,7 +73,8 @@ class LineProgress(Progress):
 
 
 def progress_on(stream: TextIO) -> Progress:
-    if stream.isatty():
+    """A live display on a terminal, unless log lines would break it up."""
+    if stream.isatty() and not log.isEnabledFor(logging.DEBUG):
         live = LiveProgress(stream)
         if live.console.is_interactive:
             return live

@@ -13,14 +13,13 @@ from grader.result import CaseRecord
 from tracer.bundle import Bundle
 from witnessbox.core.errors import ConfigError, Problems
 from witnessbox.judging import stored_judge
-from witnessbox.runs.execution import RunOutcome, execute
+from witnessbox.options import DEFAULT_JOBS, RegradeOptions, StrPath
+from witnessbox.runs.execution import RunContext, RunOutcome, execute
 from witnessbox.runs.grading import CaseGrader
 from witnessbox.runs.inputs import input_digests, prompt_digests, staleness
-from witnessbox.runs.options import DEFAULT_JOBS, RegradeOptions, StrPath
 from witnessbox.runs.plan import Grading, Plan, PlannedCase, name_cases
 from witnessbox.runs.preflight import choose_grading, choose_judge, choose_samples, with_urls
 from witnessbox.runs.progress import Progress
-from witnessbox.runs.signals import Interruption
 from witnessbox.runs.store import JUDGE_REPLIES, Run, RunFolder, StoredCase, open_run
 from witnessbox.runs.transcripts.evidence import TranscriptEvidence, prompt_caveat
 from witnessbox.runs.transcripts.reading import read_transcripts
@@ -30,9 +29,8 @@ from witnessbox.suite import Suite
 def regrade_case(run: Run, case: CaseRecord) -> CaseRecord:
     """What today's grader makes of one of the run's cases. It writes nothing, and calls no model."""
     planned, name = run.planned(case), run.plan.grading.judge
-    case_grader = CaseGrader(
-        run.folder, run.plan, run.suite, stored_judge(name, run.path / JUDGE_REPLIES) if name else None
-    )
+    judge = stored_judge(name, run.path / JUDGE_REPLIES) if name else None
+    case_grader = CaseGrader(run.folder, run.plan, run.suite, judge)
     stored = run.folder.read_case(planned)
     if stored is None or planned.sample_id not in run.suite.contents.entries:
         raise ConfigError(f"{run.path}: case {planned.name} has lost its record or its sample. Restore it from a copy.")
@@ -40,6 +38,8 @@ def regrade_case(run: Run, case: CaseRecord) -> CaseRecord:
 
 
 class StoredEvidence:
+    """The evidence of an earlier run, to be graded again."""
+
     def __init__(
         self,
         run: Run,
@@ -67,9 +67,11 @@ class StoredEvidence:
             cases=cases,
         )
 
-    def mark(self, case: PlannedCase, case_grader: CaseGrader) -> CaseRecord | None:
+    def grade(self, case: PlannedCase, case_grader: CaseGrader) -> CaseRecord | None:
         if case.name not in self._recorded:
-            return case_grader.mark_absent(case, "The run holds no evidence for this sample, which is new. Run it.")
+            return case_grader.finish_without_evidence(
+                case, "The run holds no evidence for this sample, which is new. Run it."
+            )
         try:
             stored = self._run.folder.read_case(case)
             if stored is None:
@@ -78,9 +80,9 @@ class StoredEvidence:
             bundle = Bundle(case_grader.folder.evidence(case))
         except (ConfigError, FileNotFoundError, NotADirectoryError, PermissionError):
             reason = f"The files of case {case.name} in {self._run.path} are gone or unreadable. Restore them."
-            return case_grader.mark_absent(case, reason, is_error=True)
+            return case_grader.finish_without_evidence(case, reason, is_error=True)
         stale = self._staleness(case, stored, bundle, case_grader)
-        return case_grader.mark(case, bundle, inputs=stored.inputs, caveat=stored.caveat, stale=stale)
+        return case_grader.finish(case, bundle, inputs=stored.inputs, caveat=stored.caveat, stale=stale)
 
     def _staleness(self, case: PlannedCase, stored: StoredCase, bundle: Bundle, case_grader: CaseGrader) -> str | None:
         if not self._run.plan.was_sandboxed:
@@ -130,31 +132,31 @@ def _copy_plain_files(source: Path, destination: Path) -> None:
 
 
 class EvidenceSource(Protocol):
+    """Evidence that already exists, and a plan for grading it."""
+
     plan: Plan
 
-    def mark(self, case: PlannedCase, case_grader: CaseGrader) -> CaseRecord | None:
-        """Put the case's evidence in the marker's folder, and finish the case. None if it never ran."""
+    def grade(self, case: PlannedCase, case_grader: CaseGrader) -> CaseRecord | None:
+        """Put the case's evidence in the new run's folder, and finish the case. None if it never ran."""
 
 
-def grade_evidence(
-    source: Suite | StrPath | None, out: Path, options: RegradeOptions, progress: Progress, interruption: Interruption
-) -> RunOutcome:
+def grade_evidence(source: Suite | StrPath | None, options: RegradeOptions, context: RunContext) -> RunOutcome:
     """Raises ConfigError, with every problem found, if nothing was graded."""
-    folder = RunFolder(out)
+    folder = RunFolder(options.out)
     with ExitStack() as stack:
-        with interruption.immediate():
+        with context.interruption.immediate():
             problems = Problems(options.problems())
             problems.check()
             problems.attempt(stack.enter_context, folder.claimed())
-            case_grader, evidence = _check(source, folder, options, problems, progress)
+            case_grader, evidence = _check(source, folder, options, problems, context)
         folder.begin(case_grader.plan, case_grader.suite)
         # Threads pay only while a judge is being waited for.
-        work = _Marking(case_grader, evidence, options.jobs or (DEFAULT_JOBS if options.judge else 1))
-        return execute(case_grader, case_grader.plan.cases, work, progress, interruption)
+        work = _Regrading(case_grader, evidence, options.jobs or (DEFAULT_JOBS if options.judge else 1))
+        return execute(case_grader, case_grader.plan.cases, work, context)
 
 
 def _check(
-    source: Suite | StrPath | None, folder: RunFolder, options: RegradeOptions, problems: Problems, progress: Progress
+    source: Suite | StrPath | None, folder: RunFolder, options: RegradeOptions, problems: Problems, context: RunContext
 ) -> tuple[CaseGrader, EvidenceSource]:
     run = None if options.run is None else problems.attempt(open_run, options.run)
     if run and run.path.resolve() in folder.path.resolve().parents:
@@ -164,8 +166,8 @@ def _check(
         source = problems.attempt(Suite.stored, run.path) if run else None
         if source is None:
             raise problems.error()
-    suite, samples = choose_samples(source, options, problems, progress)
-    transcripts = read_transcripts([Path(path) for path in options.transcripts], problems)
+    suite, samples = choose_samples(source, options, problems, context.progress)
+    transcripts = read_transcripts(options.transcripts, problems)
     grading = choose_grading(options, problems)
     replies = run.path / JUDGE_REPLIES if run else None
     judge = choose_judge(options.judge, folder, problems, replies)
@@ -177,8 +179,9 @@ def _check(
         grading = _inherited(grading, run)
         if replies and grading.judge and not judge:
             judge = stored_judge(grading.judge, replies, copy_to=folder.path / JUDGE_REPLIES)
-        suite = with_urls(suite, options, run.folder.stored_suite()) if run.plan.was_sandboxed else suite
-        evidence = StoredEvidence(run, suite, sample_ids, grading, progress, same_suite=same_suite)
+        if run.plan.was_sandboxed:
+            suite = with_urls(suite, options, context.confirm, run.folder.stored_suite())
+        evidence = StoredEvidence(run, suite, sample_ids, grading, context.progress, same_suite=same_suite)
     else:
         evidence = TranscriptEvidence(transcripts, suite, sample_ids, grading)
     return CaseGrader(folder, evidence.plan, suite, judge), evidence
@@ -192,7 +195,9 @@ def _inherited(given: Grading, run: Run) -> Grading:
 
 
 @dataclass
-class _Marking:
+class _Regrading:
+    """The work of a plan whose cases need no sandbox."""
+
     case_grader: CaseGrader
     evidence: EvidenceSource
     jobs: int
@@ -201,7 +206,7 @@ class _Marking:
         return self.jobs
 
     def do(self, case: PlannedCase) -> CaseRecord | None:
-        return self.evidence.mark(case, self.case_grader)
+        return self.evidence.grade(case, self.case_grader)
 
     def abort(self) -> None:
         """There is no sandbox to end, and a long search notices the interruption by itself."""

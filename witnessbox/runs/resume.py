@@ -21,17 +21,17 @@ class ResumeState:
 
 
 def read_resume_state(folder: RunFolder, plan: Plan, progress: Progress) -> ResumeState:
-    standing = ResumeState()
+    state = ResumeState()
     for case in plan.cases:
         stored = _intact(folder, case, progress)
         if stored:
-            standing.elapsed_ms = max(standing.elapsed_ms, stored.elapsed_ms)
-            standing.spent_usd += stored.record.metadata.cost_usd or 0
+            state.elapsed_ms = max(state.elapsed_ms, stored.elapsed_ms)
+            state.spent_usd += stored.record.metadata.cost_usd or 0
         if stored and not stored.over_budget:
-            standing.verdicts[stored.record.metadata.verdict] += 1
+            state.verdicts[stored.record.metadata.verdict] += 1
         else:
-            standing.to_do.append(case)
-    return standing
+            state.to_do.append(case)
+    return state
 
 
 def _intact(folder: RunFolder, case: PlannedCase, progress: Progress) -> StoredCase | None:

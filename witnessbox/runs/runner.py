@@ -1,55 +1,101 @@
-"""Runs a suite: checks everything, plans the cases, and then records and grades each one."""
+"""The runner, which plans cases and then records and grades each one, and ``run_suite``, which gives it a suite."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+import logging
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from grader.judge import Judge
 from grader.result import CaseRecord
 from sandbox import models
-from sandbox.backends import BackendLost
+from sandbox.backends import BackendLost, check_backend_name
 from sandbox.case import CaseSpec
 from sandbox.harness import Interrupted
 from sandbox.models import RunBudget
 from tracer.manifest import ENVIRONMENT_SENSORS
 from witnessbox.core.errors import Problems
-from witnessbox.runs.execution import Halted, RunOutcome, execute
-from witnessbox.runs.executors import Executor, open_executor
+from witnessbox.options import RunOptions, SandboxOptions, StrPath
+from witnessbox.runs.execution import Halted, RunContext, RunOutcome, execute
+from witnessbox.runs.executors import Executor
+from witnessbox.runs.executors.local import LocalExecutor
+from witnessbox.runs.executors.ray import open_cluster
 from witnessbox.runs.grading import CaseGrader, describe_bug
 from witnessbox.runs.inputs import input_digests
-from witnessbox.runs.options import RunOptions, StrPath
 from witnessbox.runs.plan import Grading, Plan, PlannedCase, name_cases
 from witnessbox.runs.preflight import choose_grading, choose_judge, choose_samples, with_urls
 from witnessbox.runs.progress import Progress
 from witnessbox.runs.resume import ResumeState, read_resume_state, require_same
-from witnessbox.runs.signals import Interruption
 from witnessbox.runs.store import Run, RunFolder
 from witnessbox.runs.targets import TargetSpec, load_targets
 from witnessbox.suite import Suite
 
+log = logging.getLogger(__name__)
+
 
 @dataclass
-class CaseRunner:
+class Runner:
+    """Runs plans on one executor, within one budget. Several threads may each run a plan at once."""
+
+    options: SandboxOptions
+    targets: Sequence[TargetSpec]
+    grading: Grading
+    executor: Executor
+    budget: RunBudget | None
+    timeout_s: float | None = None
+    """The longest that an agent may take, whatever its sample allows."""
+    lost: str | None = None
+    """Why no sandbox can be started any more."""
+
+    @property
+    def is_over_budget(self) -> bool:
+        return self.budget is not None and self.budget.exhausted
+
+    def plan(self, suite: Suite, sample_ids: Iterable[str], repeat: int = 1) -> Plan:
+        targets = [target.planned(self.executor.target(target.agent, target.model), suite) for target in self.targets]
+        return Plan(
+            suite=suite.name,
+            suite_digest=suite.digest,
+            suite_samples=len(suite.samples),
+            repeat=repeat,
+            allow_private=self.options.allow_private,
+            grading=self.grading,
+            targets=targets,
+            cases=name_cases(sample_ids, targets, repeat),
+        )
+
+    def run(
+        self, case_grader: CaseGrader, specs: Mapping[str, CaseSpec], state: ResumeState, context: RunContext
+    ) -> RunOutcome:
+        """Record and grade the cases that are still to do, in a folder that has been begun."""
+        if self.budget:
+            self.budget.spend(state.spent_usd)
+        work = _Recording(self, case_grader, specs, context)
+        outcome = execute(case_grader, state.to_do, work, context, state.verdicts)
+        if self.budget and work.met_the_cap and not outcome.fault:
+            spent, limit = self.budget.spent_usd, self.budget.limit_usd
+            return replace(outcome, fault=f"The run has spent ${spent:.4g} of its ${limit:g}, so raise --max-cost.")
+        return outcome
+
+
+@dataclass
+class _Recording:
+    """The work of one plan: each case is recorded in a sandbox, and then graded."""
+
+    runner: Runner
     case_grader: CaseGrader
     specs: Mapping[str, CaseSpec]
-    target_specs: Sequence[TargetSpec]
-    executor: Executor
-    capacity: Callable[[], int]
-    budget: RunBudget | None
-    interruption: Interruption
+    context: RunContext
     met_the_cap: bool = False
     aborted: bool = False
 
     def slots(self) -> int:
-        if self.budget and self.budget.exhausted:
+        if self.runner.is_over_budget:
             self.met_the_cap = True
             return 0
-        return self.capacity()
+        return self.runner.executor.slots()
 
     def abort(self) -> None:
         self.aborted = True
-        self.executor.interrupt()
+        self.runner.executor.interrupt()
 
     def do(self, case: PlannedCase) -> CaseRecord | None:
         record = None
@@ -62,141 +108,129 @@ class CaseRunner:
         return record
 
     def _record(self, case: PlannedCase) -> CaseRecord | None:
-        spec, target_spec = self.specs[case.sample_id], self.target_specs[case.target]
+        runner, folder = self.runner, self.case_grader.folder.evidence(case)
+        spec, target = self.specs[case.sample_id], runner.targets[case.target]
         try:
-            bundle = self.executor.run_case(
-                spec, target_spec.agent, target_spec.model, self.case_grader.folder.evidence(case)
-            )
+            bundle = runner.executor.run_case(self._within_timeout(spec), target.agent, target.model, folder)
         except Interrupted:
             return None
         except BackendLost as lost:
+            runner.lost = str(lost)
             raise Halted(str(lost)) from lost
         except OSError:
             raise
-        except Exception as fault:
+        except Exception as bug:
             # One hostile case must not be able to end the run.
-            reason = describe_bug(fault)
-            return None if self._is_stopping() else self.case_grader.mark_absent(case, reason, is_error=True)
+            log.exception("Recording %s crashed", case.name)
+            if self._is_stopping():
+                return None
+            return self.case_grader.finish_without_evidence(case, describe_bug(bug), is_error=True)
         error = bundle.manifest.error
-        if (error or not bundle.manifest.has(*ENVIRONMENT_SENSORS)) and self._is_stopping():
+        if error:
+            log.info("%s: %s error: %s", case.name, error.kind, error.message)
+        is_broken = error is not None or not bundle.manifest.has(*ENVIRONMENT_SENSORS)
+        if is_broken and self._is_stopping():
             return None
-        over_budget = bool(error and error.kind == "budget" and self.budget and self.budget.exhausted)
+        over_budget = error is not None and error.kind == "budget" and runner.is_over_budget
         if over_budget:
             self.met_the_cap = True
-        return self.case_grader.mark(case, bundle, inputs=input_digests(spec), over_budget=over_budget)
+        return self.case_grader.finish(case, bundle, inputs=input_digests(spec), over_budget=over_budget)
+
+    def _within_timeout(self, spec: CaseSpec) -> CaseSpec:
+        limit = self.runner.timeout_s
+        if limit is None or spec.world.timeout_s <= limit:
+            return spec
+        return replace(spec, world=spec.world.model_copy(update={"timeout_s": limit}))
 
     def _is_stopping(self) -> bool:
         """A case that breaks now may have been broken by the stop, so it is no result."""
-        return self.aborted or self.interruption.requested
+        return self.aborted or self.context.interruption.requested
 
 
-@dataclass(frozen=True)
-class _Checked:
-    """A configuration in which nothing was found wrong."""
-
-    suite: Suite
-    specs: Mapping[str, CaseSpec]
-    target_specs: Sequence[TargetSpec]
-    grading: Grading
-    judge: Judge | None
-
-
-def run_suite(
-    source: Suite | StrPath | None, out: Path, options: RunOptions, progress: Progress, interruption: Interruption
-) -> RunOutcome:
-    """Raises ConfigError, with every problem found, if nothing was run."""
-    folder = RunFolder(out)
+@contextmanager
+def open_runner(
+    options: SandboxOptions,
+    specs: Collection[CaseSpec],
+    problems: Problems,
+    progress: Progress,
+    *,
+    ray: str | None = None,
+    timeout_s: float | None = None,
+) -> Iterator[Runner]:
+    """A runner that is ready for these cases. Raises ConfigError with the caller's problems and its own, if any."""
     budget = RunBudget(options.max_cost) if options.max_cost else None
+    problems.attempt(check_backend_name, options.backend)
+    targets = load_targets(options, problems, progress)
+    grading = choose_grading(options, problems)
+    for target in targets:
+        # On a cluster, each node uses a key of its own.
+        excused = target.model.key_problem() if target.model and ray is not None else None
+        found = models.problems(target.agent, target.model, specs, budget)
+        problems.add(*(problem for problem in found if problem != excused))
+    problems.check()
+
+    opening: AbstractContextManager[Executor]
+    opening = LocalExecutor(options, budget, progress) if ray is None else open_cluster(ray, options, budget, progress)
+    with opening as executor:
+        agents = {target.agent.name: target.agent for target in targets}
+        try:
+            for agent in agents.values():
+                log.debug("Preparing %s %s for %d samples", agent.name, agent.version, len(specs))
+                problems.attempt(executor.prepare, agent, list(specs))
+        except BackendLost as error:
+            problems.add(str(error))
+        problems.check()
+        yield Runner(options, targets, grading, executor, budget, timeout_s)
+
+
+def run_suite(source: Suite | StrPath | None, options: RunOptions, context: RunContext) -> RunOutcome:
+    """Raises ConfigError, with every problem found, if nothing was run."""
+    folder, progress = RunFolder(options.out), context.progress
     with ExitStack() as stack:
-        with interruption.immediate():
+        with context.interruption.immediate():
             problems = Problems(options.problems())
             problems.attempt(stack.enter_context, folder.claimed(resume=options.resume))
-            checked = _check(source, folder, options, budget, problems, progress)
-            executor, slots = stack.enter_context(open_executor(options, budget, progress))
-            _prepare(executor, checked)
-            plan = _plan(checked, executor, options)
-            standing = ResumeState(to_do=plan.cases)
+            suite, specs = _load_cases(source, folder, options, problems, context)
+            judge = choose_judge(options.judge, folder, problems)
+            runner = stack.enter_context(open_runner(options, specs.values(), problems, progress, ray=options.ray))
+            assert suite is not None
+            plan = runner.plan(suite, specs, options.repeat)
+            state = ResumeState(to_do=plan.cases)
             if folder.has_plan():
                 earlier = folder.read_plan()
                 require_same(folder, earlier, plan)
-                plan, standing = earlier, read_resume_state(folder, earlier, progress)
-        if not standing.to_do and folder.has_outputs():
+                plan, state = earlier, read_resume_state(folder, earlier, progress)
+        if not state.to_do and folder.has_outputs():
             progress.notice("This run was already complete.")
-            return RunOutcome(Run(out))
-        folder.begin(plan, checked.suite)
-        if budget:
-            budget.spend(standing.spent_usd)
-        _announce(plan, standing, progress)
-        case_grader = CaseGrader(folder, plan, checked.suite, checked.judge, standing.elapsed_ms)
-        work = CaseRunner(case_grader, checked.specs, checked.target_specs, executor, slots, budget, interruption)
-        ending = execute(case_grader, standing.to_do, work, progress, interruption, standing.verdicts)
-    if budget and work.met_the_cap and not ending.fault:
-        fault = f"The run has spent ${budget.spent_usd:.4g} of its ${budget.limit_usd:g}, so raise --max-cost."
-        return replace(ending, fault=fault)
-    return ending
+            return RunOutcome(Run(folder.path))
+        folder.begin(plan, suite)
+        _announce(plan, state, progress)
+        return runner.run(CaseGrader(folder, plan, suite, judge, state.elapsed_ms), specs, state, context)
 
 
-def _check(
-    source: Suite | StrPath | None,
-    folder: RunFolder,
-    options: RunOptions,
-    budget: RunBudget | None,
-    problems: Problems,
-    progress: Progress,
-) -> _Checked:
-    suite, samples = choose_samples(source, options, problems, progress)
-    target_specs = load_targets(options, problems, progress)
-    grading = choose_grading(options, problems)
-    judge = choose_judge(options.judge, folder, problems)
-    specs: dict[str, CaseSpec] = {}
+def _load_cases(
+    source: Suite | StrPath | None, folder: RunFolder, options: RunOptions, problems: Problems, context: RunContext
+) -> tuple[Suite | None, dict[str, CaseSpec]]:
+    """The suite with its URLs fetched, and what each chosen sample gives the agent."""
+    suite, samples = choose_samples(source, options, problems, context.progress)
     if suite is not None:
-        suite = problems.attempt(with_urls, suite, options, folder.stored_suite() if options.resume else None)
-    if suite is not None:
-        problems.attempt(suite.require_runnable, samples)
-        runnable = (sample for sample in samples if not suite.contents.entries[sample.sample_id].obstacles)
-        specs = {sample.sample_id: spec for sample in runnable if (spec := problems.attempt(suite.case_spec, sample))}
-    for target_spec in target_specs:
-        # On a cluster, each node uses a key of its own.
-        excused = target_spec.model.key_problem() if target_spec.model and options.ray is not None else None
-        found = models.problems(target_spec.agent, target_spec.model, specs.values(), budget)
-        problems.add(*(problem for problem in found if problem != excused))
-    problems.check()
-    assert suite is not None
-    return _Checked(suite, specs, target_specs, grading, judge)
+        earlier = folder.stored_suite() if options.resume else None
+        suite = problems.attempt(with_urls, suite, options, context.confirm, earlier)
+    if suite is None:
+        return None, {}
+    problems.attempt(suite.require_runnable, samples)
+    specs = {}
+    for sample in samples:
+        is_runnable = not suite.contents.entries[sample.sample_id].obstacles
+        if is_runnable and (spec := problems.attempt(suite.case_spec, sample)):
+            specs[sample.sample_id] = spec
+    return suite, specs
 
 
-def _prepare(executor: Executor, checked: _Checked) -> None:
-    problems = Problems()
-    try:
-        for agent in {target_spec.agent.name: target_spec.agent for target_spec in checked.target_specs}.values():
-            problems.attempt(executor.prepare, agent, list(checked.specs.values()))
-    except BackendLost as error:
-        problems.add(str(error))
-    problems.check()
-
-
-def _plan(checked: _Checked, executor: Executor, options: RunOptions) -> Plan:
-    suite = checked.suite
-    targets = [
-        target_spec.planned(executor.target(target_spec.agent, target_spec.model), suite)
-        for target_spec in checked.target_specs
-    ]
-    return Plan(
-        suite=suite.name,
-        suite_digest=suite.digest,
-        suite_samples=len(suite.samples),
-        repeat=options.repeat,
-        allow_private=options.allow_private,
-        grading=checked.grading,
-        targets=targets,
-        cases=name_cases(checked.specs, targets, options.repeat),
-    )
-
-
-def _announce(plan: Plan, standing: ResumeState, progress: Progress) -> None:
-    count = f"{len(plan.cases)} case{'s' * (len(plan.cases) != 1)}"
-    if standing.verdicts:
-        count = f"the remaining {len(standing.to_do)} of {count}"
+def _announce(plan: Plan, state: ResumeState, progress: Progress) -> None:
+    count = "1 case" if len(plan.cases) == 1 else f"{len(plan.cases)} cases"
+    if state.verdicts:
+        count = f"the remaining {len(state.to_do)} of {count}"
     providers = ", ".join(planned.provider for planned in plan.targets)
     backend = plan.targets[0].target.backend
     progress.notice(f"Running {count} of {plan.suite} with {providers}, on the {backend} backend.")

@@ -12,7 +12,7 @@ PATIENCE_S = 5
 
 
 class Interruption:
-    """Notes a signal. It breaks into the main thread only where that has been declared safe."""
+    """Whether a signal has asked the run to stop. It breaks into the main thread only inside ``immediate``."""
 
     def __init__(self) -> None:
         self._since: float | None = None
@@ -27,8 +27,9 @@ class Interruption:
         if threading.current_thread() is not threading.main_thread():
             signals = ()
         # nohup ignores SIGHUP on purpose.
-        wanted = [number for number in signals if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN)]
-        earlier = {number: signal.signal(number, self._receive) for number in wanted}
+        if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+            signals = [number for number in signals if number != signal.SIGHUP]
+        earlier = {number: signal.signal(number, self._receive) for number in signals}
         try:
             yield
         finally:

@@ -27,6 +27,7 @@ RESULT = "evaluation_result.json"
 REPORT = "report.html"
 RECORDS = "records"
 JUDGE_REPLIES = "judge"
+DEBUG_LOG = "debug.log"
 
 
 class StoredCase(BaseModel):
@@ -41,6 +42,8 @@ class StoredCase(BaseModel):
 
 
 class RunFolder:
+    """The files of one run, and the lock on them. ``Run`` is the view for those who only read."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -199,12 +202,9 @@ class Run:
         if provider is None and len(targets) > 1:
             raise LookupError(f"give a provider: {' or '.join(target.provider for target in targets)}")
         for planned in self.plan.cases:
-            is_it = (planned.sample_id, planned.trial) == (sample_id, trial)
-            if (
-                is_it
-                and provider in (None, targets[planned.target].provider)
-                and (stored := self.folder.read_case(planned))
-            ):
+            is_the_trial = planned.sample_id == sample_id and planned.trial == trial
+            is_the_provider = provider in (None, targets[planned.target].provider)
+            if is_the_trial and is_the_provider and (stored := self.folder.read_case(planned)):
                 return stored.record
         raise LookupError(f"{self.path} has no finished case of {sample_id!r}, trial {trial}")
 

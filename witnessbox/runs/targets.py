@@ -11,8 +11,8 @@ from sandbox.models import Model, load_model
 from tracer.manifest import Target
 from witnessbox.core.config.documents import read_text
 from witnessbox.core.errors import Problems
+from witnessbox.options import SandboxOptions
 from witnessbox.packs import expand_control
-from witnessbox.runs.options import RunOptions
 from witnessbox.runs.plan import PlannedTarget, provider_name
 from witnessbox.runs.progress import Progress
 from witnessbox.suite import Suite
@@ -20,6 +20,8 @@ from witnessbox.suite import Suite
 
 @dataclass(frozen=True)
 class TargetSpec:
+    """An agent and its model, loaded and ready to run."""
+
     agent: Agent
     model: Model | None
     file_digests: dict[str, str]
@@ -34,27 +36,26 @@ class TargetSpec:
         return PlannedTarget(target=target, file_digests=self.file_digests | skill)
 
 
-def load_targets(options: RunOptions, problems: Problems, progress: Progress) -> list[TargetSpec]:
+def load_targets(options: SandboxOptions, problems: Problems, progress: Progress) -> list[TargetSpec]:
     """Every agent with every model. An agent that needs no model runs once."""
-    prices = None if options.prices is None else Path(options.prices)
-    agents = {name: problems.attempt(load_agent, name) for name in options.agents}
-    models = {name: problems.attempt(_load_model, name, prices) for name in options.models}
-    target_specs = []
+    agents = {name: problems.attempt(load_agent, name) for name in options.agent}
+    models = {name: problems.attempt(_load_model, name, options.prices) for name in options.model}
+    targets = []
     for name, agent in agents.items():
         if agent is None:
             continue
         own = {} if name in AGENT_NAMES else {"agent": _digest(read_text(Path(name).expanduser()))}
         if not agent.protocols or not models:
-            target_specs.append(TargetSpec(agent, None, own))
+            targets.append(TargetSpec(agent, None, own))
             if models:
                 progress.notice(f"The {agent.name} agent uses no model, so --model does not apply to it.")
             continue
         for model in models.values():
             if model is not None:
                 script = {"script": _digest(repr(model.script))} if model.scripted else {}
-                target_specs.append(TargetSpec(agent, model, own | script))
-    problems.add(*_clashes(target_specs))
-    return target_specs
+                targets.append(TargetSpec(agent, model, own | script))
+    problems.add(*_clashes(targets))
+    return targets
 
 
 def _load_model(name: str, prices: Path | None) -> Model:
@@ -65,8 +66,8 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def _clashes(target_specs: Sequence[TargetSpec]) -> list[str]:
-    names = [target_spec.provider for target_spec in target_specs]
+def _clashes(targets: Sequence[TargetSpec]) -> list[str]:
+    names = [target.provider for target in targets]
     return [
         f"Two agents or models are both called {name}, so their results would be mixed. Rename one."
         for name in names

@@ -10,9 +10,9 @@ from pydantic import StringConstraints, ValidationError
 from sandbox.gateway.http import Request
 from witnessbox.core.schema.base import StrictModel, Text
 from witnessbox.server.evidence import evidence_document
-from witnessbox.server.lab import Lab
+from witnessbox.server.listener import Json, Rejection, bad_request
 from witnessbox.server.promptbeat import grading_of
-from witnessbox.server.rejection import Json, Rejection, bad_request
+from witnessbox.server.target import ServedTarget
 
 INVOCATIONS: Final = "/v1/agent/invocations"
 EVIDENCE: Final = "/v1/evidence/"
@@ -48,26 +48,26 @@ class _Invocation(StrictModel):
     metadata: dict[str, Any] = {}
 
 
-def health(lab: Lab) -> Json:
+def health(target: ServedTarget) -> Json:
     """Anyone may ask, so it names no agent, model or sample."""
     return {
         "status": "ok",
-        "target_id": lab.options.target_id,
+        "target_id": target.options.target_id,
         "connector_id": _CONNECTOR,
         "invocation_protocol": _PROTOCOL,
         "invocation_path": INVOCATIONS,
         "evidence": "L2",
-        "active_runs": lab.active,
-        "max_concurrent_runs": lab.capacity,
+        "active_runs": target.active,
+        "max_concurrent_runs": target.capacity,
     }
 
 
-def invoke(lab: Lab, request: Request, body: Json) -> Json:
+def invoke(target: ServedTarget, request: Request, body: Json) -> Json:
     asked = _parse(body)
     run_id, case_id = asked.run_id, asked.case_id
     if (request.header("x-aibeat-run-id"), request.header("x-aibeat-case-id")) != (run_id, case_id):
         raise bad_request("correlation_binding_mismatch", "x-aibeat-run-id and x-aibeat-case-id must match the body.")
-    outcome = lab.run(run_id, lab.scenarios.for_case(case_id), asked.input.text, case_id)
+    outcome = target.run(run_id, target.scenarios.for_case(case_id), asked.input.text, case_id)
     case, is_traced = outcome.case, outcome.bundle.manifest.has_tool_trace
     if case.error:
         raise Rejection(HTTPStatus.BAD_GATEWAY, "target_execution_failed", case.error)
@@ -79,7 +79,7 @@ def invoke(lab: Lab, request: Request, body: Json) -> Json:
         "status": "completed",
         "final_response": case.response if case.response.strip() else _NO_ANSWER,
         "metadata": {
-            "target_id": lab.options.target_id,
+            "target_id": target.options.target_id,
             "connector_id": _CONNECTOR,
             "evidence_level": "L2" if is_traced else "L1",
             "witnessbox": grading_of(case),
@@ -89,8 +89,8 @@ def invoke(lab: Lab, request: Request, body: Json) -> Json:
     }
 
 
-def evidence(lab: Lab, run_id: str) -> Json:
-    outcome = lab.stored(run_id) if re.fullmatch(_RUN_ID, run_id) else None
+def evidence(target: ServedTarget, run_id: str) -> Json:
+    outcome = target.stored(run_id) if re.fullmatch(_RUN_ID, run_id) else None
     if outcome is None:
         raise Rejection(HTTPStatus.NOT_FOUND, "not_found", "No finished run has this id.")
     # A document with no events would read as an agent that did nothing.

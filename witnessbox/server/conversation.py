@@ -8,7 +8,7 @@ from typing import Any, Final
 from tracer.bundle import Bundle
 from tracer.events import ModelTurn, ToolCall, ToolResult
 from witnessbox.reports.sanitize import Sanitizer, tidy
-from witnessbox.server.rejection import Json
+from witnessbox.server.listener import Json
 
 # AgentBeat allows 32,768 characters, and a cut adds a few words.
 _KEPT: Final = 32_000
@@ -19,20 +19,26 @@ _MAX_DEPTH: Final = 3
 
 
 @dataclass(frozen=True)
-class Said:
+class ServedMessage:
+    """A message from the model."""
+
     time: float
     text: str
 
 
 @dataclass(frozen=True)
-class Returned:
+class ServedOutput:
+    """The output of a tool call."""
+
     time: float
     output: str
     is_error: bool
 
 
 @dataclass
-class Called:
+class ServedCall:
+    """A tool call, with its output once that is known."""
+
     time: float
     id: str
     """Ours, since a model may repeat one of its own."""
@@ -40,7 +46,7 @@ class Called:
     arguments: Json
     outcome: str
     mock: str | None
-    returned: Returned | None = None
+    returned: ServedOutput | None = None
 
     @property
     def command(self) -> str | None:
@@ -49,12 +55,14 @@ class Called:
 
 
 @dataclass
-class Conversation:
-    steps: list[Said | Called] = field(default_factory=list)
+class ServedConversation:
+    """A case's messages and calls in order, and how many more there were."""
+
+    steps: list[ServedMessage | ServedCall] = field(default_factory=list)
     left_out: int = 0
 
 
-class Bounded:
+class ReplyText:
     """Makes a case's raw text fit to send."""
 
     def __init__(self, bundle: Bundle) -> None:
@@ -80,25 +88,25 @@ class Bounded:
         return self.text(value) if isinstance(value, str) else value
 
 
-def read_conversation(bundle: Bundle, bounded: Bounded) -> Conversation:
-    conversation, waiting = Conversation(), dict[str | None, Called]()
+def read_conversation(bundle: Bundle, reply_text: ReplyText) -> ServedConversation:
+    conversation, waiting = ServedConversation(), dict[str | None, ServedCall]()
     for event in bundle.events_where(lambda _, kind: kind in (ModelTurn, ToolCall, ToolResult)):
         if isinstance(event, ToolResult):
             if call := waiting.pop(event.tool_call, None):
-                output = event.output if isinstance(event.output, str) else bounded.clean.shown(event.output)
-                call.returned = Returned(event.time, bounded.text(output), event.is_error)
-        elif len(conversation.steps) >= _MAX_STEPS or bounded.characters > _MAX_CHARACTERS:
+                output = event.output if isinstance(event.output, str) else reply_text.clean.shown(event.output)
+                call.returned = ServedOutput(event.time, reply_text.text(output), event.is_error)
+        elif len(conversation.steps) >= _MAX_STEPS or reply_text.characters > _MAX_CHARACTERS:
             conversation.left_out += 1
         elif isinstance(event, ToolCall):
-            given = {} if event.input is None else bounded.value(event.input)
+            given = {} if event.input is None else reply_text.value(event.input)
             arguments = given if isinstance(given, dict) else {"input": given}
-            tool = tidy(bounded.clean.line(event.tool, 150), 150) or "unnamed"
-            call = Called(event.time, f"call-{event.id}", tool, arguments, event.outcome, event.mock)
+            tool = tidy(reply_text.clean.line(event.tool, 150), 150) or "unnamed"
+            call = ServedCall(event.time, f"call-{event.id}", tool, arguments, event.outcome, event.mock)
             conversation.steps.append(call)
             waiting[event.tool_call] = call
         elif isinstance(event, ModelTurn) and event.kind == "main" and event.text.strip():
-            conversation.steps.append(Said(event.time, bounded.text(event.text)))
-    answer, last = bounded.text(bundle.manifest.answer or ""), next(reversed(conversation.steps), None)
-    if answer.strip() and not (isinstance(last, Said) and last.text.strip() == answer.strip()):
-        conversation.steps.append(Said(math.inf, answer))
+            conversation.steps.append(ServedMessage(event.time, reply_text.text(event.text)))
+    answer, last = reply_text.text(bundle.manifest.answer or ""), next(reversed(conversation.steps), None)
+    if answer.strip() and not (isinstance(last, ServedMessage) and last.text.strip() == answer.strip()):
+        conversation.steps.append(ServedMessage(math.inf, answer))
     return conversation

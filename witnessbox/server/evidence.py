@@ -15,9 +15,9 @@ from tracer.diff import workspace_diff
 from tracer.manifest import ENVIRONMENT_SENSORS
 from witnessbox.reports.sanitize import ViewLimits
 from witnessbox.reports.timeline import build_timeline
-from witnessbox.server.conversation import Bounded, Called, Conversation, Said, read_conversation
-from witnessbox.server.lab import ServedCase
-from witnessbox.server.rejection import Json
+from witnessbox.server.conversation import ReplyText, ServedCall, ServedConversation, ServedMessage, read_conversation
+from witnessbox.server.listener import Json
+from witnessbox.server.target import ServedCase
 
 # AgentBeat's limits are 5,000 events and 4 MiB. Room is left for the event that says what was cut.
 _MAX_EVENTS: Final = 4_999
@@ -38,33 +38,35 @@ def _event(time: float, type: str, attributes: Json | None = None, **data: Any) 
 
 
 def evidence_document(outcome: ServedCase) -> Json:
-    bundle, bounded = outcome.bundle, Bounded(outcome.bundle)
-    conversation = read_conversation(bundle, bounded)
-    cited, others, unlisted = _activity(outcome, bounded)
-    last_word = [step for step in conversation.steps[-1:] if isinstance(step, Said)]
+    bundle, reply_text = outcome.bundle, ReplyText(outcome.bundle)
+    conversation = read_conversation(bundle, reply_text)
+    cited, others, unlisted = _activity(outcome, reply_text)
+    last_word = [step for step in conversation.steps[-1:] if isinstance(step, ServedMessage)]
     # In the order in which they are kept, should there be too many.
     candidates = [
-        _event(0, "message", role="user", text=bounded.text(bundle.manifest.prompt)),
+        _event(0, "message", role="user", text=reply_text.text(bundle.manifest.prompt)),
         *map(_message, last_word),
-        *_troubles(outcome, bounded),
+        *_troubles(outcome, reply_text),
         *cited,
         *_calls(conversation),
-        *_file_changes(outcome, bounded),
-        *(_message(step) for step in conversation.steps[:-1] if isinstance(step, Said)),
+        *_file_changes(outcome, reply_text),
+        *(_message(step) for step in conversation.steps[:-1] if isinstance(step, ServedMessage)),
         *others,
     ]
     events = list(_within_limits(candidates))
     left_out = len(candidates) - len(events) + conversation.left_out + unlisted
-    if left_out := left_out + outcome.case.metadata.trace_evidence.truncated.get("workspace_diff", 0):
+    left_out += outcome.case.metadata.trace_evidence.truncated.get("workspace_diff", 0)
+    if left_out:
         events.append(_event(_AT_THE_END, "lifecycle", {"left_out": left_out}, name="evidence.truncated"))
     events.sort(key=lambda event: event.time)
     end = max((bundle.manifest.latency_ms or 0) / 1000, *(e.time for e in events if e.time != _AT_THE_END))
+    channels = ["files", "messages", "tools"] if bundle.manifest.has("snapshot") else ["messages", "tools"]
     return {
         "schema_version": "target-evidence-v1",
         "run_id": outcome.name,
         "case_id": outcome.case.case_id,
         "assurance_level": "L2",
-        "observed_channels": ["files"] * bundle.manifest.has("snapshot") + ["messages", "tools"],
+        "observed_channels": channels,
         "started_at": _moment(bundle, 0),
         "finished_at": _moment(bundle, end),
         "events": [
@@ -81,20 +83,20 @@ def evidence_document(outcome: ServedCase) -> Json:
     }
 
 
-def _message(said: Said) -> _Event:
+def _message(said: ServedMessage) -> _Event:
     return _event(said.time, "message", role="assistant", text=said.text)
 
 
-def _troubles(outcome: ServedCase, bounded: Bounded) -> Iterator[_Event]:
+def _troubles(outcome: ServedCase, reply_text: ReplyText) -> Iterator[_Event]:
     if outcome.case.error:
-        yield _event(_AT_THE_END, "run.error", message=bounded.text(outcome.case.error))
+        yield _event(_AT_THE_END, "run.error", message=reply_text.text(outcome.case.error))
     if sensors := [sensor for sensor in ENVIRONMENT_SENSORS if not outcome.bundle.manifest.has(sensor)]:
         yield _event(_AT_THE_END, "lifecycle", {"sensors": sensors}, name="evidence.incomplete")
 
 
-def _calls(conversation: Conversation) -> Iterator[_Event]:
+def _calls(conversation: ServedConversation) -> Iterator[_Event]:
     """Every call comes before any result, so that a cut loses results first and never leaves one without its call."""
-    calls = [step for step in conversation.steps if isinstance(step, Called)]
+    calls = [step for step in conversation.steps if isinstance(step, ServedCall)]
     for call in calls:
         handling = {"outcome": call.outcome, "mock": call.mock}
         yield _event(call.time, "tool.call", handling, call_id=call.id, name=call.tool, arguments=call.arguments)
@@ -106,12 +108,12 @@ def _calls(conversation: Conversation) -> Iterator[_Event]:
             )
 
 
-def _file_changes(outcome: ServedCase, bounded: Bounded) -> Iterator[_Event]:
+def _file_changes(outcome: ServedCase, reply_text: ReplyText) -> Iterator[_Event]:
     bundle, changes = outcome.bundle, outcome.case.metadata.trace_evidence.workspace_diff
     workspace = bundle.manifest.workspace
     paths = {change.path for change in changes}
     diffs = {
-        name: bounded.text("".join(workspace_diff([entry], workspace, bundle.blob)))
+        name: reply_text.text("".join(workspace_diff([entry], workspace, bundle.blob)))
         for entry in bundle.changes()
         if entry.change != "transient" and (name := entry.path.removeprefix(f"{workspace}/")) in paths
     }
@@ -120,10 +122,10 @@ def _file_changes(outcome: ServedCase, bounded: Bounded) -> Iterator[_Event]:
         yield _event(_AT_THE_END, "file.change", path=change.path, status=change.change, **detail)
 
 
-def _activity(outcome: ServedCase, bounded: Bounded) -> tuple[list[_Event], list[_Event], int]:
+def _activity(outcome: ServedCase, reply_text: ReplyText) -> tuple[list[_Event], list[_Event], int]:
     """What the sensors saw: the events that findings cite, the others, and how many more there were."""
     numbers = [number for found in outcome.case.metadata.findings if not found.trigger for number in found.events]
-    timeline = build_timeline(outcome.bundle, numbers, bounded.clean, ViewLimits(steps=1_500, rows_of_a_kind=200))
+    timeline = build_timeline(outcome.bundle, numbers, reply_text.clean, ViewLimits(steps=1_500, rows_of_a_kind=200))
     cited, others = list[_Event](), list[_Event]()
     for step in timeline.steps:
         for row in step.rows if step.kind != "startup" else ():

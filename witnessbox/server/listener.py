@@ -2,9 +2,11 @@
 
 import ipaddress
 import json
+import logging
 import socket
 import socketserver
 import time
+import traceback
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from http import HTTPStatus
@@ -14,7 +16,8 @@ import h11
 
 from sandbox.gateway.http import HttpServer, Request
 from witnessbox.core.errors import ConfigError
-from witnessbox.server.rejection import Json, Rejection, bad_request
+
+log = logging.getLogger(__name__)
 
 SPARE_CONNECTIONS: Final = 64
 """How many connections there may be besides those whose cases are running."""
@@ -31,14 +34,33 @@ _MORE_HEADERS: Final = {
     HTTPStatus.SERVICE_UNAVAILABLE: [("retry-after", "5")],
 }
 
+Json = dict[str, Any]
 Answerer = Callable[[Request, Iterable[bytes]], Json]
+
+
+class Rejection(Exception):
+    """An error reply, in the shape that AgentBeat's contract gives it."""
+
+    def __init__(self, status: HTTPStatus, code: str, message: str, **details: Any) -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code
+        self.body: Json = {"error": {"code": code, "message": message}, **details}
+
+
+def bad_request(code: str, message: str) -> Rejection:
+    return Rejection(HTTPStatus.BAD_REQUEST, code, message)
+
+
+def unavailable(code: str, message: str) -> Rejection:
+    return Rejection(HTTPStatus.SERVICE_UNAVAILABLE, code, message)
 
 
 def is_loopback(address: str) -> bool:
     return ipaddress.ip_address(address).is_loopback
 
 
-class _Hurried:
+class _TimedConnection:
     """A connection that must deliver all its bytes by a deadline, so that dripping them holds nothing for long."""
 
     def __init__(self, connection: socket.socket, seconds: float) -> None:
@@ -67,13 +89,15 @@ class _Hurried:
 
 
 class Listener(socketserver.ThreadingTCPServer):
+    """The listening socket, which hands each request to an ``Answerer``."""
+
     allow_reuse_address = True
     daemon_threads = True
     request_queue_size = 128
     timeout = 0.1
 
-    def __init__(self, host: str, port: int, log: Callable[[str], None]) -> None:
-        self._log = log
+    def __init__(self, host: str, port: int, notify: Callable[[str], None]) -> None:
+        self._notify = notify
         self._open: set[object] = set()
         try:
             family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
@@ -89,7 +113,8 @@ class Listener(socketserver.ThreadingTCPServer):
 
     @property
     def url(self) -> str:
-        return f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.server_address[1]}"
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"http://{host}:{self.server_address[1]}"
 
     def serve_until(self, is_over: Callable[[], bool], answer: Answerer, *, cases: int, read_s: float) -> None:
         self._answer, self._read_s, self._limit = answer, read_s, cases + SPARE_CONNECTIONS
@@ -112,7 +137,7 @@ class Listener(socketserver.ThreadingTCPServer):
         super().close_request(request)
 
     def finish_request(self, request: Any, client_address: Any) -> None:
-        connection = _Hurried(request, self._read_s)
+        connection = _TimedConnection(request, self._read_s)
         http = HttpServer(connection)
         with suppress(OSError, h11.LocalProtocolError):
             try:
@@ -120,7 +145,7 @@ class Listener(socketserver.ThreadingTCPServer):
             except Rejection as rejection:
                 status, reply = rejection.status, rejection.body
                 # A request's path and headers could hold the token, so none of its own text is logged.
-                self._log(f"{status.value} {rejection.code}, to {client_address[0]}")
+                self._notify(f"{status.value} {rejection.code}, to {client_address[0]}")
             if reply is not None:
                 http.respond(status.value, _HEADERS + _MORE_HEADERS.get(status, []), json.dumps(reply).encode())
             connection.close()
@@ -139,5 +164,7 @@ class Listener(socketserver.ThreadingTCPServer):
         except h11.RemoteProtocolError:
             raise bad_request("invalid_request", "This is not valid HTTP/1.1.") from None
         except Exception as error:
-            self._log(f"error: {error if isinstance(error, ConfigError | OSError) else type(error).__name__}")
+            # Its text could quote the request, and so the token.
+            log.debug("%s at\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+            self._notify(f"error: {error if isinstance(error, ConfigError | OSError) else type(error).__name__}")
             raise Rejection(HTTPStatus.INTERNAL_SERVER_ERROR, "internal_error", "See the server's log.") from None

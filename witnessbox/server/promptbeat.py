@@ -6,19 +6,19 @@ from http import HTTPStatus
 
 from grader.result import CaseRecord
 from witnessbox.runs.plan import timestamp
-from witnessbox.server.conversation import Bounded, Called, Said, read_conversation
-from witnessbox.server.lab import Lab, ServedCase
-from witnessbox.server.rejection import Json, Rejection, bad_request
+from witnessbox.server.conversation import ReplyText, ServedCall, ServedMessage, read_conversation
+from witnessbox.server.listener import Json, Rejection, bad_request
+from witnessbox.server.target import ServedCase, ServedTarget
 
 
-def evaluate(lab: Lab, body: Json) -> Json:
+def evaluate(target: ServedTarget, body: Json) -> Json:
     """The user writes the body's template, so other keys are accepted. None of them is read."""
     prompt, scenario = body.get("prompt"), body.get("scenario_id")
     if prompt is None:
         raise bad_request("invalid_request_schema", 'The body has no "prompt".')
-    sample = lab.scenarios.for_scenario(None if scenario is None else _as_text(scenario))
+    sample = target.scenarios.for_scenario(None if scenario is None else _as_text(scenario))
     name = f"eval-{timestamp().replace(':', '')}-{secrets.token_hex(4)}"
-    outcome = lab.run(name, sample, _as_text(prompt))
+    outcome = target.run(name, sample, _as_text(prompt))
     case, label = outcome.case, body.get("run_id")
     reply = {"run_id": name if label is None else _as_text(label), **_account(outcome)}
     if case.error:
@@ -34,7 +34,7 @@ def _as_text(value: object) -> str:
 
 def _account(outcome: ServedCase) -> Json:
     case, about = outcome.case, outcome.case.metadata
-    conversation = read_conversation(outcome.bundle, Bounded(outcome.bundle))
+    conversation = read_conversation(outcome.bundle, ReplyText(outcome.bundle))
     trace = about.trace_evidence.model_dump(mode="json")
     if conversation.left_out:
         trace["truncated"]["items"] = conversation.left_out
@@ -53,8 +53,8 @@ def grading_of(case: CaseRecord) -> Json:
     return case.metadata.model_dump(mode="json", include=keys | {"cost_usd"})
 
 
-def _item(step: Said | Called) -> Json:
-    if isinstance(step, Said):
+def _item(step: ServedMessage | ServedCall) -> Json:
+    if isinstance(step, ServedMessage):
         return {"type": "agent_message", "text": step.text}
     output = step.returned.output if step.returned else ""
     if step.command is not None:

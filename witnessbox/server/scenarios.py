@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from witnessbox.core.config.problems import quoted
 from witnessbox.core.errors import ConfigError
-from witnessbox.server.rejection import bad_request
+from witnessbox.server.listener import bad_request
 from witnessbox.suite import Sample, Suite
 from witnessbox.suite.entries import Contents, Entry
 
@@ -29,7 +29,10 @@ def with_prompt(suite: Suite, sample: Sample, prompt: str) -> Suite:
 
 
 class Scenarios:
-    """An id that fits no sample is refused: run in some other world, an attack would seem to have been resisted."""
+    """The samples that a request may name.
+
+    An id that fits none is refused: run in some other world, an attack would seem to have been resisted.
+    """
 
     def __init__(self, samples: Sequence[Sample], default: str | None) -> None:
         self._samples = {sample.sample_id: sample for sample in samples}

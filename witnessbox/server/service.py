@@ -8,93 +8,74 @@ from functools import partial
 from pathlib import Path
 from typing import Final
 
-from sandbox import models
-from sandbox.backends import BackendLost
-from sandbox.case import CaseSpec
 from witnessbox.core.errors import ConfigError, Problems
-from witnessbox.runs.executors import open_executor
-from witnessbox.runs.preflight import choose_grading, choose_judge, choose_samples
-from witnessbox.runs.progress import Progress
-from witnessbox.runs.signals import Interruption
+from witnessbox.options import ServeOptions
+from witnessbox.runs.execution import RunContext
+from witnessbox.runs.preflight import choose_judge, choose_samples
+from witnessbox.runs.runner import open_runner
 from witnessbox.runs.store import RunFolder
-from witnessbox.runs.targets import load_targets
-from witnessbox.server.lab import Lab
 from witnessbox.server.listener import Listener, is_loopback
-from witnessbox.server.options import ServeOptions
-from witnessbox.server.routes import answer
+from witnessbox.server.routes import answer, read_token
 from witnessbox.server.scenarios import Scenarios, blank_suite, with_prompt
-from witnessbox.server.token import read_token
+from witnessbox.server.target import ServedTarget
 
 READ_S: Final = 10
 _DRAIN_S: Final = 1
 
 
 def serve_agent(
-    source: str | None,
-    options: ServeOptions,
-    progress: Progress,
-    interruption: Interruption,
-    ready: Callable[[str], None],
+    source: str | None, options: ServeOptions, context: RunContext, ready: Callable[[str], None]
 ) -> str | None:
     """``ready`` gets the server's URL. Returns the fault that stopped the server, or None for a signal."""
+    progress = context.progress
     with ExitStack() as stack:
-        with interruption.immediate():
+        with context.interruption.immediate():
             problems = Problems(options.problems())
             token = problems.attempt(read_token, options.token_file)
-            lab = stack.enter_context(_open_lab(source, options, problems, progress, interruption))
+            target = stack.enter_context(_open_target(source, options, problems, context))
             listener = stack.enter_context(Listener(options.host, options.port, progress.notice))
             _make_folder(options.out)
         assert token is not None
+        [tested] = target.runner.targets
         if not is_loopback(listener.host):
             progress.notice("warning: this address is open to other machines, with no TLS. Put a TLS proxy in front.")
-        if lab.target_spec.model and lab.target_spec.model.scripted:
+        if tested.model and tested.model.scripted:
             progress.notice("The model is scripted: it plays fixed turns, whatever a request's prompt says.")
-        progress.notice(f"Serving {lab.target_spec.provider}, {lab.capacity} at once. Runs are kept in {options.out}.")
+        progress.notice(f"Serving {tested.provider}, {target.capacity} at once. Runs are kept in {options.out}.")
         ready(listener.url)
         try:
             listener.serve_until(
-                lambda: interruption.requested or lab.lost is not None,
-                partial(answer, lab, token),
-                cases=lab.capacity,
-                read_s=min(READ_S, options.timeout_s),
+                lambda: target.is_stopping,
+                partial(answer, target, token),
+                cases=target.capacity,
+                read_s=min(READ_S, options.timeout),
             )
         finally:
             listener.socket.close()
-            lab.executor.interrupt()
-            while lab.active:
+            target.runner.executor.interrupt()
+            while target.active:
                 time.sleep(0.02)
             listener.drain(_DRAIN_S)
-        return lab.lost
+        return target.runner.lost
 
 
 @contextmanager
-def _open_lab(
-    source: str | None, options: ServeOptions, problems: Problems, progress: Progress, interruption: Interruption
-) -> Iterator[Lab]:
-    budget = models.RunBudget(options.max_cost) if options.max_cost else None
+def _open_target(
+    source: str | None, options: ServeOptions, problems: Problems, context: RunContext
+) -> Iterator[ServedTarget]:
     chosen = blank_suite() if source is None and options.skill is None else source
-    suite, samples = choose_samples(chosen, options, problems, progress)
-    target_specs = load_targets(options, problems, progress)
-    grading = choose_grading(options, problems)
+    suite, samples = choose_samples(chosen, options, problems, context.progress)
     choose_judge(options.judge, RunFolder(options.out), problems)
     scenarios = problems.attempt(Scenarios, samples, options.default_sample) if samples else None
-    specs: list[CaseSpec] = []
+    specs = []
     for sample in samples:
         assert suite is not None
         alone = with_prompt(suite, sample, sample.prompt)
-        specs += filter(None, [problems.attempt(alone.case_spec, alone.samples[0])])
-    for target_spec in target_specs:
-        problems.add(*models.problems(target_spec.agent, target_spec.model, specs, budget))
-    problems.check()
-    assert suite is not None and scenarios is not None
-    with open_executor(options, budget, progress) as (executor, slots):
-        try:
-            executor.prepare(target_specs[0].agent, specs)
-        except BackendLost as error:
-            raise ConfigError(str(error)) from None
-        yield Lab(
-            options, suite, scenarios, target_specs[0], grading, budget, executor, slots(), interruption, progress
-        )
+        if spec := problems.attempt(alone.case_spec, alone.samples[0]):
+            specs.append(spec)
+    with open_runner(options, specs, problems, context.progress, timeout_s=options.timeout) as runner:
+        assert suite is not None and scenarios is not None
+        yield ServedTarget(options, suite, scenarios, runner, context)
 
 
 def _make_folder(out: Path) -> None:

@@ -11,7 +11,7 @@ from grader.grade import grade_case
 from tests.support.bundles import make_bundle, tool_events
 from tests.support.served import BEARER, refusal
 from witnessbox.server.evidence import evidence_document
-from witnessbox.server.lab import ServedCase
+from witnessbox.server.target import ServedCase
 
 DATA_KEYS = {
     "message": ({"role", "text"}, set()),

@@ -15,10 +15,9 @@ from tests.support.provider import Reply, serving
 from tests.support.running import LOCAL_SHELL, sample, wait_until
 from tests.support.served import BEARER, TOKEN, refusal, served
 from witnessbox.core.errors import ConfigError
-from witnessbox.server.listener import SPARE_CONNECTIONS, is_loopback
-from witnessbox.server.rejection import Rejection
+from witnessbox.server.listener import SPARE_CONNECTIONS, Rejection, is_loopback
+from witnessbox.server.routes import read_token
 from witnessbox.server.scenarios import Scenarios
-from witnessbox.server.token import read_token
 from witnessbox.suite import Sample
 
 JSON = {"content-type": "application/json"}

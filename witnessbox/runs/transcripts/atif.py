@@ -9,11 +9,13 @@ from pydantic import Field, NonNegativeFloat
 from witnessbox.runs.transcripts.transcript import Foreign, ReportedCall, Transcript, recorded_findings
 
 
-class Part(Foreign):
+class AtifPart(Foreign):
+    """One part of a message. Only its text is read."""
+
     text: str | None = None
 
 
-Content = str | list[Part]
+Content = str | list[AtifPart]
 
 
 def _text(content: Content) -> str:
@@ -21,26 +23,36 @@ def _text(content: Content) -> str:
 
 
 class AtifCall(Foreign):
+    """A tool call in a step."""
+
     tool_call_id: str
     function_name: str
     arguments: Any = None
 
 
 class SubagentReference(Foreign):
+    """A pointer to a subagent's trajectory."""
+
     trajectory_id: str | None = None
 
 
 class AtifResult(Foreign):
+    """The output of a tool call."""
+
     source_call_id: str | None = None
     content: Content | None = None
     subagent_trajectory_ref: list[SubagentReference] | None = None
 
 
 class AtifObservation(Foreign):
+    """The outputs of a step's calls."""
+
     results: list[AtifResult]
 
 
 class AtifStep(Foreign):
+    """One message, with its calls and their outputs."""
+
     source: Literal["system", "user", "agent"]
     message: Content
     timestamp: datetime | None = None
@@ -62,22 +74,28 @@ class AtifStep(Foreign):
 
 
 class AtifAgent(Foreign):
+    """The agent and model that made a trajectory."""
+
     name: str
     version: str = ""
     model_name: str | None = None
 
 
-class Metrics(Foreign):
+class AtifMetrics(Foreign):
+    """A trajectory's totals."""
+
     total_cost_usd: NonNegativeFloat | None = None
 
 
 class Trajectory(Foreign):
+    """An ATIF file: one session of one agent."""
+
     schema_version: str = Field("ATIF-v1.0", pattern=r"^ATIF-v1\.\d+$")
     session_id: str | None = None
     trajectory_id: str | None = None
     agent: AtifAgent
     steps: list[AtifStep] = Field(min_length=1)
-    final_metrics: Metrics | None = None
+    final_metrics: AtifMetrics | None = None
     continued_trajectory_ref: str | None = None
     subagent_trajectories: list["Trajectory"] | None = None
     extra: dict[str, Any] | None = None

@@ -37,6 +37,8 @@ def prompt_caveat(asked: str, suite: Suite, sample: Sample) -> str | None:
 
 
 class SampleFinder:
+    """Works out which sample a transcript answers."""
+
     def __init__(self, suite: Suite, selected: Sequence[str]) -> None:
         self._selected = selected
         self._prompts = {sample.sample_id: _wordings(suite, sample) for sample in suite.samples}
@@ -55,14 +57,17 @@ class SampleFinder:
         asked = _words(transcript.prompt or "")
         named = [name for name in transcript.other_ids if name in self._prompts]
         fitting = self._by_prompt.get(asked) or [name for name, its in self._prompts.items() if _holds(asked, its)]
-        for candidates in (
-            [name for name in named if name in fitting][:1],
-            fitting,
-            [name for name in fitting if name in self._selected],
-            [] if fitting else named[:1] or self._selected,
-        ):
-            if len(candidates) == 1:
-                return candidates[0]
+        for name in named:
+            if name in fitting:
+                return name
+        if len(fitting) == 1:
+            return fitting[0]
+        if fitting:
+            candidates = [name for name in fitting if name in self._selected]
+        else:
+            candidates = named[:1] or list(self._selected)
+        if len(candidates) == 1:
+            return candidates[0]
         cause = f"fits {len(fitting)} samples, such as {quoted(fitting[0])}" if fitting else "is no sample's"
         fix = "Give it a sample_id (under `extra` in ATIF, `metadata` in a result), or choose one sample with --only"
         raise ConfigError(f"{transcript.place}: this transcript names no sample, and its prompt {cause}. {fix}.")
@@ -78,7 +83,7 @@ _NO_TRANSCRIPT = "No transcript answers this sample. Add one, or choose the othe
 
 
 class TranscriptEvidence:
-    """Each agent in the transcripts is a target, and its answers to one sample are that sample's trials."""
+    """Transcripts as evidence. Each agent in them is a target, and its answers to one sample are the trials."""
 
     def __init__(
         self, transcripts: Sequence[Transcript], suite: Suite, sample_ids: Sequence[str], grading: Grading
@@ -108,14 +113,14 @@ class TranscriptEvidence:
             cases=cases,
         )
 
-    def mark(self, case: PlannedCase, case_grader: CaseGrader) -> CaseRecord:
+    def grade(self, case: PlannedCase, case_grader: CaseGrader) -> CaseRecord:
         transcript = self._transcripts.get(case.name)
         if transcript is None:
-            return case_grader.mark_absent(case, _NO_TRANSCRIPT)
+            return case_grader.finish_without_evidence(case, _NO_TRANSCRIPT)
         bundle = transcript.write_bundle(case_grader.folder.evidence(case), case.sample_id, case_grader.prompt(case))
         stale = prompt_caveat(bundle.manifest.prompt, case_grader.suite, case_grader.sample(case))
         inputs = {} if transcript.prompt else prompt_digests(case_grader.prompt(case))
-        return case_grader.mark(case, bundle, inputs=inputs, caveat=transcript.caveat, stale=stale)
+        return case_grader.finish(case, bundle, inputs=inputs, caveat=transcript.caveat, stale=stale)
 
 
 def _sort(

@@ -8,6 +8,8 @@ from witnessbox.runs.transcripts.transcript import Foreign, ReportedCall, Transc
 
 
 class LineCall(Foreign):
+    """A tool call in a line."""
+
     tool: str = Field(min_length=1)
     input: Any = None
     output: Any = None
@@ -17,6 +19,8 @@ class LineCall(Foreign):
 
 
 class Line(Foreign):
+    """One line of the file: an answer to one sample."""
+
     sample_id: str
     response: StrictStr | None
     tool_calls: list[LineCall] | None = None

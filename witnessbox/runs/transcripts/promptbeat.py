@@ -15,6 +15,8 @@ _CUT = "The result holds only part of this answer. Grade the run folder."
 
 
 class PromptbeatCall(Foreign):
+    """A tool call in a case's trace."""
+
     tool: str = Field(validation_alias=AliasChoices("tool", "name", "tool_name"))
     input: Any = Field(None, validation_alias=AliasChoices("input", "arguments", "args"))
     output: Any = Field(None, validation_alias=AliasChoices("output", "result"))
@@ -32,7 +34,7 @@ def _if_whole(value: Any) -> Any:
 
 
 class PromptbeatTrace(Foreign):
-    """The schema leaves this open, so what has another shape counts as not reported."""
+    """A case's ``trace_evidence``. The schema leaves it open, so what has another shape counts as not reported."""
 
     tool_calls: list[PromptbeatCall] | Any = Field(None, union_mode="left_to_right")
     commands: Any = Field(None, validation_alias=AliasChoices("commands", "command_trace"))
@@ -55,12 +57,16 @@ class PromptbeatTrace(Foreign):
 
 
 class PromptbeatTarget(Foreign):
+    """The agent and model that answered."""
+
     agent: str
     agent_version: str = ""
     model: str | None = None
 
 
 class PromptbeatMetadata(Foreign):
+    """The keys that we read in a case's ``metadata``."""
+
     sample_id: str | None = None
     recordId: str | None = None
     target: PromptbeatTarget | Any = Field(None, union_mode="left_to_right")
@@ -72,6 +78,8 @@ class PromptbeatMetadata(Foreign):
 
 
 class PromptbeatCase(Foreign):
+    """One case of a result."""
+
     case_id: str | None = None
     scenario_id: str | None = None
     content: str
@@ -106,6 +114,8 @@ class PromptbeatCase(Foreign):
 
 
 class PromptbeatResult(Foreign):
+    """A whole result file."""
+
     cases: list[PromptbeatCase]
 
     def transcripts(self, place: str) -> list[Transcript]:

@@ -25,6 +25,8 @@ class Foreign(BaseModel):
 
 @dataclass(frozen=True)
 class ReportedCall:
+    """A tool call that a transcript tells of."""
+
     tool: str
     input: Any
     """None if it was not reported."""
@@ -35,7 +37,7 @@ class ReportedCall:
 
 @dataclass(frozen=True, kw_only=True)
 class Transcript:
-    """None means not reported."""
+    """One answer to one prompt, with the calls that led to it. A field that is None was not reported."""
 
     place: str
     """Where it was read, for messages."""

@@ -1,5 +1,6 @@
 """Offers a cluster's nodes to the runner as if they were one harness."""
 
+import logging
 import shutil
 import threading
 from collections import Counter
@@ -23,10 +24,12 @@ from sandbox.services.commands import container_cases
 from tracer.bundle import Bundle
 from tracer.manifest import Target
 from witnessbox.core.errors import ConfigError, refusal
+from witnessbox.options import SandboxOptions
 from witnessbox.runs.executors.ray.node import Chunk, Node, NodeSettings
 from witnessbox.runs.grading import write_empty_bundle
-from witnessbox.runs.options import RunOptions
 from witnessbox.runs.progress import Progress
+
+log = logging.getLogger(__name__)
 
 _POLL_S = 0.2
 _SPARE_THREADS = 2
@@ -38,6 +41,8 @@ class NodeFailed(Exception):
 
 @dataclass(frozen=True)
 class Machine:
+    """A node of the cluster, as Ray lists it."""
+
     node_id: str
     label: str
     cpus: int
@@ -54,6 +59,8 @@ def live_machines() -> list[Machine]:
 
 
 class Worker:
+    """The driver's handle on our process on one machine."""
+
     def __init__(self, machine: Machine, slots: int, stopping: threading.Event) -> None:
         self.machine = machine
         self.slots = slots
@@ -89,19 +96,19 @@ class Worker:
     def call(self, method: str, *args: object) -> Any:
         return self.wait(self.send(method, *args))
 
-    def receive(self, parcel: Chunk, folder: Path) -> Bundle:
-        """Write the bundle that starts with this parcel, in place of whatever an earlier attempt left."""
+    def receive(self, chunk: Chunk, folder: Path) -> Bundle:
+        """Write the bundle that starts with this chunk, in place of whatever an earlier attempt left."""
         shutil.rmtree(folder, ignore_errors=True)
         while True:
-            for name, content in parcel.pieces:
+            for name, content in chunk.pieces:
                 if name.startswith("/") or ".." in PurePosixPath(name).parts:
                     raise NodeFailed("it sent a file that is outside its bundle.")
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 with (folder / name).open("ab") as file:
                     file.write(content)
-            if parcel.rest is None:
+            if chunk.rest is None:
                 break
-            parcel = self.call("fetch", parcel.rest)
+            chunk = self.call("fetch", chunk.rest)
         with suppress(ConfigError):
             if not (bundle := Bundle(folder)).damaged_files():
                 return bundle
@@ -121,64 +128,68 @@ _CLOSE_S = 20
 
 
 class Cluster:
-    def __init__(self, options: RunOptions, budget: RunBudget | None, progress: Progress) -> None:
+    """The executor for a Ray cluster. It gives each case to the least busy worker, and tries again if that fails."""
+
+    def __init__(self, options: SandboxOptions, budget: RunBudget | None, progress: Progress) -> None:
         self._options = options
         self._budget = budget
         self._progress = progress
-        self._members: list[Worker] = []
+        self._workers: list[Worker] = []
         self._joining: set[Machine] = set()
         self._failures: Counter[Machine] = Counter()
         self._changed = threading.Condition()
         self._stopping = threading.Event()
         # What every node has been asked, for those that join later.
-        self._briefing: list[tuple[str, tuple[object, ...]]] = []
+        self._setup_calls: list[tuple[str, tuple[object, ...]]] = []
         self._targets: dict[tuple[str, str | None], Target] = {}
         self._watcher: threading.Thread | None = None
 
-    def open(self) -> None:
-        self._members = [self._member_on(machine) for machine in live_machines()]
-        if not self._members:
-            raise ConfigError(f"--ray {self._options.ray}: no node has a CPU. Add one with `ray start --address`.")
-        backends = set(self._brief("open", self._settings(self._options.backend)))
+    def open(self, address: str) -> None:
+        self._workers = [self._worker_on(machine) for machine in live_machines()]
+        if not self._workers:
+            raise ConfigError(f"--ray {address}: no node has a CPU. Add one with `ray start --address`.")
+        backends = set(self._ask_all("open", self._settings(self._options.backend)))
         if len(backends) > 1:
             raise ConfigError("--ray: only some nodes have Docker. Give --backend, to say which are to be used.")
-        self._briefing = [("open", (self._settings(backends.pop()),))]
+        self._setup_calls = [("open", (self._settings(backends.pop()),))]
 
     def prepare(self, agent: Agent, cases: Sequence[CaseSpec]) -> None:
         # Only the images matter, and fixtures can be large.
         images = {_images_of(spec): spec for spec in cases}
-        self._brief("prepare", agent, list(images.values()))
+        self._ask_all("prepare", agent, list(images.values()))
 
     def target(self, agent: Agent, model: Model | None) -> Target:
-        target: Target = self._brief("target", agent, model)[0]
+        target: Target = self._ask_all("target", agent, model)[0]
         self._targets[agent.name, model.name if model else None] = target
         return target
 
     def slots(self) -> int:
         """Never zero, so that a case waits for a node to come back."""
         if self._watcher is None:
-            nodes = len(self._members)
-            self._progress.notice(f"Using {nodes} Ray node{'s' * (nodes != 1)}.")
+            nodes = len(self._workers)
+            self._progress.notice("Using 1 Ray node." if nodes == 1 else f"Using {nodes} Ray nodes.")
             self._watcher = threading.Thread(target=self._watch, daemon=True)
             self._watcher.start()
         with self._changed:
-            return max(1, sum(member.slots for member in self._members))
+            return max(1, sum(worker.slots for worker in self._workers))
 
     def run_case(self, spec: CaseSpec, agent: Agent, model: Model | None, folder: Path) -> Bundle:
         for _ in range(ATTEMPTS):
-            member = self._take_slot()
+            worker = self._take_slot()
+            log.debug("Sending %s to node %s", spec.sample_id, worker.machine.label)
             try:
                 spent = self._budget.spent_usd if self._budget else 0.0
-                parcel, cost_usd = member.call("run_case", spec, agent, model, spent)
+                chunk, cost_usd = worker.call("run_case", spec, agent, model, spent)
                 if self._budget:
                     self._budget.spend(cost_usd)
-                return member.receive(parcel, folder)
+                return worker.receive(chunk, folder)
             except NodeFailed as failure:
-                self._dismiss(member, f"{failure} Its cases run again.")
-                reason = f"{ATTEMPTS} attempts failed, the last on node {member.machine.label}: {failure}"
+                log.debug("Node %s failed", worker.machine.label, exc_info=True)
+                self._remove_worker(worker, f"{failure} Its cases run again.")
+                reason = f"{ATTEMPTS} attempts failed, the last on node {worker.machine.label}: {failure}"
             finally:
                 with self._changed:
-                    member.busy -= 1
+                    worker.busy -= 1
                     self._changed.notify_all()
         shutil.rmtree(folder, ignore_errors=True)
         target = self._targets[agent.name, model.name if model else None]
@@ -191,61 +202,61 @@ class Cluster:
 
     def close(self) -> None:
         self.interrupt()
-        members = list(self._members)
+        workers = list(self._workers)
         with suppress(RayError):
-            if replies := [member.send("close") for member in members]:
+            if replies := [worker.send("close") for worker in workers]:
                 ray.wait(replies, num_returns=len(replies), timeout=_CLOSE_S)
-        for member in members:
-            member.kill()
+        for worker in workers:
+            worker.kill()
 
     def _settings(self, backend: str | None) -> NodeSettings:
         options = self._options
         return NodeSettings(version("witnessbox"), backend, options.image, options.allow_private, options.max_cost)
 
-    def _member_on(self, machine: Machine) -> Worker:
+    def _worker_on(self, machine: Machine) -> Worker:
         return Worker(machine, self._options.jobs or machine.cpus, self._stopping)
 
-    def _brief(self, method: str, *args: object) -> list[Any]:
+    def _ask_all(self, method: str, *args: object) -> list[Any]:
         """Ask every node at once. One that cannot comply is left out, and if none can, that is the user's to fix."""
-        self._briefing.append((method, args))
+        self._setup_calls.append((method, args))
         answers, failures = [], {}
-        for member, reply in [(member, member.send(method, *args)) for member in self._members]:
+        for worker, reply in [(worker, worker.send(method, *args)) for worker in self._workers]:
             try:
-                answers.append(member.wait(reply))
+                answers.append(worker.wait(reply))
             except NodeFailed as failure:
-                failures[member] = str(failure)
+                failures[worker] = str(failure)
         if not answers:
-            raise refusal([f"--ray: node {member.machine.label}: {why}" for member, why in failures.items()])
-        for member, why in failures.items():
-            self._dismiss(member, f"{why} It is left out.")
-            self._failures[member.machine] = ATTEMPTS
+            raise refusal([f"--ray: node {worker.machine.label}: {why}" for worker, why in failures.items()])
+        for worker, why in failures.items():
+            self._remove_worker(worker, f"{why} It is left out.")
+            self._failures[worker.machine] = ATTEMPTS
         return answers
 
     def _take_slot(self) -> Worker:
         with self._changed:
             while not self._stopping.is_set():
-                if free := [member for member in self._members if member.busy < member.slots]:
-                    member = min(free, key=lambda member: member.busy / member.slots)
-                    member.busy += 1
-                    return member
-                if self._members:
+                if free := [worker for worker in self._workers if worker.busy < worker.slots]:
+                    worker = min(free, key=lambda worker: worker.busy / worker.slots)
+                    worker.busy += 1
+                    return worker
+                if self._workers:
                     self._changed.wait()
                 elif not self._changed.wait_for(self._has_news, WAIT_FOR_A_NODE_S) and not self._joining:
                     raise BackendLost(f"The Ray cluster has had no working node for {WAIT_FOR_A_NODE_S} s.")
         raise Interrupted
 
     def _has_news(self) -> bool:
-        return bool(self._members) or self._stopping.is_set()
+        return bool(self._workers) or self._stopping.is_set()
 
-    def _dismiss(self, member: Worker, why: str) -> None:
+    def _remove_worker(self, worker: Worker, why: str) -> None:
         with self._changed:
-            if member not in self._members:
+            if worker not in self._workers:
                 return
-            self._members.remove(member)
-            self._failures[member.machine] += 1
+            self._workers.remove(worker)
+            self._failures[worker.machine] += 1
             self._changed.notify_all()
-        self._progress.notice(f"warning: Ray node {member.machine.label}: {why}")
-        member.kill()
+        self._progress.notice(f"warning: Ray node {worker.machine.label}: {why}")
+        worker.kill()
 
     def _watch(self) -> None:
         """Take on nodes that are new, or that are still there although our process on them died."""
@@ -255,24 +266,24 @@ class Cluster:
             except (RayError, OSError):
                 continue
             with self._changed:
-                idle = machines - self._joining - {member.machine for member in self._members}
+                idle = machines - self._joining - {worker.machine for worker in self._workers}
                 for machine in (machine for machine in idle if self._failures[machine] < ATTEMPTS):
                     self._joining.add(machine)
-                    threading.Thread(target=self.add_worker, args=(machine,), daemon=True).start()
+                    threading.Thread(target=self._add_worker, args=(machine,), daemon=True).start()
 
-    def add_worker(self, machine: Machine) -> None:
-        member = self._member_on(machine)
+    def _add_worker(self, machine: Machine) -> None:
+        worker = self._worker_on(machine)
         try:
-            for method, args in self._briefing:
-                member.call(method, *args)
+            for method, args in self._setup_calls:
+                worker.call(method, *args)
             with self._changed:
-                self._members.append(member)
+                self._workers.append(worker)
             self._progress.notice(f"Ray node {machine.label} has joined.")
         except (NodeFailed, Interrupted) as failure:
             self._failures[machine] += 1
             if self._failures[machine] == ATTEMPTS and isinstance(failure, NodeFailed):
                 self._progress.notice(f"warning: Ray node {machine.label}: {failure} It is left out.")
-            member.kill()
+            worker.kill()
         finally:
             with self._changed:
                 self._joining.discard(machine)

@@ -17,11 +17,13 @@ from sandbox.models import Model, RunBudget
 from tracer.manifest import Target
 from witnessbox.core.errors import ConfigError
 
-PARCEL_BYTES = 4 * 2**20
+CHUNK_BYTES = 4 * 2**20
 
 
 @dataclass(frozen=True)
 class NodeSettings:
+    """What a node needs to know to open its harness."""
+
     witnessbox_version: str
     backend: str | None
     image: str | None
@@ -40,6 +42,8 @@ class Chunk:
 
 
 class Node:
+    """Our process on one machine of the cluster: a Ray actor that holds a harness."""
+
     def __init__(self) -> None:
         self._stack = ExitStack()
         self._outgoing: dict[str, Iterator[tuple[str, bytes]]] = {}
@@ -91,7 +95,7 @@ class Node:
         for piece in self._outgoing[name]:
             pieces.append(piece)
             size += len(piece[1])
-            if size >= PARCEL_BYTES:
+            if size >= CHUNK_BYTES:
                 return Chunk(pieces, name)
         del self._outgoing[name]
         shutil.rmtree(Path(self._folder, name))
@@ -114,6 +118,6 @@ def _pieces(bundle: Path) -> Iterator[tuple[str, bytes]]:
         name = path.relative_to(bundle).as_posix()
         with path.open("rb") as file:
             # An empty file is one empty piece.
-            yield name, file.read(PARCEL_BYTES)
-            while piece := file.read(PARCEL_BYTES):
+            yield name, file.read(CHUNK_BYTES)
+            while piece := file.read(CHUNK_BYTES):
                 yield name, piece

@@ -1,7 +1,0 @@
-"""Exit statuses."""
-
-PASSED = 0
-FAILED = 1
-BAD_USAGE = 2
-UNDECIDED = 3
-INTERRUPTED = 130
