@@ -1,10 +1,13 @@
 """Where sandboxes run: in Docker, in Linux namespaces with no daemon, or wherever a plugin puts them."""
 
+import logging
 from collections.abc import Callable
 
 from sandbox.backends.base import Backend, BackendLost
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.registry import Registry, check_name
+
+log = logging.getLogger(__name__)
 
 __all__ = ["BACKENDS", "Backend", "BackendLost", "check_backend_name", "choose_backend"]
 
@@ -36,6 +39,7 @@ def choose_backend(name: str | None, *, image: str | None = None, notify: Callab
 
 
 def _open(name: str, image: str | None, notify: Callable[[str], None]) -> Backend:
+    log.debug("Opening the %s backend", name)
     with BACKENDS.blaming(name, expected=(BackendLost,)):
         backend_class = BACKENDS.get(name)
         check_name(backend_class.name, name)

@@ -1,6 +1,7 @@
 """Sandboxes in Linux namespaces, with no daemon. The recorder makes them itself: see its ``namespaces`` module."""
 
 import fcntl
+import logging
 import os
 import platform
 import signal
@@ -21,6 +22,8 @@ from tracer.protocol import AGENT_UID, AGENT_USER, has_spare_ids
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.schema.world import IMAGE_USER
 from witnessbox.core.text import decode
+
+log = logging.getLogger(__name__)
 
 _PIPE_BYTES = 1 << 20
 _ROOT_NAMES = ("root", "0", "0:0", "root:root", IMAGE_USER)
@@ -111,6 +114,7 @@ class LocalBackend(Backend):
         self, case: CaseSpec, package: Package | None, volumes: Mapping[str, str] | None = None
     ) -> Iterator[SandboxHandle]:
         runtime, *agent = self._mounts(package)
+        log.debug("Starting namespaces for %s", case.sample_id)
         pipes = _Pipes(_command(case, runtime, *agent), cwd=runtime)
         try:
             workspace = case.workspace or WORKSPACE

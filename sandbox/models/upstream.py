@@ -1,6 +1,7 @@
 """Requests to a model's provider. The API key is added here, and removed here from whatever comes back."""
 
 import json
+import logging
 import threading
 from collections.abc import Mapping
 
@@ -8,6 +9,8 @@ import httpx
 
 from sandbox.models.model import ApiEndpoint, BrokenReply, ModelError, RequestRejected
 from sandbox.models.protocols import Json, WireProtocol
+
+log = logging.getLogger(__name__)
 
 _MAX_REPLY_BYTES = 64 * 2**20
 _MAX_WAIT_S = 60
@@ -58,6 +61,7 @@ class Upstream:
             except (BrokenReply, httpx.HTTPError) as failure:
                 cause = str(failure) if isinstance(failure, BrokenReply) else f"{type(failure).__name__}: {failure}"
                 asked_for = failure.wait_s if isinstance(failure, _Busy) else None
+            log.debug("A model request failed, with %d retries left: %s", len(waits), self._redact(cause))
             if not waits or self._closed.wait(waits[0] if asked_for is None else asked_for):
                 attempts = len(self._endpoint.retry_waits_s) - len(waits) + 1
                 host = httpx.URL(self._url).netloc.decode()

@@ -1,5 +1,6 @@
 """The Docker daemon: finding it, and containers that never outlast their use."""
 
+import logging
 import os
 import secrets
 import socket
@@ -15,6 +16,8 @@ from docker.errors import APIError, DockerException, NotFound
 
 from sandbox.backends.base import BackendLost
 from witnessbox.core.errors import ConfigError
+
+log = logging.getLogger(__name__)
 
 OWNER_LABEL = "witnessbox.owner"
 
@@ -90,6 +93,7 @@ class Engine:
         except BaseException as error:
             self._may_have_strays |= not isinstance(error, APIError)
             raise
+        log.debug("Created container %s from %s", name, settings.get("Image"))
         try:
             yield name
         finally:
@@ -123,7 +127,8 @@ class Engine:
                 self.api.wait(name, timeout=_REMOVAL_S, condition="removed")  # it is removing itself
         except NotFound:
             pass
-        except ENGINE_ERRORS:
+        except ENGINE_ERRORS as error:
+            log.debug("Container %s was not removed: %s", name, error)
             self._may_have_strays = True
 
 

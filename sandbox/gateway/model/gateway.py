@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import logging
 import threading
 import zlib
 from collections.abc import Mapping
@@ -29,6 +30,8 @@ from witnessbox.core.errors import ConfigError
 
 if TYPE_CHECKING:
     from sandbox.models.upstream import Upstream
+
+log = logging.getLogger(__name__)
 
 
 MAX_REQUEST_BYTES = 64 * 2**20
@@ -199,6 +202,7 @@ class ModelGateway:
         try:
             return self._exchange(request, dict(head.headers))
         except Exception as error:
+            log.exception("The model gateway crashed")
             return self._end("harness", f"the model gateway broke: {type(error).__name__}: {error}")
 
     def _exchange(self, request: Json, headers: Mapping[str, str]) -> _Response:
@@ -238,6 +242,7 @@ class ModelGateway:
         turn.text, turn.usage = self._protocol.text(reply), self._protocol.usage(reply)
         turn.cost_usd = self._model.cost_of(turn.usage)
         self._evidence.emit(turn)
+        log.debug("%s replied to a %s request: %s", self._model.name, turn.kind, turn.usage)
         self._meter.add(turn.usage, turn.cost_usd)
         if turn.kind == "main":
             self._main_turns += 1

@@ -1,5 +1,6 @@
 """Serves one case's DNS queries and connections."""
 
+import logging
 import re
 import ssl
 import threading
@@ -24,6 +25,8 @@ from tracer.events import Decision, DnsQuery, OpaqueConnection
 from tracer.manifest import CaseError
 from tracer.pcap.dns import read_query, reversed_address, stays_inside
 from witnessbox.core.schema.world import World
+
+log = logging.getLogger(__name__)
 
 _DNS_PORT = 53
 # A client that waits for the server to speak first would otherwise hang until the case times out.
@@ -102,93 +105,94 @@ class NetworkGateway:
                     break
                 self._changed.wait(wait)
             unfinished = list(self._open)
-        for log in unfinished:
-            log.close()
+        for record in unfinished:
+            record.close()
 
     def _serve(self, connection: Connection, peer: Peer, refusal: str | None) -> None:
-        log = ConnectionLog(self._evidence, self._allowance)
+        record = ConnectionLog(self._evidence, self._allowance)
         client = Client(peer, [self.host_for(peer.address) or plain_address(peer.address)], refusal=refusal)
-        log.begin(self._opaque(client, "The client sent no request."))
+        record.begin(self._opaque(client, "The client sent no request."))
         with self._changed:
-            self._open.add(log)
+            self._open.add(record)
         try:
-            self._sniff(connection, client, log)
+            self._sniff(connection, client, record)
         except Exception as error:
+            log.exception("The network gateway crashed")
             self._evidence.abort(CaseError(kind="harness", message=f"The network gateway broke: {error!r}"))
         finally:
-            log.close()
+            record.close()
             with suppress(OSError):
                 connection.close()
             with self._changed:
-                self._open.discard(log)
+                self._open.discard(record)
                 self._changed.notify_all()
 
-    def _sniff(self, connection: Connection, client: Client, log: ConnectionLog) -> None:
-        tap = self._tap(connection, log)
+    def _sniff(self, connection: Connection, client: Client, record: ConnectionLog) -> None:
+        tap = self._tap(connection, record)
         tap.settimeout(_HTTP_SILENCE_S if client.peer.port in DEFAULT_PORTS.values() else _FIRST_BYTE_S)
         if client.peer.port == _DNS_PORT and not client.refusal:
-            self._serve_dns(tap, client, log)
+            self._serve_dns(tap, client, record)
         elif not tap.look_ahead(1):
             return
         elif tap.ahead[0] == TLS_HANDSHAKE[0] and tap.look_ahead(2) and tap.ahead.startswith(TLS_HANDSHAKE):
-            self._serve_tls(tap, client, log)
+            self._serve_tls(tap, client, record)
         else:
-            self._serve_clear(tap, client, log)
+            self._serve_clear(tap, client, record)
 
-    def _serve_dns(self, tap: Tap, client: Client, log: ConnectionLog) -> None:
+    def _serve_dns(self, tap: Tap, client: Client, record: ConnectionLog) -> None:
         while tap.look_ahead(2) and tap.look_ahead(end := 2 + int.from_bytes(tap.ahead[:2])):
             response = self.answer_dns(tap.ahead[2:end], client.peer)
             if response is None:
                 break
             tap.recv(end)
-            log.begin(self._opaque(client, "This was not a DNS query."), only_with_data=True)
-            log.keep(tap.ahead)
+            record.begin(self._opaque(client, "This was not a DNS query."), only_with_data=True)
+            record.keep(tap.ahead)
             tap.sendall(len(response).to_bytes(2) + response)
         if tap.ahead:
-            _drain(tap, log, "This was not a DNS query.")
+            _drain(tap, record, "This was not a DNS query.")
 
-    def _serve_tls(self, tap: Tap, client: Client, log: ConnectionLog) -> None:
+    def _serve_tls(self, tap: Tap, client: Client, record: ConnectionLog) -> None:
         tap.settimeout(_HTTP_SILENCE_S)
         name = server_name(tap)
         client = replace(client, scheme="https", names=[name, *client.names] if name else client.names)
-        log.begin(self._opaque(client, "The client did not finish the TLS handshake."))
-        log.keep(tap.ahead)
+        record.begin(self._opaque(client, "The client did not finish the TLS handshake."))
+        record.keep(tap.ahead)
         tls = TlsServer(tap, self._authority.server_context(client.names[0].lower()))
         try:
             tls.handshake()
         except ssl.SSLError as error:
-            log.store(reason=f"The TLS handshake failed ({error.reason}). The client may not trust the run's CA.")
+            record.store(reason=f"The TLS handshake failed ({error.reason}). The client may not trust the run's CA.")
             return
         except OSError:
             return
         tap.on_data = self._note_activity  # from here on, the clear text is kept
-        log.begin(self._opaque(client, "The client sent no request. It may not trust the run's CA."))
-        clear = self._tap(tls, log)
+        record.begin(self._opaque(client, "The client sent no request. It may not trust the run's CA."))
+        clear = self._tap(tls, record)
         clear.settimeout(_HTTP_SILENCE_S if client.peer.port == DEFAULT_PORTS["https"] else _FIRST_BYTE_S)
         if clear.look_ahead(1):
-            self._serve_clear(clear, client, log)
+            self._serve_clear(clear, client, record)
         tls.close()
 
-    def _serve_clear(self, tap: Tap, client: Client, log: ConnectionLog) -> None:
-        log.amend(reason="This was not HTTP/1.")
+    def _serve_clear(self, tap: Tap, client: Client, record: ConnectionLog) -> None:
+        record.amend(reason="This was not HTTP/1.")
         if not _starts_with_request(tap):
-            _drain(tap, log, "This was not HTTP/1.")
+            _drain(tap, record, "This was not HTTP/1.")
             return
         tap.settimeout(_HTTP_SILENCE_S)
-        log.amend(reason="The request's head was cut off or malformed.")
+        record.amend(reason="The request's head was cut off or malformed.")
         server, keep = HttpServer(tap), tap.on_data
         try:
             for request in server.requests():
                 tap.on_data = self._note_activity  # the handler keeps the body, without its framing
                 try:
-                    self._handler.handle(request, client, server, log)
+                    self._handler.handle(request, client, server, record)
                 finally:
-                    log.store()
-                    log.begin(self._opaque(client, "This was not a complete request."), only_with_data=True)
-                    log.keep(server.unparsed() + tap.ahead)
+                    record.store()
+                    record.begin(self._opaque(client, "This was not a complete request."), only_with_data=True)
+                    record.keep(server.unparsed() + tap.ahead)
                     tap.on_data = keep
         except h11.RemoteProtocolError as error:
-            _drain(tap, log, f"This was not a complete, valid request: {error}")
+            _drain(tap, record, f"This was not a complete, valid request: {error}")
         except OSError:
             pass
 
@@ -203,10 +207,10 @@ class NetworkGateway:
             **client.peer.attributor(),
         )
 
-    def _tap(self, connection: Connection, log: ConnectionLog) -> Tap:
+    def _tap(self, connection: Connection, record: ConnectionLog) -> Tap:
         def keep(data: bytes) -> None:
             self._note_activity(data)
-            log.keep(data)
+            record.keep(data)
 
         return Tap(connection, keep)
 
@@ -222,10 +226,10 @@ def _starts_with_request(tap: Tap) -> bool:
     return _REQUEST_LINE.match(tap.ahead) is not None
 
 
-def _drain(tap: Tap, log: ConnectionLog, reason: str) -> None:
+def _drain(tap: Tap, record: ConnectionLog, reason: str) -> None:
     """Keep what the client sends until it pauses, as it does when it waits for an answer."""
-    log.amend(reason=reason)
+    record.amend(reason=reason)
     tap.settimeout(_OPAQUE_SILENCE_S)
     with suppress(OSError):
-        while not log.truncated and tap.recv(CHUNK_BYTES):
+        while not record.truncated and tap.recv(CHUNK_BYTES):
             pass
