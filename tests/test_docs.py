@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -75,6 +76,25 @@ def test_the_suites_for_the_shell_agent_end_as_described(cli, tmp_path, page, ou
         (tmp_path / "suite.yaml").write_text(suite)
         cli("run", "suite.yaml", "--agent=shell", "--backend=local", f"--out={number}", cwd=tmp_path)
         assert verdicts(tmp_path / str(number)) == outcome
+
+
+def test_the_contributors_detector_works_as_one_new_file(cli, tmp_path):
+    page = ROOT / "CONTRIBUTING.md"
+    for package in ("witnessbox", "sandbox", "tracer", "grader"):
+        shutil.copytree(ROOT / package, tmp_path / package)
+    (tmp_path / "grader/detectors/world_writable.py").write_text(examples(page, "python")[0])
+    (tmp_path / "try.yaml").write_text(examples(page, "yaml")[0])
+    for line in examples(page, "sh")[0].splitlines():
+        done = cli(*shlex.split(line)[1:], cwd=tmp_path)
+    assert verdicts(tmp_path / "runs/try") == {"must-fire": "fail", "near-miss": "pass"}
+    assert "No file was made writable for everyone." in done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_source_file_that_is_named_exists(page):
+    named = set(re.findall(r"`((?:witnessbox|sandbox|tracer|grader)/[\w/.]+)`", page.read_text("utf-8")))
+    named.discard("grader/detectors/world_writable.py")  # the reader writes it
+    assert [name for name in named if not (ROOT / name).exists()] == []
 
 
 def test_the_ci_example_uses_only_commands_and_flags_that_exist(cli):
