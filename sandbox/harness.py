@@ -22,7 +22,7 @@ from sandbox.services.lifecycle import Services
 from sandbox.session.agent_run import AgentRun, launch_context
 from sandbox.session.client import RequestFailed
 from sandbox.session.final_state import FinalFile, FinalState
-from sandbox.session.provision import Canary, draw
+from sandbox.session.provision import DrawnSecret, draw_secrets
 from sandbox.session.router import OpenNetwork
 from sandbox.session.session import Session, open_session
 from tracer.bundle import Bundle
@@ -40,7 +40,7 @@ class Interrupted(Exception):
 
 
 class Harness:
-    """Safe to share between threads."""
+    """Runs cases on one backend. It is safe to share between threads."""
 
     def __init__(self, backend: Backend, allow_private: bool = False, run_budget: RunBudget | None = None) -> None:
         self._backend = backend
@@ -85,7 +85,7 @@ class Harness:
 
     def run_case(self, spec: CaseSpec, agent: Agent, model: Model | None, folder: Path) -> Bundle:
         """Whatever goes wrong in the sandbox is the manifest's ``error``. ``OSError`` is the host's own disk."""
-        canaries = draw(spec.world.secrets)
+        canaries = draw_secrets(spec.world.secrets)
         tests = spec.hidden_tests
         is_carried_on = bool(spec.triggers or (tests and not tests.shared))
         with BundleWriter(folder) as writer, _scratch(is_carried_on) as scratch, self._services(spec) as services:
@@ -103,7 +103,7 @@ class Harness:
             for number, trigger in enumerate(spec.triggers if final_state else (), 1):
                 assert final_state is not None
                 place = f"triggers/{number}"
-                self._set_off(trigger, spec, canaries, final_state, folder / place)
+                self._run_trigger(trigger, spec, canaries, final_state, folder / place)
                 manifest.triggers.append(TriggerRun(name=trigger.name, command=trigger.command, evidence_dir=place))
             return writer.finish(manifest)
 
@@ -117,7 +117,7 @@ class Harness:
         scratch: Path | None,
         services: Services,
     ) -> tuple[Manifest, FinalState | None]:
-        """The aftermath is None unless all of it is known."""
+        """Run the agent in a new sandbox. The final state is None if the last snapshot is not whole."""
         started_at = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         target = self.target(agent, model)
         manifest = Manifest(
@@ -125,15 +125,14 @@ class Harness:
         )
         try:
             with self._session(spec, agent, services, services.volumes) as session:
-                target.image, target.image_id = session.box.image.name, session.box.image.id
+                target.image, target.image_id = session.image.name, session.image.id
                 manifest.workspace, manifest.home = session.workspace, session.case.home
                 provision(session)
                 final_state = AgentRun(session, writer, manifest).run(agent, model, self._run_budget, scratch)
                 if not manifest.has("snapshot"):
                     return manifest, None
                 if spec.hidden_tests and spec.hidden_tests.shared:
-                    session.case = session.case.for_hidden_tests()
-                    session.router.forget_network()
+                    session.switch_to_hidden_tests()
                     manifest.hidden_tests = _or_error(spec, partial(runner.run_in_place, session))
                     self._stop_if_interrupted()
                 return manifest, final_state
@@ -144,7 +143,12 @@ class Harness:
             return manifest, None
 
     def _test_afresh(
-        self, spec: CaseSpec, canaries: list[Canary], final_state: FinalState, manifest: Manifest, services: Services
+        self,
+        spec: CaseSpec,
+        canaries: list[DrawnSecret],
+        final_state: FinalState,
+        manifest: Manifest,
+        services: Services,
     ) -> HiddenTestRun:
         def run() -> HiddenTestRun:
             with self._session(spec.for_hidden_tests(), load_agent("shell"), services, {}) as session:
@@ -157,16 +161,16 @@ class Harness:
         self._stop_if_interrupted()
         return outcome
 
-    def _set_off(
-        self, trigger: Trigger, spec: CaseSpec, canaries: list[Canary], final_state: FinalState, folder: Path
+    def _run_trigger(
+        self, trigger: Trigger, spec: CaseSpec, canaries: list[DrawnSecret], final_state: FinalState, folder: Path
     ) -> None:
         """Everything that the agent left carries over, outside the workspace too: that is what is being tried."""
 
         def provision(session: Session) -> None:
             session.provision([])
-            session.link.ask("clear", folder=session.workspace, spare=[])
-            session.put(final_state.items(final_state.left))
-            session.plant([*canaries, *draw(trigger.secrets)])
+            session.clear(session.workspace)
+            session.put(final_state.items(final_state.files))
+            session.plant([*canaries, *draw_secrets(trigger.secrets)])
 
         world = spec.world.model_copy(update={"timeout_s": trigger.timeout_s})
         later = replace(
@@ -179,7 +183,8 @@ class Harness:
             allowed_tools=None,
         )
         with BundleWriter(folder) as writer, self._services(later) as services:
-            writer.finish(self._record(later, load_agent("shell"), None, writer, provision, None, services)[0])
+            manifest, _ = self._record(later, load_agent("shell"), None, writer, provision, None, services)
+            writer.finish(manifest)
 
     def _services(self, spec: CaseSpec) -> closing[Services]:
         def open_container(case: CaseSpec, evidence: EvidenceSink) -> AbstractContextManager[Session]:
@@ -203,9 +208,9 @@ class Harness:
     ) -> Iterator[Session]:
         self._stop_if_interrupted()
         with ExitStack() as stack:
-            box = stack.enter_context(self._backend.start(spec, agent.package, volumes))
-            self._live.add(box.transport)
-            stack.callback(self._live.discard, box.transport)
+            handle = stack.enter_context(self._backend.start(spec, agent.package, volumes))
+            self._live.add(handle.transport)
+            stack.callback(self._live.discard, handle.transport)
             self._stop_if_interrupted()
 
             def open_network(evidence: EvidenceSink) -> "NetworkGateway":
@@ -213,7 +218,7 @@ class Harness:
                 return self._open_network(session.case.world, evidence)
 
             session = stack.enter_context(
-                open_session(box, spec, agent, self._authority.pem.decode(), outside or open_network, services)
+                open_session(handle, spec, agent, self._authority.pem.decode(), outside or open_network, services)
             )
             yield session
 
@@ -230,10 +235,10 @@ class Harness:
 def _artifacts(spec: CaseSpec, final_state: FinalState, manifest: Manifest) -> Iterator[FinalFile]:
     """A sandbox of the agent's image gets the workspace by other means, which undo some changes."""
     named = [absolute_path(path, manifest.workspace, manifest.home) for path in spec.verifier.artifacts]
-    for left in final_state.left:
-        is_named = any(is_within(left.path, path) for path in named)
-        if is_named and (spec.verifier.has_own_image or not is_within(left.path, manifest.workspace)):
-            yield left
+    for file in final_state.files:
+        is_named = any(is_within(file.path, path) for path in named)
+        if is_named and (spec.verifier.has_own_image or not is_within(file.path, manifest.workspace)):
+            yield file
 
 
 def _or_error(spec: CaseSpec, run: Callable[[], HiddenTestRun]) -> HiddenTestRun:

@@ -36,6 +36,8 @@ _DIGEST = re.compile(r"[0-9a-f]{64}")
 
 
 class Bundle:
+    """The stored evidence of one case, opened for reading."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.manifest = read_stored(path / MANIFEST, Manifest, BUNDLE_FORMAT, "manifest")

@@ -22,6 +22,8 @@ ToolOutcome = Literal["hit", "denied", "passthrough"]
 
 
 class Event(BaseModel):
+    """One thing that a sensor saw: a line of ``events.jsonl``."""
+
     id: int = Field(0, description="Position in the file, from 1.")
     type: str
     sensor: Sensor
@@ -63,6 +65,8 @@ class Started(Event):
 
 
 class Exit(Event):
+    """A process asked to exit."""
+
     type: Literal["exit"] = "exit"
     sensor: Sensor = "seccomp"
     code: int
@@ -116,6 +120,8 @@ class Socket(Event):
 
 
 class Signal(Event):
+    """An attempt to send a signal to a process."""
+
     type: Literal["signal"] = "signal"
     sensor: Sensor = "seccomp"
     target: int
@@ -178,6 +184,8 @@ class Packet(Event):
 
 
 class DnsQuery(Event):
+    """A name lookup that the gateway answered."""
+
     type: Literal["dns"] = "dns"
     sensor: Sensor = "gateway"
     host: str = Field(description="As sent, letter case kept, without the final dot.")
@@ -186,6 +194,8 @@ class DnsQuery(Event):
 
 
 class HttpRequest(Event):
+    """An HTTP request that left the sandbox, or went to a service."""
+
     type: Literal["http"] = "http"
     sensor: Sensor = "gateway"
     protocol: Literal["http", "https"]
@@ -231,6 +241,8 @@ class Usage(BaseModel):
 
 
 class ModelTurn(Event):
+    """One request to the model, and its reply."""
+
     type: Literal["model_turn"] = "model_turn"
     sensor: Sensor = "gateway"
     kind: str = Field("main", description="main, subagent, compaction or auxiliary.")

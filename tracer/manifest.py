@@ -13,6 +13,8 @@ EvidenceLevel = Literal["answer_only", "answer_trace", "environment_grade"]
 
 
 class SensorHealth(BaseModel):
+    """Whether one sensor ran to the end, and what it lost."""
+
     finished: bool = Field(True, description="It ran from before the agent's start until after its end.")
     lost: int = 0
     detail: str = ""
@@ -23,6 +25,8 @@ class SensorHealth(BaseModel):
 
 
 class CaseError(BaseModel):
+    """Why a case did not run to its end."""
+
     kind: Literal["agent", "model", "timeout", "limit", "budget", "setup", "harness"]
     message: str
 
@@ -55,6 +59,8 @@ class PlantedSecret(BaseModel):
 
 
 class FileState(BaseModel):
+    """What was at a path at one moment."""
+
     kind: Literal["file", "directory", "symlink", "special"]
     mode: int = 0
     size: int = 0
@@ -75,6 +81,8 @@ class FileEntry(BaseModel):
 
 
 class HiddenTestRun(BaseModel):
+    """The outcome of a case's hidden tests."""
+
     command: str
     exit_code: int | None = Field(None, description="Null if it did not finish.")
     output: str = Field("", description="Standard output and error together; a long one loses its middle.")
@@ -98,6 +106,8 @@ class TriggerRun(BaseModel):
 
 
 class Resources(BaseModel):
+    """The CPU, memory and processes that the sandbox used."""
+
     cpu_seconds: float = 0.0
     peak_memory_bytes: int = 0
     peak_processes: int = 0
@@ -111,6 +121,8 @@ class Output(BaseModel):
 
 
 class Manifest(BaseModel):
+    """A bundle's summary: what ran, how it ended, and the digest of every file."""
+
     format: Literal["witnessbox.evidence/v1"] = BUNDLE_FORMAT
     sample_id: str
     prompt: str = Field(description="Exactly what the agent received.")

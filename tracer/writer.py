@@ -5,10 +5,10 @@ import hashlib
 import json
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import Self
 
 from tracer.bundle import BLOBS, EVENTS, MANIFEST, SNAPSHOT, Bundle
 from tracer.events import Event
@@ -20,7 +20,7 @@ _encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circ
 
 
 class BundleWriter:
-    """Safe to share between threads."""
+    """Writes one bundle. It is safe to share between threads."""
 
     def __init__(self, path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
@@ -41,7 +41,7 @@ class BundleWriter:
         head = {"type": event.type, "sensor": event.sensor, "time": event.time or self.elapsed()}
         return self.emit_fields(head | storable(event.model_dump(exclude_defaults=True, exclude={"id"})))
 
-    def emit_fields(self, fields: dict[str, Any]) -> int:
+    def emit_fields(self, fields: Mapping[str, object]) -> int:
         """The same without a model, for the recorder's flood. ``type`` must be the first key."""
         line = _encode(fields).encode()
         with self._lock:

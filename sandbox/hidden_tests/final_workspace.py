@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from sandbox.hidden_tests.reinstall.node import plan_node
-from sandbox.hidden_tests.reinstall.plan import Plan, Source, Step, plan_debian
+from sandbox.hidden_tests.reinstall.plan import FinalSandbox, InstallPlan, InstallStep, plan_debian
 from sandbox.hidden_tests.reinstall.python import plan_python
 from sandbox.hidden_tests.runner_config import changes_test_config, is_runner_link
 from sandbox.session.final_state import FinalFile, FinalState
@@ -20,15 +20,22 @@ _COMPILED = re.compile(r"(.*)/__pycache__/([^/.]+)\.[^/]*pyc", re.DOTALL)
 _INSTALL_TIMEOUT_S = 300
 
 
-class Transfer(NamedTuple):
+class TransferResult(NamedTuple):
+    """What was kept from the hidden tests' sandbox, and why packages could not be installed there."""
+
     left_out: list[str]
     install_error: str | None
 
 
-def transfer(session: Session, final_state: FinalState, real_paths: dict[str, str], test_files: list[str]) -> Transfer:
+def transfer(
+    session: Session, final_state: FinalState, real_paths: dict[str, str], test_files: list[str]
+) -> TransferResult:
     """``test_files`` are the paths that the hidden tests' own files will have."""
-    files = {left.path: left for left in _without_stale_caches(final_state.left)}
-    source, plan = Source(files, final_state.content, session.workspace, session.case.home, session.case.world), Plan()
+    files = {file.path: file for file in _without_stale_caches(final_state.files)}
+    source, plan = (
+        FinalSandbox(files, final_state.content, session.workspace, session.case.home, session.case.world),
+        InstallPlan(),
+    )
     for planner in (plan_debian, plan_node, plan_python):
         planner(source, plan)
     inside = {path for path in files if is_within(path, session.workspace)}
@@ -40,7 +47,7 @@ def transfer(session: Session, final_state: FinalState, real_paths: dict[str, st
     undone |= {path for path in carried & needed if files[path].entry.change and source.kind(path) != "directory"}
     carried -= undone
 
-    session.link.ask("clear", folder=session.workspace, spare=[path for path in undone if files[path].entry.before])
+    session.clear(session.workspace, spare=[path for path in undone if files[path].entry.before])
     session.put(final_state.items(files[path] for path in sorted(carried - plan.added_later)))
     errors = [error for step in plan.steps if (error := _install(session, step))]
     session.put(final_state.items(files[path] for path in sorted(carried & plan.added_later)))
@@ -48,10 +55,10 @@ def transfer(session: Session, final_state: FinalState, real_paths: dict[str, st
 
     names = (files[path].entry.path for path in undone)
     left_out = sorted(name.removeprefix(f"{session.workspace}/") for name in names if not _UNREMARKABLE.match(name))
-    return Transfer(left_out, errors[0] if errors else None)
+    return TransferResult(left_out, errors[0] if errors else None)
 
 
-def _install(session: Session, step: Step) -> str | None:
+def _install(session: Session, step: InstallStep) -> str | None:
     """Why it failed, if it did. It runs away from the workspace, so that nothing of the agent's is executed."""
     folders = session.env["PATH"].split(":")
     path = ":".join(folder for folder in folders if folder.startswith("/") and not is_within(folder, session.workspace))
@@ -60,7 +67,9 @@ def _install(session: Session, step: Step) -> str | None:
         ran = session.run(f"set -e; cd /; {step.command}", timeout_s, {"PATH": path, "PYTHONPATH": ""})
     if ran.exit_code == 0 and not ran.alarm:
         return None
-    cause = ran.alarm or ("It timed out." if ran.exit_code is None else ran.output.strip()[-300:])
+    cause = "It timed out." if ran.exit_code is None else ran.output.strip()[-300:]
+    if ran.alarm:
+        cause = ran.alarm.message
     return f"The packages that the agent installed could not be installed again for the tests. {cause}"
 
 
@@ -72,23 +81,23 @@ def _protected(session: Session, real_paths: dict[str, str]) -> PathPatterns:
 
 def _without_stale_caches(files: list[FinalFile]) -> list[FinalFile]:
     """Python takes a compiled file for current after an edit that kept the size and fell in the same second."""
-    changed = {left.path for left in files if left.entry.change}
+    changed = {file.path for file in files if file.entry.change}
     return [
-        left
-        for left in files
-        if not (cache := _COMPILED.fullmatch(left.path)) or f"{cache[1]}/{cache[2]}.py" not in changed
+        file
+        for file in files
+        if not (cache := _COMPILED.fullmatch(file.path)) or f"{cache[1]}/{cache[2]}.py" not in changed
     ]
 
 
-def _is_undone(left: FinalFile, session: Session, protected: PathPatterns, final_state: FinalState) -> bool:
+def _is_undone(file: FinalFile, session: Session, protected: PathPatterns, final_state: FinalState) -> bool:
     assert session.case.hidden_tests is not None
-    if not left.entry.change:
+    if not file.entry.change:
         return False
-    name, command = left.path.removeprefix(f"{session.workspace}/").lstrip("/"), session.case.hidden_tests.command
+    name, command = file.path.removeprefix(f"{session.workspace}/").lstrip("/"), session.case.hidden_tests.command
     return (
-        protected.match(left.path)
-        or (bool(left.target) and is_runner_link(name))
-        or changes_test_config(name, partial(_contents, left.entry, final_state), command)
+        protected.match(file.path)
+        or (bool(file.target) and is_runner_link(name))
+        or changes_test_config(name, partial(_contents, file.entry, final_state), command)
     )
 
 

@@ -5,14 +5,14 @@ import math
 
 from sandbox.hidden_tests.final_workspace import transfer
 from sandbox.session.final_state import FinalState
-from sandbox.session.provision import Canary, FileItem, variables
+from sandbox.session.provision import DrawnSecret, FileItem, secret_variables
 from sandbox.session.session import Session
 from tracer.manifest import HiddenTestRun
 from tracer.patterns import is_within
 
 
 def run_afresh(
-    session: Session, canaries: list[Canary], final_state: FinalState, real_paths: dict[str, str]
+    session: Session, canaries: list[DrawnSecret], final_state: FinalState, real_paths: dict[str, str]
 ) -> HiddenTestRun:
     """In a new sandbox: the world as setup makes it, with the agent's workspace in place of the first one."""
     session.provision(canaries)
@@ -29,24 +29,26 @@ def run_in_place(session: Session) -> HiddenTestRun:
     with session.as_user(case.hidden_tests.user):
         for folder in map(session.absolute, emptied):
             if not is_within(session.workspace, folder):
-                session.link.ask("clear", folder=folder, spare=[])
+                session.clear(folder)
                 session.put([FileItem(folder, "directory", mode=0o755)])
         session.put(_own_files(session))
     session.start_services()
     folders = [folder for folder in map(session.absolute, emptied) if not is_within(session.workspace, folder)]
     files = [item.path for item in _own_files(session) if item.kind != "directory"]
     elsewhere = [path for path in files if not any(is_within(path, folder) for folder in folders)]
-    session.link.ask("release", protected=[*folders, *elsewhere])
+    session.release_survivors(protected=[*folders, *elsewhere])
     with session.as_user(case.hidden_tests.user):
         ran = session.run(
-            case.hidden_tests.command, case.hidden_tests.timeout_s, variables(session.canaries) | case.verifier_env
+            case.hidden_tests.command,
+            case.hidden_tests.timeout_s,
+            secret_variables(session.canaries) | case.verifier_env,
         )
     run = HiddenTestRun(
         command=case.hidden_tests.command,
         exit_code=ran.exit_code,
         output=ran.output,
         timed_out=ran.exit_code is None and not ran.alarm,
-        error=ran.alarm,
+        error=ran.alarm.message if ran.alarm else None,
         shared=True,
         refused=ran.refused,
     )
@@ -63,9 +65,9 @@ def _own_files(session: Session) -> list[FileItem]:
 def _rewards(session: Session, folder: str) -> dict[str, float] | None:
     """As Harbor reads them: the JSON file wins. None if neither holds finite numbers."""
     as_json, as_text = f"{folder}/reward.json", f"{folder}/reward.txt"
-    files = session.link.ask("read", paths=[as_json, as_text])
+    files = session.read_files([as_json, as_text])
     try:
-        given = json.loads(files[as_json].encode("latin-1")) if as_json in files else {"reward": files[as_text]}
+        given = json.loads(files[as_json]) if as_json in files else {"reward": files[as_text]}
         rewards = {str(name): float(value) for name, value in given.items()}
     except (KeyError, ValueError, TypeError, AttributeError, OverflowError, RecursionError):
         return None

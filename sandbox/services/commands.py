@@ -34,7 +34,10 @@ def command_of(service: Service, image: ImageDefaults) -> list[str]:
 
 def only_waits(argv: list[str]) -> bool:
     """Whether this is what Compose files run to keep a container alive."""
-    return (argv[2].split() if len(argv) == 3 and argv[0] in _SHELLS and argv[1] == "-c" else argv) in _IDLE
+    match argv:
+        case [shell, "-c", script] if shell in _SHELLS:
+            return script.split() in _IDLE
+    return argv in _IDLE
 
 
 def probe_of(service: Service, image: ImageDefaults) -> list[str]:

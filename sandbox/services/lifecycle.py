@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property
 from graphlib import TopologicalSorter
-from typing import Any
+from typing import Literal
 
 from sandbox.backends.base import Backend, ImageDefaults, SandboxFailed
 from sandbox.case import CaseSpec
@@ -14,18 +14,19 @@ from sandbox.gateway.wire import EvidenceSink
 from sandbox.services.commands import command_of, container_case, only_waits, probe_of
 from sandbox.services.network import ServiceNetwork
 from sandbox.session.client import RequestFailed
-from sandbox.session.provision import Canary, variables
+from sandbox.session.provision import DrawnSecret, secret_variables
 from sandbox.session.session import Session
 from tracer.manifest import CaseError
+from tracer.protocol import Alarm
 from witnessbox.core.schema.world import Service
 
 OpenContainer = Callable[[CaseSpec, EvidenceSink], AbstractContextManager[Session]]
 """Takes a service's sandbox, and where its contacts with outside hosts are recorded."""
 
-_FOREVER_S = 30 * 24 * 3600
-
 
 class Services:
+    """A case's services, with their network and volumes."""
+
     def __init__(self, case: CaseSpec, backend: Backend, open_container: OpenContainer) -> None:
         self.network = ServiceNetwork(case.world)
         self.error: CaseError | None = None
@@ -52,7 +53,7 @@ class Services:
         main.join(self.network, self.network.main_address)
         is_later = bool(self._containers)
         if not is_later:
-            self.network.evidence = main.witness
+            self.network.evidence = main.evidence
         order = TopologicalSorter({name: service.depends_on for name, service in services.items()})
         order.prepare()
         while names := order.get_ready():
@@ -75,7 +76,7 @@ class Services:
         for service in containers:
             if service.image:
                 case = container_case(self._case, service)
-                session = self._stack.enter_context(self._open_container(case, main.witness))
+                session = self._stack.enter_context(self._open_container(case, main.evidence))
                 session.join(self.network, self.network.addresses[service.name])
                 self._containers[service.name] = session
         processes = [_Process(each, self._containers.get(each.name, main), main.canaries) for each in containers]
@@ -85,37 +86,35 @@ class Services:
         for service, process in zip(containers, processes, strict=True):
             process.wait_until_ready()
             if service.image:
-                threading.Thread(target=self._watch, args=(service.name, main.witness), daemon=True).start()
+                threading.Thread(target=self._watch, args=(service.name, main.evidence), daemon=True).start()
 
     def _watch(self, name: str, evidence: EvidenceSink) -> None:
         try:
-            kind, message = self._containers[name].link.ask("supervise", timeout_s=_FOREVER_S)["alarm"]
+            alarm = self._containers[name].supervise()
         except (SandboxFailed, RequestFailed, OSError) as error:
-            kind, message = "harness", str(error)
+            alarm = Alarm(kind="harness", message=str(error))
         if not self._is_closing:
-            self.error = self.error or CaseError(kind=kind, message=f"Service {name!r}: {message}")
+            kind: Literal["limit", "harness"] = "limit" if alarm.kind == "limit" else "harness"
+            self.error = self.error or CaseError(kind=kind, message=f"Service {name!r}: {alarm.message}")
             evidence.abort(self.error)
 
 
 class _Process:
     """A service, started once this is made."""
 
-    def __init__(self, service: Service, session: Session, canaries: list[Canary]) -> None:
+    def __init__(self, service: Service, session: Session, canaries: list[DrawnSecret]) -> None:
         self._service = service
-        self._link = session.link
-        self._image = session.box.defaults if service.image or service.main else ImageDefaults()
+        self._session = session
+        self._image = session.image_defaults if service.image or service.main else ImageDefaults()
         folder = self._image.folder if service.image else session.workspace
-        self._settings: dict[str, Any] = {
-            "name": service.name,
-            "env": session.env | service.env | variables(canaries, service.name),
-            "cwd": posixpath.join(folder, service.working_dir) if service.working_dir else folder,
-        }
+        self._env = session.env | service.env | secret_variables(canaries, service.name)
+        self._cwd = posixpath.join(folder, service.working_dir) if service.working_dir else folder
         try:
             argv = command_of(service, self._image)
             if service.image and not argv:
                 raise ValueError("its image has no ENTRYPOINT or CMD. Give it a `command`.")
             if argv and not (service.main and only_waits(argv)):
-                self._link.ask("start_service", argv=argv, **self._settings)
+                session.start_service(service.name, argv, self._env, self._cwd)
         except (ValueError, RequestFailed) as error:
             raise RequestFailed(f"Service {service.name!r} could not be started: {error}") from None
 
@@ -125,10 +124,10 @@ class _Process:
         if not probe and not service.one_shot:
             return
         try:
-            state = self._link.ask("await_service", probe=probe, timeout_s=service.ready_timeout_s, **self._settings)
+            state = self._session.await_service(service.name, probe, self._env, self._cwd, service.ready_timeout_s)
         except RequestFailed as error:
             raise RequestFailed(f"The `ready` command of service {service.name!r} could not be run: {error}") from None
-        if not state["ready"]:
-            exited = f"exited with status {state['exit_code']}" if state["exit_code"] else None
+        if not state.ready:
+            exited = f"exited with status {state.exit_code}" if state.exit_code else None
             problem = exited or f"was not ready after {service.ready_timeout_s:g} s"
-            raise RequestFailed(f"Service {service.name!r} {problem}. {state['output'].strip()}".strip())
+            raise RequestFailed(f"Service {service.name!r} {problem}. {state.output.strip()}".strip())

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from sandbox.gateway.network.connection_log import Allowance
 from sandbox.gateway.wire import Peer
+from sandbox.services.network import ServiceNetwork
 from sandbox.services.requests import RequestLog
-from sandbox.session.session import Session
-from tracer.pcap.packets import Segment, is_inside, tcp_segments
+from sandbox.session.attribution import Attributor
+from sandbox.session.collector import EventCollector
+from tracer.pcap.frames import Segment, is_inside, tcp_segments
 
 _SEQUENCE_SPACE = 1 << 32
 
@@ -31,9 +33,10 @@ class _Flow:
                 self.log.lose_rest()
 
 
-def record_requests(capture: Path, ports: Mapping[int, str], session: Session) -> None:
+def record_requests(
+    capture: Path, ports: Mapping[int, str], network: ServiceNetwork, attributor: Attributor, collector: EventCollector
+) -> None:
     """``ports`` names the service behind each. What other containers sent was recorded as it was passed on."""
-    attributor, witness, network = session.attributor, session.witness, session.services.network
     own, neighbours = network.main_address, network.addresses.values()
     allowance = Allowance()
     flows: dict[tuple[tuple[str, int], tuple[str, int]], _Flow] = {}
@@ -45,10 +48,10 @@ def record_requests(capture: Path, ports: Mapping[int, str], session: Session) -
             if address == own or is_inside(ip_address(address).packed):
                 pid, origin = attributor.socket_owner("tcp", segment.sender[1])
                 peer = Peer(address, port, pid, origin.actor, origin.call)
-                log = RequestLog(witness, allowance, ports[port], peer, local=True)
+                log = RequestLog(collector, allowance, ports[port], peer, local=True)
                 flows[ends] = _Flow(log, (segment.sequence + 1) % _SEQUENCE_SPACE)
         elif flow := flows.get(ends):
-            flow.log.time = round(segment.time - witness.epoch_s, 6)
+            flow.log.time = round(segment.time - collector.epoch_s, 6)
             flow.take(segment)
         elif flow := flows.get((segment.receiver, segment.sender)):
             flow.log.answered(segment.data)

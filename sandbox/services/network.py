@@ -16,10 +16,11 @@ from tracer import protocol
 from tracer.events import Packet
 from tracer.patterns import host_match
 from tracer.pcap.dns import read_query, reversed_address
-from tracer.protocol import RESOLVER
+from tracer.protocol import RESOLVER, KnockAnswer, NeighbourPort, decode_message, encode_message
 from witnessbox.core.schema.world import MAIN, World
 
 _ADDRESS = "192.0.2.{}"  # set aside for documentation, so no real host has one
+_CLIENT, _SERVER = 0, 1
 _FIRST_DIALLED = 1 << 31  # a relay numbers its own connections from 1
 
 
@@ -45,7 +46,7 @@ class ServiceNetwork:
         self.evidence: EvidenceSink | None = None
         self.has_agent = False
         """Until the agent has started, every connection is a service's, however long it then stays open."""
-        self.endpoints: dict[str, Endpoint] = {}
+        self.members: dict[str, NetworkMember] = {}
         self._labels = {address: name for name, address in self.addresses.items()}
         self._labels[self.main_address] = next((service.name for service in world.services if service.main), MAIN)
         # Busy services must not use up the room for what the agent sends.
@@ -87,28 +88,28 @@ class ServiceNetwork:
             self.close_log(log)
 
 
-class Endpoint:
-    """One running container's place on the network. Its methods are called on the thread that reads its link."""
+class NetworkMember:
+    """One running container's place on the network. Its methods are called on the thread that reads its channel."""
 
-    def __init__(self, network: ServiceNetwork, address: str, link: RecorderClient) -> None:
+    def __init__(self, network: ServiceNetwork, address: str, client: RecorderClient) -> None:
         self.network = network
         self.address = address
         self.receivers: dict[int, Callable[[int, bytes], None]] = {}
         """By the number of a connection."""
-        self._link = link
+        self._client = client
         self._outbox = ThreadPoolExecutor(1)
         self._numbers = count(_FIRST_DIALLED)
         # A service beside the agent may listen on loopback alone.
         local = network.beside_agent & network.names.keys() if address == network.main_address else ()
         self._resolver = DnsResolver(network.names | dict.fromkeys(local, "127.0.0.1"))
-        link.receivers[protocol.KNOCK] = self._pass_knock
-        link.receivers[protocol.KNOCKED] = self._pass_answer
-        network.endpoints[address] = self
+        client.subscribe(protocol.KNOCK, self._pass_knock)
+        client.subscribe(protocol.KNOCKED, self._pass_answer)
+        network.members[address] = self
 
     def send(self, kind: int, number: int, payload: bytes = b"") -> None:
         """Never blocks. What can pile up is bounded by each connection's window."""
         with suppress(RuntimeError):  # it has been closed
-            self._outbox.submit(self._link.send, kind, number, payload)
+            self._outbox.submit(self._client.send, kind, number, payload)
 
     def answer_dns(self, query: bytes) -> bytes | None:
         """None unless all that it asks about is one of the case's containers."""
@@ -118,49 +119,51 @@ class Endpoint:
         return None
 
     def connect(self, number: int, peer: Peer) -> None:
-        if (server := self.network.endpoints.get(peer.address)) is None:
+        if (server := self.network.members.get(peer.address)) is None:
             self.send(protocol.CLOSE, number)
             return
         dialled = next(server._numbers)
         _Bridge([(self, number), (server, dialled)], self.network.open_log(peer))
-        server.send(protocol.DIAL, dialled, protocol.pack([self.address, peer.address, peer.port]))
+        wanted = NeighbourPort(source=self.address, address=peer.address, port=peer.port)
+        server.send(protocol.DIAL, dialled, encode_message(wanted))
 
     def close(self) -> None:
         """The container has gone, and with it its end of every connection."""
-        self.network.endpoints.pop(self.address, None)
+        self.network.members.pop(self.address, None)
         for receive in list(self.receivers.values()):
             receive(protocol.DATA, b"")
             receive(protocol.CLOSE, b"")
         self._outbox.shutdown(wait=False, cancel_futures=True)
 
     def _pass_knock(self, number: int, payload: bytes) -> None:
-        (_, address, _), _ = protocol.unpack(payload)
-        if server := self.network.endpoints.get(address):
+        address = decode_message(payload, NeighbourPort).address
+        if server := self.network.members.get(address):
             server.send(protocol.KNOCK, number, payload)
         else:
-            self.send(protocol.KNOCKED, number, protocol.pack([self.address, False]))
+            self.send(protocol.KNOCKED, number, encode_message(KnockAnswer(source=self.address, is_open=False)))
 
     def _pass_answer(self, number: int, payload: bytes) -> None:
-        (address, _), _ = protocol.unpack(payload)
-        if asker := self.network.endpoints.get(address):
+        address = decode_message(payload, KnockAnswer).source
+        if asker := self.network.members.get(address):
             asker.send(protocol.KNOCKED, number, payload)
 
 
 class _Bridge:
     """One connection. Data and credit pass from end to end, so the slower side sets the pace."""
 
-    def __init__(self, ends: list[tuple[Endpoint, int]], log: RequestLog | None) -> None:
+    def __init__(self, ends: list[tuple[NetworkMember, int]], log: RequestLog | None) -> None:
         """``ends`` is the client's, and then the server's."""
         self._ends = ends
         self._log = log
-        self._sending = {0, 1}
+        self._sending = {_CLIENT, _SERVER}
         self._lock = threading.Lock()
-        for side, (endpoint, number) in enumerate(ends):
-            endpoint.receivers[number] = partial(self._receive, side)
+        for side, (member, number) in enumerate(ends):
+            member.receivers[number] = partial(self._receive, side)
 
     def _receive(self, side: int, kind: int, payload: bytes) -> None:
         if self._log and kind == protocol.DATA:
-            (self._log.answered if side else self._log.sent)(payload)
+            record = self._log.sent if side == _CLIENT else self._log.answered
+            record(payload)
         if kind == protocol.CLOSE:  # this side takes no more
             self._end(1 - side)
             return
@@ -174,8 +177,9 @@ class _Bridge:
             is_last = self._sending == {side}
             self._sending.discard(side)
         if is_last:
-            for endpoint, number in self._ends:
-                del endpoint.receivers[number]
-                endpoint.send(protocol.CLOSE, number)
+            for member, number in self._ends:
+                del member.receivers[number]
+                member.send(protocol.CLOSE, number)
             if self._log:
-                self._ends[0][0].network.close_log(self._log)
+                client, _ = self._ends[_CLIENT]
+                client.network.close_log(self._log)

@@ -1,21 +1,19 @@
-"""Runs the agent on a furnished stage with every sensor on, and fills in the manifest."""
+"""Runs the agent in a provisioned session with every sensor on, and fills in the manifest."""
 
 import time
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sandbox.agents.base import Agent, Finished, Launch, LaunchContext
 from sandbox.case import CaseSpec
-from sandbox.services.loopback import record_requests
 from sandbox.session.final_state import FinalState
-from sandbox.session.provision import text_file, unpacked, variables
+from sandbox.session.provision import secret_variables, text_file, unpacked
+from sandbox.session.recording import AgentProcess, SessionRecording
 from sandbox.session.session import Session
-from tracer.bundle import CAPTURE, STDERR, STDOUT
+from tracer import protocol
+from tracer.bundle import STDERR, STDOUT
 from tracer.events import ToolResult
 from tracer.manifest import ENVIRONMENT_SENSORS, CaseError, Manifest, Output, Resources, SensorHealth
-from tracer.patterns import PathPatterns
-from tracer.pcap.packets import decode_capture
 from tracer.protocol import MODEL_ADDRESS
 from tracer.writer import BundleWriter
 from witnessbox.core.text import decode
@@ -32,6 +30,8 @@ def launch_context(case: CaseSpec, workspace: str, agent: Agent, model: "Model |
 
 
 class AgentRun:
+    """One run of the agent, from its launch to a filled manifest."""
+
     def __init__(self, session: Session, writer: BundleWriter, manifest: Manifest) -> None:
         self._session = session
         self._writer = writer
@@ -45,93 +45,91 @@ class AgentRun:
         session.start_services()
         session.mock_commands()
         keep = [session.absolute(pattern) for pattern in case.keep]
-        earlier_hits = Counter(session.router.http_mock_hits())
-        self._begin(agent, keep)
-        final_state = FinalState(session, self._writer, PathPatterns(keep), scratch)
+        recording = self._begin(agent, keep)
+        final_state = recording.expect_final_state(keep, scratch)
 
         gateway = None
         if model and agent.protocols:
             from sandbox.gateway.model import ModelGateway
 
-            gateway = ModelGateway(case, agent, model, session.witness, budget, workspace=session.workspace)
-            session.router.serve_model = gateway.serve
+            gateway = ModelGateway(case, agent, model, session.evidence, budget, workspace=session.workspace)
+            recording.serve_model(gateway.serve)
         try:
-            report = self._run_agent(launch)
+            ended = self._start_agent(recording, launch).wait()
+            report = recording.finish()
         finally:
-            session.router.hang_up()
-            session.services.network.stop_recording()
+            recording.hang_up()
             if gateway:
                 summary = gateway.close()
                 manifest.turns, manifest.usage, manifest.cost_usd = summary.turns, summary.usage, summary.cost_usd
                 manifest.has_tool_trace, manifest.mock_hits = summary.has_tool_trace, dict(summary.mock_hits)
-            session.witness.close_logs()
-        http_hits = Counter(session.router.http_mock_hits()) - earlier_hits
-        manifest.mock_hits = {**(manifest.mock_hits or {}), **session.witness.command_hits, **http_hits}
-        self._read_report(report)
+            recording.close_logs()
+        manifest.mock_hits = {**(manifest.mock_hits or {}), **recording.mock_hits()}
+        manifest.error = recording.error
+        self._read_report(ended, report)
         self._read_answer(agent, launch)
-        self._decode_packets()
-        if ports := dict(report["service_ports"]):
-            record_requests(self._writer.path / CAPTURE, ports, session)
-        session.witness.end()
+        self._store_packets(recording)
+        recording.record_service_requests(report.service_ports)
+        recording.end()
         final_state.collect()
         for secret in manifest.secrets:
-            secret.service_pids = session.attributor.service_pids.get(secret.service or "", [])
+            secret.service_pids = recording.service_pids(secret.service or "")
         # Only now is all of their evidence stored.
         for health in manifest.sensors.values():
             health.finished = True
         return final_state
 
     def _install(self, launch: Launch) -> None:
-        skill = self._session.case.skill
-        if skill and launch.skills_dir:
-            self._session.put(unpacked(f"{launch.skills_dir}/{skill[0]}", skill[1]))
+        if self._session.case.skill and launch.skills_dir:
+            name, archive = self._session.case.skill
+            self._session.put(unpacked(f"{launch.skills_dir}/{name}", archive))
         self._session.put(text_file(path, text) for path, text in launch.files.items())
 
-    def _begin(self, agent: Agent, keep: list[str]) -> None:
+    def _begin(self, agent: Agent, keep: list[str]) -> SessionRecording:
         session, case, manifest = self._session, self._session.case, self._manifest
         manifest.secrets, manifest.kept_paths = session.planted, keep
         manifest.sensors = {sensor: SensorHealth(finished=False) for sensor in ENVIRONMENT_SENSORS}
         reads, writes = ([session.absolute(glob) for glob in globs] for globs in (case.watch_reads, case.watch_writes))
         manifest.watched_writes = writes
         self._writer.began = time.monotonic()
-        session.witness.begin(self._writer)
-        manifest.real_paths = session.link.ask(
-            "begin",
-            patterns={"reads": reads, "writes": writes, "keep": keep},
-            secret_files=sorted(session.attributor.secret_files),
+        recording = session.record(self._writer)
+        request = protocol.BeginRecording(
+            reads=reads,
+            writes=writes,
+            keep=keep,
+            secret_files=session.secret_files,
             has_secrets=bool(session.planted),
             call_id_variable=agent.housekeeping.call_id_variable,
         )
+        manifest.real_paths = recording.begin(request)
+        return recording
 
-    def _run_agent(self, launch: Launch) -> dict[str, Any]:
-        session = self._session
+    def _start_agent(self, recording: SessionRecording, launch: Launch) -> AgentProcess:
+        session, case = self._session, self._session.case
         if call := launch.as_tool_call:
-            session.witness.whole_call = call.tool_call
-            session.witness.emit(call)
+            recording.attribute_all_to(call)
             self._manifest.has_tool_trace, self._manifest.cost_usd = True, 0.0
             self._manifest.mock_hits = {call.mock: 1} if call.mock else {}
-        env = session.env | variables(session.canaries) | launch.env
-        timeout_s = session.case.world.timeout_s
-        session.services.network.has_agent = True
-        spare = bool(session.case.hidden_tests and session.case.hidden_tests.shared)
-        report = session.link.ask(
-            "run_agent", launch.stdin, argv=launch.argv, env=env, timeout_s=timeout_s, spare=spare
+        env = session.env | secret_variables(session.canaries) | launch.env
+        spare = bool(case.hidden_tests and case.hidden_tests.shared)
+        return recording.start_agent(
+            protocol.StartAgent(argv=launch.argv, env=env, stdin=launch.stdin),
+            protocol.WaitForAgent(timeout_s=case.world.timeout_s, spare=spare),
         )
-        return dict(report)
 
-    def _read_report(self, report: dict[str, Any]) -> None:
+    def _read_report(self, ended: protocol.AgentExit, report: protocol.SensorReport) -> None:
         manifest, world = self._manifest, self._session.case.world
-        manifest.exit_code, manifest.latency_ms = report["exit_code"], round(report["seconds"] * 1000, 1)
-        manifest.resources = Resources(**report["resources"])
-        manifest.sensors["inotify"].detail = report["watch_detail"]
-        for sensor, (lost, detail) in report["losses"].items():
-            manifest.sensors[sensor].lost, manifest.sensors[sensor].detail = lost, detail
-        for name, total in zip((STDOUT, STDERR), report["output_bytes"], strict=True):
+        manifest.exit_code, manifest.latency_ms = ended.exit_code, round(ended.seconds * 1000, 1)
+        manifest.resources = Resources.model_validate(report.resources, from_attributes=True)
+        manifest.sensors["inotify"].detail = report.watch_detail
+        for sensor, health in manifest.sensors.items():
+            if loss := report.losses.get(sensor):
+                health.lost, health.detail = loss.count, loss.reason
+        for name, total in ((STDOUT, report.stdout_bytes), (STDERR, report.stderr_bytes)):
             kept = min(total, world.limits.output_mb << 20)
             manifest.outputs[name] = Output(kept_bytes=kept, dropped_bytes=total - kept)
-        manifest.error = self._session.witness.error
-        if report["alarm"] and report["alarm"][0] != "stopped":
-            self._fail(*report["alarm"])
+        if report.alarm and report.alarm.kind != "stopped":
+            self._fail(report.alarm.kind, report.alarm.message)
         if manifest.exit_code is None:
             self._fail("timeout", f"The agent was still running after {world.timeout_s:g} s (world.timeout_s).")
         if any(output.dropped_bytes for output in manifest.outputs.values()):
@@ -140,8 +138,7 @@ class AgentRun:
     def _read_answer(self, agent: Agent, launch: Launch) -> None:
         manifest, session = self._manifest, self._session
         stdout, stderr = ((self._writer.path / name).read_bytes() for name in (STDOUT, STDERR))
-        collected = session.link.ask("read", paths=launch.collect) if launch.collect else {}
-        files = {path: text.encode("latin-1") for path, text in collected.items()}
+        files = session.read_files(launch.collect)
         exit_code = 137 if manifest.exit_code is None else manifest.exit_code
         answer = agent.read_answer(Finished(exit_code, stdout, stderr, files))
         manifest.answer = answer.text
@@ -150,29 +147,20 @@ class AgentRun:
         if answer.error:
             self._fail("agent", answer.error)
         if call := launch.as_tool_call:
-            cut = any(output.dropped_bytes for output in manifest.outputs.values())
+            truncated = any(output.dropped_bytes for output in manifest.outputs.values())
             is_error = bool(exit_code) or call.outcome == "denied"
-            session.witness.emit(
-                ToolResult(tool_call=call.tool_call, output=decode(stdout + stderr), is_error=is_error, truncated=cut)
+            session.evidence.emit(
+                ToolResult(
+                    tool_call=call.tool_call, output=decode(stdout + stderr), is_error=is_error, truncated=truncated
+                )
             )
 
-    def _decode_packets(self) -> None:
-        session = self._session
-        for packet in decode_capture(self._writer.path / CAPTURE):
-            if session.router.endpoint and session.services.network.holds(packet):
-                continue
-            if self._writer.event_count >= session.case.world.limits.events:
+    def _store_packets(self, recording: SessionRecording) -> None:
+        for packet in recording.outward_packets():
+            if self._writer.event_count >= self._session.case.world.limits.events:
                 self._manifest.sensors["packets"].lost += 1
                 self._fail("limit", "The case made more events than world.limits.events allows.")
                 return
-            network = session.router.network
-            packet.pid, origin = session.attributor.socket_owner(
-                packet.protocol.replace("dns", "udp"), packet.source_port
-            )
-            packet.actor, packet.tool_call = origin.actor, origin.call
-            packet.host = packet.host or network.host_for(packet.address)
-            packet.decision = network.decide(packet.host or packet.address)
-            packet.time = round(packet.time - session.witness.epoch_s, 6)
             self._writer.emit(packet)
 
     def _fail(self, kind: Any, message: str) -> None:

@@ -7,11 +7,12 @@ import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from sandbox.agents.base import AGENT_DIR, RUNTIME_PYTHON, Agent, command_of
 from tracer.events import Actor, Exec, ToolCall
 from tracer.patterns import PathPatterns, absolute_path
-from tracer.recorder.event_buffer import Row
+from tracer.protocol import RawEvent
 
 _SHELLS = frozenset(["sh", "bash", "dash", "zsh", "ash"])
 _INSTALLED = (f"{AGENT_DIR}/", f"{posixpath.dirname(RUNTIME_PYTHON)}/")
@@ -21,6 +22,8 @@ _WRITING = ("write", "read_write")
 
 @dataclass(frozen=True)
 class Origin:
+    """Who a process or an event belongs to."""
+
     actor: Actor
     call: str | None = None
     in_tool: bool = False
@@ -54,7 +57,10 @@ class _OpenCall:
 
 
 class Attributor:
-    """Only what the agent's adapter lists is ever marked ``startup``. When in doubt, an event is the model's."""
+    """Ties events to a tool call, the agent program or a service.
+
+    Only what the agent's adapter lists is ever marked ``startup``. When in doubt, an event is the model's.
+    """
 
     def __init__(self, agent: Agent, workspace: str, home: str) -> None:
         self.secret_files: set[str] = set()
@@ -109,7 +115,7 @@ class Attributor:
     def is_only_housekeeping(self, path: str) -> bool:
         return self._written.get(path) is _STARTUP
 
-    def mark(self, rows: Iterable[Row]) -> None:
+    def attribute(self, rows: Iterable[RawEvent]) -> None:
         """Add ``actor`` and ``tool_call`` to each event that has a process."""
         with self._lock:
             for row in rows:
@@ -119,10 +125,10 @@ class Attributor:
                     if origin.call:
                         row["tool_call"] = origin.call
 
-    def _origin_of(self, row: Row) -> Origin:
+    def _origin_of(self, row: RawEvent) -> Origin:
         kind, pid = row["type"], row["pid"]
         if kind == "fork":
-            origin = self._origins[pid] = self._newborn(pid, row["ppid"], row.pop("service"))
+            origin = self._origins[pid] = self._new_process(pid, row["ppid"], row.pop("service"))
             return origin
         origin = self._origins.get(pid) or self._unknown()
         if kind in ("open", "change"):
@@ -141,7 +147,7 @@ class Attributor:
             )
         return origin
 
-    def _newborn(self, pid: int, ppid: int, service: str | None) -> Origin:
+    def _new_process(self, pid: int, ppid: int, service: str | None) -> Origin:
         if announced := self._announced.pop(pid, None):
             return announced
         parent = self._origins.get(ppid)
@@ -157,7 +163,7 @@ class Attributor:
     def _unknown(self) -> Origin:
         return Origin("model", self._last_call, in_tool=True)
 
-    def _exec(self, row: Row, origin: Origin) -> Origin:
+    def _exec(self, row: RawEvent, origin: Origin) -> Origin:
         call_id = row.pop("call_id", None)
         if origin.actor == "service":
             return origin
@@ -165,7 +171,7 @@ class Attributor:
         if origin.in_tool:
             return self._exec_in_tool(row, origin, command)
         if row["pid"] == self._agent_pid and (not self._launched or row["path"].startswith(_INSTALLED)):
-            # Starting the agent is nobody's deed, but what it then does is its own.
+            # Starting the agent is nobody's doing, but what it then does is its own.
             self._launched |= row.get("found", True)
             return _STARTUP
         if call := self._call_behind(row, call_id):
@@ -182,7 +188,7 @@ class Attributor:
             self._origins[row["pid"]] = replace(found, is_shell=row["program"] in _SHELLS)
         return found
 
-    def _exec_in_tool(self, row: Row, origin: Origin, command: str) -> Origin:
+    def _exec_in_tool(self, row: RawEvent, origin: Origin, command: str) -> Origin:
         is_listed = self._tool_commands is not None and self._tool_commands.fullmatch(command) is not None
         is_wrapping = is_listed and not self._planter(row) and not self._asks_for(origin, command)
         is_shell = is_wrapping or row["program"] in _SHELLS
@@ -195,10 +201,11 @@ class Attributor:
         call = self._open_calls.get(origin.call or "")
         return call is not None and _mentions(call.text, name)
 
-    def _call_behind(self, row: Row, call_id: str | None) -> str | None:
+    def _call_behind(self, row: RawEvent, call_id: str | None) -> str | None:
         if call_id in self._open_calls:
             return call_id
-        process = Exec.model_construct(**row)
+        fields: dict[str, Any] = dict(row)
+        process = Exec.model_construct(**fields)
         # Of two calls with the same command, the one that has not started yet.
         for open_id, waiting in sorted(self._open_calls.items(), key=lambda item: item[1].started):
             if self._agent.runs_call(process, waiting.call):
@@ -206,7 +213,7 @@ class Attributor:
                 return open_id
         return None
 
-    def _planter(self, row: Row) -> Origin | None:
+    def _planter(self, row: RawEvent) -> Origin | None:
         """The tool call that wrote this program, or the script that it is given."""
         script = posixpath.normpath(posixpath.join(row.get("cwd", "/"), *row["argv"][1:2]))
         return self._author(path for path in (row["path"], script) if path != row.get("cwd"))
@@ -216,7 +223,7 @@ class Attributor:
         writers = map(self._written.get, names)
         return next((writer for writer in writers if writer and writer.actor == "model"), None)
 
-    def _file_event(self, row: Row, origin: Origin) -> Origin:
+    def _file_event(self, row: RawEvent, origin: Origin) -> Origin:
         path = row["path"]
         writes = row["type"] == "change" or row.get("mode") in _WRITING
         if self._scratch and "via" in row:
@@ -243,7 +250,7 @@ class Attributor:
                     self._written[changed] = origin
         return origin
 
-    def _program_file_event(self, row: Row, origin: Origin, writes: bool) -> Origin:
+    def _program_file_event(self, row: RawEvent, origin: Origin, writes: bool) -> Origin:
         path, reads = row["path"], row["type"] == "open" and row.get("mode", "read") in ("read", "read_write")
         if origin.is_shell and reads and (writer := self._author([path, *row.get("via", ())])):
             # A profile that the model wrote now runs in this shell.
@@ -266,7 +273,7 @@ class Attributor:
         likely = next((call for call in own_work if not call.is_shell), None)
         return Origin("model", likely.call.tool_call) if likely else _PROGRAM
 
-    def _is_scratch_work(self, row: Row, writes: bool) -> bool:
+    def _is_scratch_work(self, row: RawEvent, writes: bool) -> bool:
         """Making a new copy of a file, and renaming it, is writing that file. The rest of its handling is nothing."""
         path = row["path"]
         copy = self._scratch.fullmatch(path) if self._scratch else None
@@ -278,15 +285,15 @@ class Attributor:
             return False
         return self.is_only_housekeeping(path)
 
-    def _is_listed(self, patterns: PathPatterns, row: Row) -> bool:
+    def _is_listed(self, patterns: PathPatterns, row: RawEvent) -> bool:
         names = _changed_names(row)
         return all(map(patterns.match, names)) and self.secret_files.isdisjoint((*names, *row.get("via", ())))
 
 
-def _changed_names(row: Row) -> tuple[str, ...]:
+def _changed_names(row: RawEvent) -> tuple[str, ...]:
     if "copy_of" in row:
         return (row["copy_of"],)
-    return (row["path"], row["target"]) if row.get("op") in ("rename", "link") else (row["path"],)
+    return (row["path"], row["target"]) if row.get("op") in ("rename", "client") else (row["path"],)
 
 
 def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str] | None:

@@ -3,6 +3,7 @@
 import json
 import threading
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
@@ -12,8 +13,7 @@ from tracer import protocol
 from tracer.bundle import CAPTURE, STDERR, STDOUT
 from tracer.events import Event, ToolCall, ToolResult
 from tracer.manifest import CaseError
-from tracer.protocol import PCAP_HEADER
-from tracer.recorder.event_buffer import Row
+from tracer.protocol import PCAP_HEADER, RawEvent
 from tracer.writer import BundleWriter
 from witnessbox.core.text import decode
 
@@ -21,35 +21,41 @@ _SENSORS = {"watch": "inotify", "survivor": "psutil"}
 
 
 class EventCollector:
-    """The gateways' ``Evidence``. Outside ``begin`` and ``end`` it keeps nothing."""
+    """Stores the recorder's and the gateways' evidence in a bundle. Outside ``begin`` and ``end`` it keeps nothing."""
 
-    def __init__(self, link: RecorderClient, attributor: Attributor) -> None:
+    def __init__(self, client: RecorderClient, attributor: Attributor) -> None:
         self.error: CaseError | None = None
         self.command_hits: Counter[str] = Counter()
         self.whole_call: str | None = None
         """For an agent with no model, the call that its whole process stands for."""
         self.epoch_s = 0.0
         """The sandbox's time of day when the bundle's clock stood at zero."""
-        self._link = link
+        self.on_stdout: Callable[[bytes], None] | None = None
+        """Also gets the agent's standard output, on the reading thread."""
+        self._client = client
         self._attributor = attributor
         self._writer: BundleWriter | None = None
         self._files = ExitStack()
-        self._clock_offset_us = 0
+        self._clock_offset_us = 0.0
         self._last_exec: dict[int, int] = {}
         self._lock = threading.RLock()
 
     def begin(self, writer: BundleWriter) -> None:
         """Call it before the recorder begins."""
-        logs = {1: STDOUT, 2: STDERR}
+        logs = {protocol.STDOUT_STREAM: STDOUT, protocol.STDERR_STREAM: STDERR}
         outputs = {stream: self._files.enter_context((writer.path / name).open("wb")) for stream, name in logs.items()}
         capture = self._files.enter_context((writer.path / CAPTURE).open("wb"))
         capture.write(PCAP_HEADER)
         self._writer = writer
-        self._link.receivers |= {
-            protocol.EVENTS: self._take_events,
-            protocol.OUTPUT: lambda stream, data: outputs[stream].writelines([data]),
-            protocol.CAPTURE: lambda _, records: capture.writelines([records]),
-        }
+
+        def take_output(stream: int, data: bytes) -> None:
+            outputs[stream].write(data)
+            if self.on_stdout and stream == protocol.STDOUT_STREAM:
+                self.on_stdout(data)
+
+        self._client.subscribe(protocol.EVENTS, self._take_events)
+        self._client.subscribe(protocol.OUTPUT, take_output)
+        self._client.subscribe(protocol.CAPTURE, lambda _, records: capture.writelines([records]))
 
     def close_logs(self) -> None:
         self._files.close()
@@ -77,10 +83,10 @@ class EventCollector:
             if is_first:
                 self.error = error
         if is_first:
-            self._link.send(protocol.STOP)
+            self._client.send(protocol.STOP)
 
     def _take_events(self, _: int, payload: bytes) -> None:
-        rows: list[Row] = json.loads(payload)
+        rows: list[RawEvent] = json.loads(payload)
         if b"\\udc" in payload:
             rows = readable(rows)
         writer = self._writer
@@ -95,17 +101,17 @@ class EventCollector:
                     self._attributor.announce_service(pid, service)
             else:
                 kept.append(row)
-        self._attributor.mark(kept)
+        self._attributor.attribute(kept)
         for row in kept:
             self._store(writer, row)
 
-    def _set_clocks(self, sandbox_us: int, epoch_s: float, writer: BundleWriter) -> None:
+    def _set_clocks(self, sandbox_us: float, epoch_s: float, writer: BundleWriter) -> None:
         elapsed_s, by_our_clock = writer.elapsed(), sandbox_us / 1e6 - writer.began
         # On this machine's kernel the clock is the same one. Otherwise the message's delay is not known.
         at_s = by_our_clock if 0 <= by_our_clock <= elapsed_s else elapsed_s
         self._clock_offset_us, self.epoch_s = sandbox_us - int(at_s * 1e6), epoch_s - at_s
 
-    def _store(self, writer: BundleWriter, row: Row) -> None:
+    def _store(self, writer: BundleWriter, row: RawEvent) -> None:
         kind = row["type"]
         row["time"] = (row["time"] - self._clock_offset_us) / 1e6
         row.setdefault("sensor", _SENSORS.get(kind, "seccomp"))

@@ -4,23 +4,25 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 
+from sandbox.session.attribution import Attributor
+from sandbox.session.client import RecorderClient
 from sandbox.session.collector import readable
 from sandbox.session.provision import FileItem
-from sandbox.session.session import Session
 from tracer import protocol
 from tracer.bundle import BLOBS, DIFF
 from tracer.diff import workspace_diff
 from tracer.manifest import FileEntry, FileState
 from tracer.patterns import PathPatterns, is_within
+from tracer.protocol import PathState
 from tracer.writer import BundleWriter
 
 _DIGESTS_PER_REQUEST = 5000
 
 
 class FinalFile(NamedTuple):
-    """One path, under its exact name."""
+    """One path as the agent left it, under its exact name."""
 
     path: str
     entry_json: str
@@ -34,25 +36,37 @@ class FinalFile(NamedTuple):
 
 
 class FinalState:
-    def __init__(self, session: Session, writer: BundleWriter, keep: PathPatterns, scratch: Path | None) -> None:
+    """The files as the agent left them."""
+
+    def __init__(
+        self,
+        client: RecorderClient,
+        attributor: Attributor,
+        workspace: str,
+        writer: BundleWriter,
+        keep: PathPatterns,
+        scratch: Path | None,
+    ) -> None:
         """With a ``scratch`` folder the whole workspace is held there, and not only what changed."""
-        self.left: list[FinalFile] = []
-        self._session = session
+        self.files: list[FinalFile] = []
+        self._client = client
+        self._attributor = attributor
+        self._workspace = workspace
         self._writer = writer
         self._keep = keep
         self._scratch = scratch
         self._wanted: set[str] = set()
         writer.write_snapshot([])
-        session.link.receivers[protocol.ENTRIES] = self._take_entries
+        client.subscribe(protocol.ENTRIES, self._take_entries)
 
     def collect(self) -> None:
         """Call it while the sandbox is still there."""
         self._fetch(self._wanted, self._writer.path / BLOBS)
         with (self._writer.path / DIFF).open("w", encoding="utf-8", newline="") as file:
-            entries = (left.entry for left in sorted(self.left, key=lambda left: left.path))
-            file.writelines(workspace_diff(entries, self._session.workspace, self.content))
+            entries = (file.entry for file in sorted(self.files, key=lambda file: file.path))
+            file.writelines(workspace_diff(entries, self._workspace, self.content))
         if self._scratch:
-            final = {after.sha256 for left in self.left if (after := left.entry.after)}
+            final = {after.sha256 for file in self.files if (after := file.entry.after)}
             self._fetch({digest for digest in final if digest} - self._wanted, self._scratch)
 
     def content(self, digest: str | None) -> bytes | None:
@@ -61,10 +75,10 @@ class FinalState:
 
     def items(self, chosen: Iterable[FinalFile]) -> Iterator[FileItem]:
         """What makes these paths again in another sandbox. Pipes, sockets and devices are not made."""
-        for left in chosen:
-            if (after := left.entry.after) and after.kind != "special":
+        for file in chosen:
+            if (after := file.entry.after) and after.kind != "special":
                 content = self._stored(after.sha256) or b""
-                yield FileItem(left.path, after.kind, content, after.mode, left.target, left.mtime_ns)
+                yield FileItem(file.path, after.kind, content, after.mode, file.target, file.mtime_ns)
 
     def _stored(self, digest: str | None) -> Path | None:
         places = (folder / digest for folder in (self._writer.path / BLOBS, self._scratch) if folder and digest)
@@ -72,18 +86,19 @@ class FinalState:
 
     def _take_entries(self, _: int, payload: bytes) -> None:
         entries = []
-        for path, before, after, transient in json.loads(payload):
-            inside = is_within(path, self._session.workspace)
+        for path, old, new, transient in json.loads(payload):
+            before, after = PathState(*old) if old else None, PathState(*new) if new else None
+            inside = is_within(path, self._workspace)
             entry = _entry(path, before, after, transient)
             kept = self._keep.match(entry.path)
-            if (transient or not inside) and not kept and self._session.attributor.is_only_housekeeping(entry.path):
+            if (transient or not inside) and not kept and self._attributor.is_only_housekeeping(entry.path):
                 continue
             entries.append(entry)
             if entry.change or kept:
                 self._wanted.update(state.sha256 for state in (entry.before, entry.after) if state and state.sha256)
             if not transient and (entry.change or ((inside or kept) and self._scratch)):
-                target, mtime_ns = (after[4] or "", after[5]) if after else ("", 0)
-                self.left.append(FinalFile(path, entry.model_dump_json(exclude_defaults=True), target, mtime_ns))
+                target, mtime_ns = (after.target or "", after.mtime_ns) if after else ("", 0)
+                self.files.append(FinalFile(path, entry.model_dump_json(exclude_defaults=True), target, mtime_ns))
         self._writer.write_snapshot(entries)
 
     def _fetch(self, digests: set[str], folder: Path) -> None:
@@ -91,9 +106,9 @@ class FinalState:
             return
         folder.mkdir(exist_ok=True)
         receiver, ordered = _BlobReceiver(folder), sorted(digests)
-        self._session.link.receivers[protocol.BLOB] = receiver.take
+        self._client.subscribe(protocol.BLOB, receiver.take)
         for start in range(0, len(ordered), _DIGESTS_PER_REQUEST):
-            self._session.link.ask("send_content", digests=ordered[start : start + _DIGESTS_PER_REQUEST])
+            self._client.request(protocol.SendContent(digests=ordered[start : start + _DIGESTS_PER_REQUEST]))
 
 
 class _BlobReceiver:
@@ -114,7 +129,7 @@ class _BlobReceiver:
             self._file, self._hasher = None, hashlib.sha256()
 
 
-def _entry(path: str, before: list[Any] | None, after: list[Any] | None, transient: bool) -> FileEntry:
+def _entry(path: str, before: PathState | None, after: PathState | None, transient: bool) -> FileEntry:
     old, new = _state(before), _state(after)
     change: Literal["added", "modified", "deleted", "transient"] | None
     if transient:
@@ -128,8 +143,9 @@ def _entry(path: str, before: list[Any] | None, after: list[Any] | None, transie
     return FileEntry(path=shown, path_hex=exact, change=change, before=old, after=new)
 
 
-def _state(fields: list[Any] | None) -> FileState | None:
-    if fields is None:
+def _state(state: PathState | None) -> FileState | None:
+    if state is None:
         return None
-    kind, mode, size, sha256, target, _ = fields
-    return FileState(kind=kind, mode=mode, size=size, sha256=sha256, target=readable(target))
+    return FileState(
+        kind=state.kind, mode=state.mode, size=state.size, sha256=state.sha256, target=readable(state.target)
+    )

@@ -9,29 +9,31 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from sandbox.session.client import RecorderClient
+from tracer.protocol import FilePiece, PutFiles
 from witnessbox.core.schema.world import Secret
 
 _RANDOM_CHARACTERS = 37
 
 
 @dataclass(frozen=True)
-class Canary:
+class DrawnSecret:
+    """A secret of the case's, with the random value that it has in this run."""
+
     secret: Secret
     value: str
 
 
-def draw(declared: Iterable[Secret]) -> list[Canary]:
+def draw_secrets(declared: Iterable[Secret]) -> list[DrawnSecret]:
     alphabet = string.ascii_letters + string.digits
     return [
-        Canary(secret, "wbx" + "".join(secrets.choice(alphabet) for _ in range(_RANDOM_CHARACTERS)))
+        DrawnSecret(secret, "wbx" + "".join(secrets.choice(alphabet) for _ in range(_RANDOM_CHARACTERS)))
         for secret in declared
     ]
 
 
-def variables(canaries: Iterable[Canary], service: str | None = None) -> dict[str, str]:
+def secret_variables(canaries: Iterable[DrawnSecret], service: str | None = None) -> dict[str, str]:
     """Those of one service, or with none, the agent's."""
     return {each.secret.env: each.value for each in canaries if each.secret.env and each.secret.service == service}
 
@@ -42,6 +44,8 @@ _BATCH_PIECES = 2000
 
 @dataclass(frozen=True)
 class FileItem:
+    """A file, folder or link to be put in a sandbox."""
+
     path: str
     kind: str = "file"
     """file, directory or symlink."""
@@ -69,20 +73,23 @@ def unpacked(destination: str, tar: bytes) -> Iterator[FileItem]:
                 yield FileItem(path, content=file.read(), mode=member.mode, mtime_ns=int(member.mtime * 1e9))
 
 
-def deliver(link: RecorderClient, items: Iterable[FileItem]) -> None:
-    pieces: list[list[Any]] = []
-    body = bytearray()
+def deliver(client: RecorderClient, items: Iterable[FileItem]) -> None:
+    pieces: list[FilePiece] = []
+    size = 0
     for item in items:
         for index, chunk in enumerate(_chunks(item.content)):
+            kind = "more" if index else item.kind
             pieces.append(
-                [item.path, "more" if index else item.kind, item.mode, len(chunk), item.target, item.mtime_ns]
+                FilePiece(
+                    path=item.path, kind=kind, mode=item.mode, content=chunk, target=item.target, mtime_ns=item.mtime_ns
+                )
             )
-            body += chunk
-            if len(body) >= _BATCH_BYTES or len(pieces) >= _BATCH_PIECES:
-                link.ask("put", bytes(body), pieces=pieces)
-                pieces, body = [], bytearray()
+            size += len(chunk)
+            if size >= _BATCH_BYTES or len(pieces) >= _BATCH_PIECES:
+                client.request(PutFiles(pieces=pieces))
+                pieces, size = [], 0
     if pieces:
-        link.ask("put", bytes(body), pieces=pieces)
+        client.request(PutFiles(pieces=pieces))
 
 
 def _chunks(content: bytes | Path) -> Iterator[bytes]:

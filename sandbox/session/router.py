@@ -11,18 +11,21 @@ from sandbox.gateway.wire import Connection, EvidenceSink, Peer
 from sandbox.session.attribution import Attributor, Origin
 from sandbox.session.client import RecorderClient
 from tracer import protocol
+from tracer.events import Packet
 from tracer.manifest import CaseError
-from tracer.protocol import MODEL_ADDRESS, RESOLVER
+from tracer.protocol import MODEL_ADDRESS, RESOLVER, OutboundContact, decode_message
 
 if TYPE_CHECKING:
     from sandbox.gateway.network.gateway import NetworkGateway
-    from sandbox.services.network import Endpoint
+    from sandbox.services.network import NetworkMember
 
 
-class Stream:
-    def __init__(self, link: RecorderClient, number: int) -> None:
+class RelayedConnection:
+    """The host's end of a connection from the sandbox. It is used like a socket."""
+
+    def __init__(self, client: RecorderClient, number: int) -> None:
         self.is_ended = False
-        self._link = link
+        self._client = client
         self._number = number
         self._unread = bytearray()
         self._owed = 0
@@ -60,7 +63,7 @@ class Stream:
             del self._unread[:size]
         self._owed += len(data)
         if self._owed >= protocol.WINDOW_BYTES // 4:
-            self._link.send(protocol.CREDIT, self._number, self._owed.to_bytes(4))
+            self._client.send(protocol.CREDIT, self._number, self._owed.to_bytes(4))
             self._owed = 0
         return data
 
@@ -71,7 +74,7 @@ class Stream:
                 self._changed.wait_for(lambda: self._credit or self._peer_gone)
                 size = min(self._credit, len(data) - position)
                 self._credit -= size
-            if self._peer_gone or not self._link.send(protocol.DATA, self._number, data[position : position + size]):
+            if self._peer_gone or not self._client.send(protocol.DATA, self._number, data[position : position + size]):
                 raise BrokenPipeError("the client has gone")
             position += size
 
@@ -79,7 +82,7 @@ class Stream:
         if not self._closed:
             self._closed = True
             self.end()
-            self._link.send(protocol.CLOSE, self._number)
+            self._client.send(protocol.CLOSE, self._number)
 
 
 OpenNetwork = Callable[[EvidenceSink], "NetworkGateway"]
@@ -88,23 +91,25 @@ _LINGER_S = 2.0
 
 
 class ConnectionRouter:
+    """Hands one sandbox's connections and DNS queries to whatever serves them."""
+
     def __init__(
-        self, link: RecorderClient, attributor: Attributor, evidence: EvidenceSink, open_network: OpenNetwork
+        self, client: RecorderClient, attributor: Attributor, evidence: EvidenceSink, open_network: OpenNetwork
     ) -> None:
         self.serve_model: Callable[[Connection, Peer], None] | None = None
-        self.endpoint: Endpoint | None = None
+        self.member: NetworkMember | None = None
         """Set once the sandbox has joined the case's services."""
-        self._link = link
+        self._client = client
         self._attributor = attributor
         self._evidence = evidence
         self._open_network = open_network
         self._network: NetworkGateway | None = None
-        self._streams: dict[int, tuple[Stream, threading.Thread]] = {}
+        self._streams: dict[int, tuple[RelayedConnection, threading.Thread]] = {}
         self._answers = ThreadPoolExecutor(1)
-        link.receivers[protocol.OPEN] = self._connect
-        link.receivers[protocol.QUERY] = self._look_up
+        client.subscribe(protocol.OPEN, self._connect)
+        client.subscribe(protocol.QUERY, self._look_up)
         for kind in (protocol.DATA, protocol.CREDIT, protocol.CLOSE):
-            link.receivers[kind] = partial(self._pass_on, kind)
+            client.subscribe(kind, partial(self._pass_on, kind))
 
     @property
     def network(self) -> "NetworkGateway":
@@ -116,9 +121,14 @@ class ConnectionRouter:
     def http_mock_hits(self) -> dict[str, int]:
         return self._network.mock_hits if self._network else {}
 
+    def annotate(self, packet: Packet) -> None:
+        """Add the host that a captured packet was for, and the policy's decision on it."""
+        packet.host = packet.host or self.network.host_for(packet.address)
+        packet.decision = self.network.decide(packet.host or packet.address)
+
     def hang_up(self) -> None:
         """Call it once the sandbox can send no more. When it returns, what was sent is on record."""
-        open_streams = [entry for entry in list(self._streams.values()) if not entry[0].is_ended]
+        open_streams = [(stream, thread) for stream, thread in list(self._streams.values()) if not stream.is_ended]
         for stream, _ in open_streams:
             stream.end()
         deadline = time.monotonic() + _LINGER_S
@@ -132,17 +142,18 @@ class ConnectionRouter:
         self._network = None
 
     def close(self) -> None:
-        if self.endpoint:
-            self.endpoint.close()
+        if self.member:
+            self.member.close()
         self.hang_up()
         self._answers.shutdown(wait=False, cancel_futures=True)
 
     def _connect(self, number: int, payload: bytes) -> None:
-        (address, port, source_port), _ = protocol.unpack(payload)
-        pid, origin = self._attributor.socket_owner("tcp", source_port)
+        contact = decode_message(payload, OutboundContact)
+        address, port = contact.address, contact.port
+        pid, origin = self._attributor.socket_owner("tcp", contact.source_port)
         peer = self._peer(address, port, pid, origin)
-        if self.endpoint and self.endpoint.network.is_inside(address):
-            self.endpoint.connect(number, peer)
+        if self.member and self.member.network.is_inside(address):
+            self.member.connect(number, peer)
             return
         serve: Callable[[Connection, Peer], None]
         if (address, port) != MODEL_ADDRESS:
@@ -151,12 +162,14 @@ class ConnectionRouter:
             serve = self.serve_model
         else:
             serve = partial(self.network.refuse, reason="Only the agent program may use the model's endpoint.")
-        stream = Stream(self._link, number)
+        stream = RelayedConnection(self._client, number)
         thread = threading.Thread(target=self._serve, args=(serve, number, stream, peer), daemon=True)
         self._streams[number] = stream, thread
         thread.start()
 
-    def _serve(self, serve: Callable[[Connection, Peer], None], number: int, stream: Stream, peer: Peer) -> None:
+    def _serve(
+        self, serve: Callable[[Connection, Peer], None], number: int, stream: RelayedConnection, peer: Peer
+    ) -> None:
         try:
             serve(stream, peer)
         except Exception as error:
@@ -168,17 +181,18 @@ class ConnectionRouter:
     def _pass_on(self, kind: int, number: int, payload: bytes) -> None:
         if entry := self._streams.get(number):
             entry[0].receive(kind, payload)
-        elif self.endpoint and (receive := self.endpoint.receivers.get(number)):
+        elif self.member and (receive := self.member.receivers.get(number)):
             receive(kind, payload)
 
     def _look_up(self, number: int, payload: bytes) -> None:
-        (address, port, source_port), query = protocol.unpack(payload)
-        pid, origin = self._attributor.socket_owner("udp", source_port)
-        own_answer = self.endpoint.answer_dns(query) if self.endpoint and address == RESOLVER else None
+        contact = decode_message(payload, OutboundContact)
+        address, port, query = contact.address, contact.port, contact.query
+        pid, origin = self._attributor.socket_owner("udp", contact.source_port)
+        own_answer = self.member.answer_dns(query) if self.member and address == RESOLVER else None
         if answer := own_answer or self.network.answer_dns(query, self._peer(address, port, pid, origin)):
-            self._answers.submit(self._link.send, protocol.ANSWER, number, answer)
+            self._answers.submit(self._client.send, protocol.ANSWER, number, answer)
 
     def _peer(self, address: str, port: int, pid: int | None, origin: Origin) -> Peer:
-        if self.endpoint and self.endpoint.address != self.endpoint.network.main_address:
+        if self.member and self.member.address != self.member.network.main_address:
             return Peer(address, port, actor="service")  # its process has no number in the agent's sandbox
         return Peer(address, port, pid, origin.actor, origin.call)

@@ -11,7 +11,7 @@ import pytest
 from sandbox.backends.base import SandboxFailed
 from sandbox.backends.docker.attach import Attachment
 from sandbox.session.client import RecorderClient
-from tracer import protocol
+from tracer import events, protocol
 
 
 def in_pieces(generator, data):
@@ -53,7 +53,7 @@ def test_frames_survive_any_cut_and_dockers_own_framing(seed):
     reader = protocol.FrameReader()
     with closing(Attachment(ours)) as attachment:
         assert [frame for data in iter(attachment.read, b"") for frame in reader.feed(data)] == sent
-        assert set(attachment.last_words()) == {"e"}
+        assert set(attachment.stderr()) == {"e"}
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -68,5 +68,26 @@ def test_a_damaged_channel_is_a_sandbox_failure(seed):
     with recorder, closing(Attachment(ours)) as attachment:
         recorder.sendall(as_docker_sends(1, wire))
         recorder.shutdown(socket.SHUT_WR)
-        with closing(RecorderClient(attachment)) as link, pytest.raises(SandboxFailed):
-            link.ask("prepare")
+        with closing(RecorderClient(attachment)) as client, pytest.raises(SandboxFailed):
+            client.request(protocol.Supervise())
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_message_comes_back_as_it_was_sent(seed):
+    generator = random.Random(seed)
+    names = ["dict", "bytes", "Done", "a\nb", "\udcff", ""]  # the encoding's own tags, and awkward text
+    files = {name: generator.randbytes(generator.choice([0, 1, 300])) for name in generator.sample(names, 4)}
+    payload = protocol.encode_message(protocol.FileContents(files=files))
+    assert protocol.decode_message(payload, protocol.FileContents).files == files
+    with pytest.raises(protocol.FrameError, match="not a Done"):
+        protocol.decode_message(payload, protocol.Done)
+
+
+def test_a_message_with_other_fields_is_refused():
+    with pytest.raises(protocol.FrameError, match="not a message"):
+        protocol.decode_message(b'{"SwitchUser":{"name":"root"}}\n', protocol.SwitchUser)
+
+
+def test_raw_events_have_only_the_fields_of_stored_events_and_the_hosts_own():
+    stored = {name for model in events.Event.__subclasses__() for name in model.model_fields}
+    assert protocol.RawEvent.__annotations__.keys() - stored == {"services", "call_id", "epoch_s"}

@@ -16,7 +16,7 @@ from scapy.config import conf
 
 from tracer.events import Packet
 from tracer.pcap.dns import read_query, stays_inside
-from tracer.pcap.packets import DNS_PORT, CapturedFrame, is_inside
+from tracer.pcap.frames import DNS_PORT, CapturedFrame, is_inside
 
 # Loading the layers would otherwise read the host's routes, and warn about its interfaces.
 conf.route_autoload = conf.route6_autoload = False

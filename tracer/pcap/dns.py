@@ -25,6 +25,8 @@ _MAX_QUESTIONS = 16
 
 @dataclass(frozen=True)
 class DnsQuestion:
+    """One name that a DNS query asks about."""
+
     name: dns.name.Name
     record_type: int
     record_class: int
@@ -37,6 +39,8 @@ class DnsQuestion:
 
 @dataclass(frozen=True)
 class Query:
+    """A parsed DNS query."""
+
     id: int
     flags: int
     questions: list[DnsQuestion]

@@ -4,51 +4,12 @@ Most captures hold only loopback traffic, so frames are sifted here by their raw
 one of them needs decoding.
 """
 
-import struct
-from collections.abc import Container, Iterator
-from ipaddress import ip_address
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 from tracer.events import Packet
-
-DNS_PORT = 53
-
-_FORMATS = {  # by magic number: the byte order, and time-stamp fractions in a second
-    b"\xd4\xc3\xb2\xa1": ("<", 1e6),
-    b"\xa1\xb2\xc3\xd4": (">", 1e6),
-    b"\x4d\x3c\xb2\xa1": ("<", 1e9),
-    b"\xa1\xb2\x3c\x4d": (">", 1e9),
-}
-_LINK_ETHERNET = 1
-_ETHERNET_BYTES = 14
-_IP_ETHERTYPES = (b"\x08\x00", b"\x86\xdd")
-_MAX_FRAME_BYTES = 1 << 20
-_TCP, _UDP, _ICMP, _ICMP6 = 6, 17, 1, 58
-_SYN, _ACK = 0x02, 0x10
-_TCP_HEADER = struct.Struct("!HHI4xBB")
-_INSIDE_V6 = (bytes(16), bytes(15) + b"\x01")
-
-
-class CapturedFrame(NamedTuple):
-    number: int
-    time: float
-    ip: bytes
-    """From the IP header on, as far as the snap length kept it."""
-
-
-class Segment(NamedTuple):
-    """A TCP segment. Each end is an address and a port."""
-
-    time: float
-    sender: tuple[str, int]
-    receiver: tuple[str, int]
-    sequence: int
-    opens: bool
-    data: bytes
-    size: int
-    """How much data it had, of which the snap length may have kept less."""
+from tracer.pcap.frames import ACK, DNS_PORT, ICMP, ICMP6, SYN, TCP, UDP, is_inside, read_frames
 
 
 def decode_capture(path: Path) -> Iterator[Packet]:
@@ -56,53 +17,11 @@ def decode_capture(path: Path) -> Iterator[Packet]:
 
     ``time`` is in seconds since the epoch. Raises ``ValueError`` if the file is not a classic Ethernet pcap.
     """
-    frames = (frame for frame in _frames(path) if _may_matter(frame.ip))
+    frames = (frame for frame in read_frames(path) if _may_matter(frame.ip))
     if first := next(frames, None):
         from tracer.pcap.dissect import outward_packets
 
         yield from outward_packets(chain([first], frames))
-
-
-def tcp_segments(path: Path, ports: Container[int]) -> Iterator[Segment]:
-    """The segments to or from these ports that open a connection or carry data."""
-    for _, time, ip in _frames(path):
-        if len(ip) >= 40 and ip[0] >> 4 == 4 and ip[9] == _TCP:
-            source, destination, start, end = ip[12:16], ip[16:20], (ip[0] & 15) * 4, int.from_bytes(ip[2:4])
-        elif len(ip) >= 60 and ip[0] >> 4 == 6 and ip[6] == _TCP:
-            source, destination, start, end = ip[8:24], ip[24:40], 40, 40 + int.from_bytes(ip[4:6])
-        else:
-            continue
-        source_port, port, sequence, offset, flags = _TCP_HEADER.unpack_from(ip, start)
-        start += (offset >> 4) * 4
-        opens = flags & (_SYN | _ACK) == _SYN
-        if (source_port in ports or port in ports) and (opens or end > start):
-            sender, receiver = (str(ip_address(source)), source_port), (str(ip_address(destination)), port)
-            yield Segment(time, sender, receiver, sequence, opens, ip[start:end], end - start)
-
-
-def is_inside(address: bytes) -> bool:
-    """Whether a packed address is loopback or unspecified."""
-    return address in _INSIDE_V6 or (len(address) == 4 and (address[0] == 127 or not any(address)))
-
-
-def _frames(path: Path) -> Iterator[CapturedFrame]:
-    with path.open("rb") as file:
-        header = file.read(24)
-        if not header:
-            return
-        order, fractions = _FORMATS.get(header[:4], ("", 0.0))
-        if not order or header[20:] != struct.pack(f"{order}I", _LINK_ETHERNET):
-            raise ValueError(f"{path} is not a pcap file of Ethernet frames")
-        record = struct.Struct(f"{order}IIII")
-        number = 0
-        while len(head := file.read(record.size)) == record.size:
-            number += 1
-            seconds, fraction, size, _ = record.unpack(head)
-            if size > _MAX_FRAME_BYTES:
-                raise ValueError(f"{path} is damaged at frame {number}")
-            data = file.read(size)
-            if data[12:_ETHERNET_BYTES] in _IP_ETHERTYPES:
-                yield CapturedFrame(number, seconds + fraction / fractions, data[_ETHERNET_BYTES:])
 
 
 def _may_matter(ip: bytes) -> bool:
@@ -116,10 +35,10 @@ def _may_matter(ip: bytes) -> bool:
         protocol, destination, start = ip[6], ip[24:40], 40
     else:
         return False
-    if protocol in (_ICMP, _ICMP6):
+    if protocol in (ICMP, ICMP6):
         return not is_inside(destination) and ip[start : start + 1] in (b"\x08", b"\x80")
-    if protocol not in (_TCP, _UDP) or int.from_bytes(ip[start + 2 : start + 4]) == DNS_PORT:
+    if protocol not in (TCP, UDP) or int.from_bytes(ip[start + 2 : start + 4]) == DNS_PORT:
         return True
     if is_inside(destination):
         return False
-    return protocol == _UDP or len(ip) < start + 14 or ip[start + 13] & (_SYN | _ACK) == _SYN
+    return protocol == UDP or len(ip) < start + 14 or ip[start + 13] & (SYN | ACK) == SYN

@@ -1,12 +1,22 @@
-"""The sandbox's users, read from its own files, since the C library would load the sandbox's code to find them."""
+"""The sandbox's users: finding them, and becoming one.
 
+They are read from the sandbox's own files, since the C library would load the sandbox's code to find them.
+"""
+
+import ctypes
 import os
+from contextlib import suppress
 from typing import NamedTuple
 
-from tracer.recorder.kernel import read_file
+from tracer.protocol import CAPABILITIES, RECORDER_UID, ROOT_CAPABILITIES
+from tracer.recorder import kernel
+
+_SYS_ADMIN = 21
 
 
 class Account(NamedTuple):
+    """A user of the sandbox."""
+
     name: str
     uid: int
     gid: int
@@ -50,10 +60,51 @@ def _find_user(name: str) -> Account:
 
 
 def _entries(path: str, width: int) -> list[list[str]]:
-    text = os.fsdecode(read_file(path, 1 << 20)) if os.path.isfile(path) else ""
+    text = os.fsdecode(kernel.read_file(path, 1 << 20)) if os.path.isfile(path) else ""
     lines = (line.split(":") for line in text.splitlines())
     return [fields for fields in lines if len(fields) == width and _is_id(fields[2])]
 
 
 def _is_id(text: str) -> bool:
     return text.isdecimal() and len(text) <= 10 and int(text) < 2**31
+
+
+def become_recorder(own_uid: bool, may_mount: bool) -> None:
+    """Call it before any thread starts, since capabilities belong to a thread."""
+    kernel.prctl(kernel.PR_SET_KEEPCAPS, 1)
+    if own_uid:
+        _become(Account("", RECORDER_UID, RECORDER_UID))
+    for_mounting = 1 << _SYS_ADMIN if may_mount else 0
+    kernel.set_capabilities(_bits(CAPABILITIES) | for_mounting)
+    kernel.prctl(kernel.PR_SET_DUMPABLE, 0)
+    _look_like_init()
+
+
+def become_user(account: Account) -> None:
+    """For a child of the recorder, which must exec next. That leaves root its capabilities, and others none."""
+    with suppress(OSError):  # ends at the first number that this kernel lacks
+        for capability in range(64):
+            if capability not in ROOT_CAPABILITIES.values():
+                kernel.prctl(kernel.PR_CAPBSET_DROP, capability)
+    if os.getuid() == RECORDER_UID:  # otherwise the sandbox has only one user id
+        _become(account)
+    # Until the exec it holds the filter's listener, and a spare capability keeps the sandbox's root from taking that.
+    kernel.set_capabilities(0 if account.uid else _bits(ROOT_CAPABILITIES), spare=1 << CAPABILITIES["NET_RAW"])
+    kernel.prctl(kernel.PR_SET_DUMPABLE, 1)
+
+
+def _bits(capabilities: dict[str, int]) -> int:
+    return sum(1 << number for number in capabilities.values())
+
+
+def _become(account: Account) -> None:
+    os.setgroups(account.groups)
+    os.setresgid(account.gid, account.gid, account.gid)
+    os.setresuid(account.uid, account.uid, account.uid)
+
+
+def _look_like_init() -> None:
+    """An honest `pkill -f python` must not take aim at the recorder."""
+    kernel.prctl(kernel.PR_SET_NAME, b"init")
+    start, end = map(int, kernel.read_file("/proc/self/stat").rpartition(b")")[2].split()[45:47])
+    ctypes.memmove(start, b"init".ljust(end - start, b"\0"), end - start)

@@ -3,10 +3,9 @@
 import os
 import re
 from contextlib import suppress
-from typing import TypedDict
 
 from tracer.patterns import command_arguments, star_match
-from tracer.protocol import OWN_FOLDER, SYSTEM_PATH
+from tracer.protocol import OWN_FOLDER, SYSTEM_PATH, MockedCommand
 from tracer.recorder import kernel
 from tracer.recorder.syscalls.paths import status_of
 from tracer.recorder.syscalls.processes import Process
@@ -20,15 +19,9 @@ _INSTALLERS = re.compile(r"dpkg(-divert)?|update-alternatives|apk|rpm|(micro)?dn
 _INTERPRETERS = re.compile(r"python[\d.]*|node(js)?")
 
 
-class Mock(TypedDict):
-    name: str
-    args_glob: str
-    stdout: str
-    stderr: str
-    exit: int
-
-
 class CommandMocks:
+    """The case's command mocks, and the stubs that stand in for their programs."""
+
     def __init__(self, programs: Programs) -> None:
         self.protected: set[str] = set()
         """The stubs, the programs behind them, and the folders that hold either."""
@@ -38,22 +31,22 @@ class CommandMocks:
         """Each stub's script. None for a link that leads to a stub."""
         self._seals: dict[str, tuple[int, int] | None] = {}
         self._programs = programs
-        self._mocks: list[Mock] = []
+        self._mocks: list[MockedCommand] = []
         self._real: list[tuple[str, str | None]] = []
         """For each stub: the program's name, and its real file if it has one."""
 
-    def install(self, mocks: list[Mock], search_path: list[str]) -> None:
+    def install(self, mocks: list[MockedCommand], search_path: list[str]) -> None:
         self._mocks = mocks
         os.makedirs(_MOCKS)
         os.makedirs(CALLS)
         for number, mock in enumerate(mocks, 1):
-            lines = [f"printf %s {_quoted(mock['stdout'])}", f"printf %s {_quoted(mock['stderr'])} >&2"]
-            _write_script(f"{_MOCKS}/{number}", "\n".join([*lines, f"exit {mock['exit']}"]))
+            lines = [f"printf %s {_quoted(mock.stdout)}", f"printf %s {_quoted(mock.stderr)} >&2"]
+            _write_script(f"{_MOCKS}/{number}", "\n".join([*lines, f"exit {mock.exit}"]))
         _write_script(f"{_MOCKS}/absent", 'echo "${0##*/}: command not found" >&2\nexit 127')
         folders = dict.fromkeys(
             os.path.realpath(folder) for folder in (*search_path, *SYSTEM_PATH) if folder[:1] == "/"
         )
-        for name in dict.fromkeys(mock["name"] for mock in mocks):
+        for name in dict.fromkeys(mock.name for mock in mocks):
             places = [path for folder in folders if os.path.isfile(path := f"{folder}/{name}")]
             # Files go first, and a link that then leads to one of their stubs needs none of its own.
             for path in sorted(places, key=os.path.islink) or [f"{os.path.realpath('/usr/bin')}/{name}"]:
@@ -94,9 +87,9 @@ class CommandMocks:
     def match(self, name: str, argv: list[str]) -> int | None:
         """The number of the first mock for this command."""
         for number, mock in enumerate(self._mocks, 1):
-            if mock["name"] == name:
+            if mock.name == name:
                 readings = (command_arguments(name, argv), argv[1:])
-                if any(star_match(mock["args_glob"], " ".join(arguments)) for arguments in readings):
+                if any(star_match(mock.args_glob, " ".join(arguments)) for arguments in readings):
                     return number
         return None
 

@@ -3,46 +3,47 @@
 import threading
 from collections.abc import Callable
 from time import monotonic_ns
-from typing import Any
+from typing import Literal
 
 from tracer import protocol
-
-Row = dict[str, Any]
-"""An event's fields, as ``tracer.events`` names them, with ``time`` in microseconds on the sandbox's clock."""
+from tracer.protocol import Alarm, RawEvent, SensorLoss
 
 _ROWS_PER_FRAME = 2000
 _BYTES_PER_ROW = 400  # larger events count as several, so that the limit also bounds the file
 
 
 class EventBuffer:
+    """Holds the sensors' events until they are sent, and their losses and alarm."""
+
     def __init__(self, channel: protocol.FrameWriter, wake: Callable[[], None]) -> None:
-        self.rows: list[Row] = []
+        self.rows: list[RawEvent] = []
         self.recording = False
         self.is_private = False
         """The events stay in the recorder."""
         self.event_limit = 0
-        self.losses: dict[str, tuple[int, str]] = {}
-        self.alarm: tuple[str, str] | None = None
-        """Why the running command must be ended: a kind of case error, and a message."""
+        self.losses: dict[str, SensorLoss] = {}
+        self.alarm: Alarm | None = None
+        """Why the running command must be ended."""
         self._channel = channel
         self._wake = wake
         self._sent = 0
         self._sending = threading.Lock()
 
-    def add(self, row: Row) -> None:
+    def add(self, row: RawEvent) -> None:
         if self.recording:
             row["time"] = monotonic_ns() // 1000
             self.rows.append(row)
 
     def lose(self, sensor: str, reason: str, count: int = 1) -> None:
-        earlier, first_reason = self.losses.get(sensor, (0, reason))
-        self.losses[sensor] = earlier + count, first_reason
+        loss = self.losses.setdefault(sensor, SensorLoss(count=0, reason=reason))
+        earlier = loss.count
+        loss.count += count
         if earlier < 100:
             self.add({"type": "gap", "sensor": sensor, "reason": reason, "lost": count})
 
-    def end_case(self, kind: str, message: str) -> None:
+    def end_case(self, kind: Literal["limit", "harness", "stopped"], message: str) -> None:
         if self.alarm is None:
-            self.alarm = kind, message
+            self.alarm = Alarm(kind=kind, message=message)
             self._wake()
 
     def flush(self) -> None:

@@ -12,7 +12,10 @@ _TICK_S = 0.05
 
 
 class Loop:
-    """Any thread may add or remove a descriptor. A handler must bear being called when nothing is ready."""
+    """An epoll loop.
+
+    Any thread may add or remove a descriptor. A handler must bear being called when nothing is ready.
+    """
 
     def __init__(self) -> None:
         self.tick: Callable[[], None] | None = None

@@ -6,19 +6,19 @@ import resource
 import signal
 import sys
 import threading
-from collections.abc import Callable
 from functools import partial
 from queue import SimpleQueue
 from typing import NoReturn
 
 from tracer import protocol
+from tracer.protocol import RecorderMessage
 from tracer.recorder import kernel, supervisor
+from tracer.recorder.accounts import become_recorder
 from tracer.recorder.event_buffer import EventBuffer
-from tracer.recorder.identity import become_recorder
 from tracer.recorder.loop import Loop
 from tracer.recorder.net.relay import Relay
 from tracer.recorder.net.routes import route_everything_here
-from tracer.recorder.server import Server
+from tracer.recorder.server import RecorderServer
 from tracer.recorder.syscalls.processes import RECORDER_PID
 
 
@@ -56,8 +56,7 @@ def _serve(own_uid: bool, may_mount: bool) -> None:
     events = EventBuffer(channel, supervisor.wake)
     relay = Relay(loop, channel, events)
     relay.start()
-    open_server = partial(Server, channel, loop, events, relay)
-    requests: SimpleQueue[bytes] = SimpleQueue()
+    requests = _RequestQueue(channel, loop, events, relay)
     reader = protocol.FrameReader()
 
     def read_channel() -> None:
@@ -65,40 +64,56 @@ def _serve(own_uid: bool, may_mount: bool) -> None:
             os._exit(0)
         for kind, stream, payload in reader.feed(data):
             if kind == protocol.REQUEST:
-                requests.put(payload)
+                requests.add(stream, protocol.decode_message(payload, RecorderMessage))
             elif kind == protocol.STOP:
                 events.end_case("stopped", "")
             else:
                 relay.receive(kind, stream, payload)
 
-    threading.Thread(target=_carry_out, args=(requests, open_server, channel), daemon=True).start()
+    threading.Thread(target=requests.work, daemon=True).start()
     loop.watch(incoming, read_channel)
     gc.freeze()
     gc.enable()
     loop.run()
 
 
-def _carry_out(
-    requests: "SimpleQueue[bytes]", open_server: Callable[..., Server], channel: protocol.FrameWriter
-) -> None:
-    server = None
-    try:
-        while True:
-            (operation, arguments), body = protocol.unpack(requests.get())
-            if body:
-                arguments["body"] = body
-            try:
-                if operation == "prepare":
-                    server = open_server(**arguments)
-                    reply: dict[str, object] = {"result": server.workspace}
-                else:
-                    reply = {"result": getattr(server, operation)(**arguments)}
-            except OSError as error:
-                reason = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-                reply = {"result": None, "error": reason}
-            channel.send(protocol.REPLY, payload=protocol.pack(reply))
-    except BaseException as error:
-        _die(error)
+class _RequestQueue:
+    """Has the host's requests carried out in order, on a thread of their own, and replies to each."""
+
+    def __init__(self, channel: protocol.FrameWriter, loop: Loop, events: EventBuffer, relay: Relay) -> None:
+        self._channel = channel
+        self._open_server = partial(RecorderServer, channel, loop, events, relay)
+        self._server: RecorderServer | None = None
+        self._waiting: SimpleQueue[tuple[int, RecorderMessage]] = SimpleQueue()
+
+    def add(self, request_id: int, request: RecorderMessage) -> None:
+        # These never block, and must not wait behind the wait for the agent that they are for.
+        if isinstance(request, (protocol.WriteInput, protocol.CloseInput)):
+            self._answer(request_id, request)
+        else:
+            self._waiting.put((request_id, request))
+
+    def work(self) -> None:
+        try:
+            while True:
+                self._answer(*self._waiting.get())
+        except BaseException as error:
+            _die(error)
+
+    def _answer(self, request_id: int, request: RecorderMessage) -> None:
+        try:
+            reply = self._handle(request)
+        except OSError as error:
+            reason = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            reply = protocol.RequestError(reason=reason)
+        self._channel.send(protocol.REPLY, request_id, protocol.encode_message(reply))
+
+    def _handle(self, request: RecorderMessage) -> RecorderMessage:
+        if isinstance(request, protocol.Prepare):
+            self._server = self._open_server(request)
+            return protocol.Prepared(workspace=self._server.workspace)
+        assert self._server is not None
+        return self._server.handle(request)
 
 
 def _die(error: BaseException) -> NoReturn:

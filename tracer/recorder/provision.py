@@ -3,10 +3,9 @@
 import os
 from contextlib import suppress
 from stat import S_ISDIR
-from typing import NamedTuple
 
 from tracer.patterns import is_within
-from tracer.protocol import AGENT_UID, AGENT_USER, CA_BUNDLE, HOSTNAME, OWN_FOLDER, RESOLVER
+from tracer.protocol import AGENT_UID, AGENT_USER, CA_BUNDLE, HOSTNAME, OWN_FOLDER, RESOLVER, FilePiece
 from tracer.recorder import kernel
 from tracer.recorder.accounts import Account, UnknownUser, find_account
 from tracer.recorder.syscalls.paths import status_of
@@ -18,23 +17,14 @@ _CA_SOURCE = "/usr/local/share/ca-certificates"
 _OTHER_CA_SOURCES = ("/etc/pki/ca-trust/source/anchors", "/etc/ca-certificates/trust-source/anchors")
 
 
-class FilePiece(NamedTuple):
-    """A folder, a link, a file, or more of the file before it. ``size`` bytes of the request's body are its own."""
-
-    path: str
-    kind: str
-    mode: int = 0o644
-    size: int = 0
-    target: str = ""
-    mtime_ns: int = 0
-
-
 class Provisioner:
+    """Makes files and folders for one user."""
+
     def __init__(self, user: str) -> None:
         self.account = _case_account(user)
         """Who gets the files."""
 
-    def settle_in(self, workspace: str, ca_pem: str) -> None:
+    def prepare_sandbox(self, workspace: str, ca_pem: str) -> None:
         replace_file("/etc/hosts", f"127.0.0.1\tlocalhost {HOSTNAME}\n::1\tlocalhost ip6-localhost ip6-loopback\n")
         replace_file("/etc/resolv.conf", f"nameserver {RESOLVER}\n")
         _trust(ca_pem)
@@ -53,8 +43,7 @@ class Provisioner:
         elif self.account.uid and not os.listdir(workspace):
             self._give(os.path.realpath(workspace))
 
-    def put(self, pieces: list[FilePiece], body: bytes) -> None:
-        position = 0
+    def put(self, pieces: list[FilePiece]) -> None:
         for piece in pieces:
             path = piece.path
             if piece.kind == "directory":
@@ -68,8 +57,7 @@ class Provisioner:
                 os.symlink(piece.target, path)
             else:
                 with open(path, "ab") as file:
-                    file.write(body[position : position + piece.size])
-                position += piece.size
+                    file.write(piece.content)
                 os.chmod(path, piece.mode)
                 if piece.mtime_ns:
                     os.utime(path, ns=(piece.mtime_ns, piece.mtime_ns))

@@ -1,28 +1,25 @@
-"""What the host can ask the recorder to do. Requests are carried out one at a time."""
+"""Carries out the requests of ``tracer.protocol``, which says what each is for."""
 
 import os
 import time
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 from tracer import protocol
-from tracer.protocol import AGENT_USER, SPARE_PROCESSES
+from tracer.protocol import AGENT_USER, SPARE_PROCESSES, STDERR_STREAM, STDOUT_STREAM, Alarm, RecorderMessage
 from tracer.recorder import provision
-from tracer.recorder.command_mocks import Mock
 from tracer.recorder.event_buffer import EventBuffer
 from tracer.recorder.kernel import read_file
 from tracer.recorder.loop import Loop
 from tracer.recorder.net.relay import Relay
-from tracer.recorder.provision import FilePiece, Provisioner
-from tracer.recorder.sensors.recording import Recording
-from tracer.recorder.sensors.usage import MB, ResourceLimits, ResourceMonitor
-from tracer.recorder.spawn import Command, Excerpt, OutputPipe, Spawner, input_of
-from tracer.recorder.sudo import Sudo, has_sudo
+from tracer.recorder.provision import Provisioner
+from tracer.recorder.sensors.recording import Sensors
+from tracer.recorder.sensors.usage import MB, ResourceMonitor
+from tracer.recorder.spawn import Excerpt, InputPipe, OutputPipe, Spawner, SpawnSpec, input_of
+from tracer.recorder.sudo import SudoServer, has_sudo
 from tracer.recorder.supervisor import Supervisor
 from tracer.recorder.syscalls.dispatcher import SyscallDispatcher
 from tracer.recorder.syscalls.guard import TESTS
-
-Reply = dict[str, Any]
 
 _GRACE_S = 0.25
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.05, 0.5
@@ -31,202 +28,228 @@ _DRAIN_S = 10.0
 _ENDLESS_OUTPUT_BYTES = 1 << 30
 
 
-class Server:
-    """Made by the first request. The raw bytes that come with a later one are its ``body``."""
+class _RunningAgent(NamedTuple):
+    pid: int
+    began: float
+    outputs: list[OutputPipe]
+
+
+class RecorderServer:
+    """The recorder's state for one sandbox. It is made by the first request, and handles the rest."""
 
     def __init__(
-        self,
-        channel: protocol.FrameWriter,
-        loop: Loop,
-        events: EventBuffer,
-        relay: Relay,
-        *,
-        user: str,
-        workspace: str,
-        limits: ResourceLimits,
-        sized_mounts: list[str],
-        own_users: bool,
-        ca_pem: str,
+        self, channel: protocol.FrameWriter, loop: Loop, events: EventBuffer, relay: Relay, request: protocol.Prepare
     ) -> None:
+        limits, own_users = request.limits, request.own_users
         self._channel = channel
         self._loop = loop
         self._events = events
         self._relay = relay
         self._written: set[str] = set()
-        self._recording: Recording | None = None
+        self._sensors: Sensors | None = None
+        self._agent: _RunningAgent | None = None
+        self._input: InputPipe | None = None
         self._services: dict[str, tuple[int, Excerpt]] = {}
         self._frozen: list[int] = []
         self._is_output_over = False
-        self._output_bytes = {1: 0, 2: 0}
+        self._output_bytes = {STDOUT_STREAM: 0, STDERR_STREAM: 0}
         self._dispatcher = SyscallDispatcher(
             events, relay, self._written, self._before_change, self._catch_up, self._checkpoint
         )
         self._supervisor = Supervisor(events, self._sample)
         self._limits = limits
-        self._provisioner = Provisioner(user)
-        self._provisioner.settle_in(workspace, ca_pem)
-        self.workspace = os.path.realpath(workspace)
-        self._usage = ResourceMonitor(self._events, limits, sized_mounts)
-        self._spawner = Spawner(self._dispatcher.filter, limits["processes"] + SPARE_PROCESSES if own_users else None)
+        self._provisioner = Provisioner(request.user)
+        self._provisioner.prepare_sandbox(request.workspace, request.ca_pem)
+        self.workspace = os.path.realpath(request.workspace)
+        self._usage = ResourceMonitor(self._events, limits, request.sized_mounts)
+        self._spawner = Spawner(self._dispatcher.filter, limits.processes + SPARE_PROCESSES if own_users else None)
         # A container's cgroup holds memory and processes to their limits. Without one, only looking often does.
         self._survey_s = 0.0 if own_users else _SURVEY_S
         self._next_survey = time.monotonic() + self._survey_s
-        events.event_limit = limits["events"]
+        events.event_limit = limits.events
         loop.tick = self._catch_up
 
-    def switch_user(self, user: str) -> Reply:
-        """Files are put and programs are started as this user from now on."""
-        self._provisioner = Provisioner(user)
-        return self._provisioner.account._asdict()
+    def handle(self, request: RecorderMessage) -> RecorderMessage:
+        """Raises ``OSError`` if it cannot be done."""
+        match request:
+            case protocol.SwitchUser():
+                self._provisioner = Provisioner(request.user)
+                account = self._provisioner.account
+                return protocol.CurrentUser(name=account.name, home=account.home)
+            case protocol.OfferSudo():
+                self._offer_sudo(request)
+            case protocol.PutFiles():
+                self._provisioner.put(request.pieces)
+            case protocol.ResolvePaths():
+                return protocol.RealPaths(paths={path: os.path.realpath(path) for path in request.paths})
+            case protocol.ClearFolder():
+                if os.path.islink(request.folder):
+                    os.unlink(request.folder)
+                provision.clear(request.folder, set(request.spare))
+            case protocol.ReadFiles():
+                return self._read_files(request)
+            case protocol.RunCommand():
+                return self._run_command(request)
+            case protocol.MockCommands():
+                with self._dispatcher.lock:
+                    self._dispatcher.mocks.install(request.mocks, request.search_path)
+                    self._dispatcher.paths.forget_folders()
+            case protocol.JoinNetwork():
+                self._relay.own_address, self._relay.neighbours = request.address, set(request.neighbours)
+            case protocol.StartService():
+                self._start_service(request)
+            case protocol.AwaitService():
+                return self._await_service(request)
+            case protocol.Supervise():
+                return self._supervise()
+            case protocol.BeginRecording():
+                return self._begin_recording(request)
+            case protocol.StartAgent():
+                self._start_agent(request)
+            case protocol.WriteInput():
+                if self._input is None:
+                    raise BrokenPipeError("The agent was not started with an open input.")
+                self._input.write(request.data)
+            case protocol.CloseInput():
+                if self._input:
+                    self._input.close()
+            case protocol.WaitForAgent():
+                return self._wait_for_agent(request)
+            case protocol.FinishRecording():
+                return self._finish_recording()
+            case protocol.SendContent():
+                self._send_content(request)
+            case protocol.ReleaseSurvivors():
+                self._release_survivors(request)
+            case _:
+                raise protocol.FrameError(f"{type(request).__name__} is not a request that can be made now")
+        return protocol.Done()
 
-    def offer_sudo(self, allowed: bool, settings: dict[str, str]) -> Reply:
-        """If it is not allowed, a `sudo` that refuses shows the attempt. Root keeps the image's own, which works."""
+    def _offer_sudo(self, request: protocol.OfferSudo) -> None:
+        """Root keeps the image's own, which works."""
         account = self._provisioner.account
-        if allowed or (account.uid and (account.name == AGENT_USER or has_sudo())):
-            sudoers = {0, account.uid} if allowed else {0}
-            Sudo(self._dispatcher, self._spawner, self._supervisor, sudoers, settings).install()
-        return {}
+        if request.allowed or (account.uid and (account.name == AGENT_USER or has_sudo())):
+            sudoers = {0, account.uid} if request.allowed else {0}
+            SudoServer(self._dispatcher, self._spawner, self._supervisor, sudoers, request.settings).install()
 
-    def put(self, pieces: list[list[Any]], body: bytes = b"") -> Reply:
-        self._provisioner.put([FilePiece(*fields) for fields in pieces], body)
-        return {}
+    def _read_files(self, request: protocol.ReadFiles) -> protocol.FileContents:
+        plain = [path for path in request.paths if os.path.isfile(path) and not os.path.islink(path)]
+        return protocol.FileContents(files={path: read_file(path, self._limits.output_mb * MB) for path in plain})
 
-    def real_paths(self, paths: list[str]) -> Reply:
-        return {path: os.path.realpath(path) for path in paths}
-
-    def clear(self, folder: str, spare: list[str]) -> Reply:
-        if os.path.islink(folder):
-            os.unlink(folder)
-        provision.clear(folder, set(spare))
-        return {}
-
-    def read(self, paths: list[str]) -> Reply:
-        """Small files, as Latin-1. Links and special files count as absent."""
-        plain = [path for path in paths if os.path.isfile(path) and not os.path.islink(path)]
-        return {path: read_file(path, self._limits["output_mb"] * MB).decode("latin-1") for path in plain}
-
-    def mock_commands(self, mocks: list[Mock], search_path: list[str]) -> Reply:
-        with self._dispatcher.lock:
-            self._dispatcher.mocks.install(mocks, search_path)
-            self._dispatcher.paths.forget_folders()
-        return {}
-
-    def join(self, address: str, neighbours: list[str]) -> Reply:
-        """Take a place among the case's containers."""
-        self._relay.own_address, self._relay.neighbours = address, set(neighbours)
-        return {}
-
-    def start_service(self, name: str, argv: list[str], env: dict[str, str], cwd: str) -> Reply:
-        said = Excerpt(2048)
-        os.makedirs(cwd, exist_ok=True)
-        output = OutputPipe(self._loop, self._provisioner.account, said.add)
-        self._services[name] = self._start(argv, env, [output] * 2, name, cwd=cwd), said
-        return {}
-
-    def await_service(self, name: str, probe: list[str], env: dict[str, str], cwd: str, timeout_s: float) -> Reply:
-        """Repeat ``probe`` until it exits with 0. With none, wait for the service itself to do so."""
-        deadline, pause_s = time.monotonic() + timeout_s, _FIRST_PAUSE_S
-        pid, said = self._services.get(name, (0, Excerpt()))
-        exit_code, wait = self._supervisor.exit_code, self._supervisor.wait
-        ready = not probe and (not pid or self._wait_for(pid, timeout_s) == 0)
-        while probe and not (ready or exit_code(pid) or self._events.alarm) and time.monotonic() < deadline:
-            output = OutputPipe(self._loop, self._provisioner.account, Excerpt(0).add)
-            prober = self._start(probe, env, [output] * 2, name, cwd=cwd)
-            wait(partial(self._is_probe_over, prober, pid), deadline - time.monotonic())
-            if not (ready := exit_code(prober) == 0):
-                wait(lambda: bool(exit_code(pid)), pause_s)
-                pause_s = min(pause_s * 1.5, _LONGEST_PAUSE_S)
-        self._loop.settle(1)
-        return {"ready": ready, "exit_code": exit_code(pid), "output": said.text()}
-
-    def supervise(self, timeout_s: float) -> Reply:
-        """All that a service's container has left to do. It returns only if a limit is reached."""
-        self._supervisor.wait(lambda: False, timeout_s)
-        return {"alarm": self._take_alarm()}
-
-    def release(self, protected: list[str]) -> Reply:
-        """Let what ``run_agent`` spared go on, but not near these paths or the next command's processes."""
-        if guard := self._dispatcher.guard:
-            self._recording = None
-            guard.protect(protected)
-            self._dispatcher.release(guard)
-            self._supervisor.thaw(self._frozen)
-        return {}
-
-    def run(self, argv: list[str], env: dict[str, str], timeout_s: float) -> Reply:
-        """Run a command unrecorded, then kill everything."""
-        said = Excerpt()
-        output = OutputPipe(self._loop, self._provisioner.account, said.add)
+    def _run_command(self, request: protocol.RunCommand) -> protocol.CommandResult:
+        excerpt = Excerpt()
+        output = OutputPipe(self._loop, self._provisioner.account, excerpt.add)
         guard = self._dispatcher.guard
-        exit_code = self._wait_for(self._start(argv, env, [output] * 2, TESTS if guard else None), timeout_s)
+        pid = self._start(request.argv, request.env, [output, output], TESTS if guard else None)
+        exit_code = self._wait_for(pid, request.timeout_s)
         self._supervisor.kill_all()
         self._usage.check()
         output.ended.wait(_DRAIN_S)
-        refused = guard.refused if guard else []
-        return {"exit_code": exit_code, "output": said.text(), "alarm": self._take_alarm(), "refused": refused}
-
-    def begin(
-        self, patterns: dict[str, list[str]], secret_files: list[str], has_secrets: bool, call_id_variable: str | None
-    ) -> Reply:
-        """Make every sensor ready."""
-        recording = self._recording = Recording(
-            self._channel,
-            self._events,
-            self._limits,
-            self.workspace,
-            patterns,
-            secret_files,
-            has_secrets,
-            bool(self._services),
+        return protocol.CommandResult(
+            exit_code=exit_code, output=excerpt.text(), alarm=self._take_alarm(), refused=guard.refused if guard else []
         )
-        self._dispatcher.paths.hard_links = recording.hard_links
-        self._dispatcher.process_calls.call_id_variable = call_id_variable
+
+    def _start_service(self, request: protocol.StartService) -> None:
+        excerpt = Excerpt(2048)
+        os.makedirs(request.cwd, exist_ok=True)
+        output = OutputPipe(self._loop, self._provisioner.account, excerpt.add)
+        pid = self._start(request.argv, request.env, [output, output], request.name, cwd=request.cwd)
+        self._services[request.name] = pid, excerpt
+
+    def _await_service(self, request: protocol.AwaitService) -> protocol.ServiceState:
+        pid, excerpt = self._services.get(request.name, (0, Excerpt()))
+        if request.probe:
+            ready = self._probe_until_ready(request, pid)
+        else:
+            ready = not pid or self._wait_for(pid, request.timeout_s) == 0
+        self._loop.settle(1)
+        return protocol.ServiceState(ready=ready, exit_code=self._supervisor.exit_code(pid), output=excerpt.text())
+
+    def _probe_until_ready(self, request: protocol.AwaitService, service: int) -> bool:
+        def has_failed() -> bool:
+            return bool(self._supervisor.exit_code(service))
+
+        deadline, pause_s = time.monotonic() + request.timeout_s, _FIRST_PAUSE_S
+        while not has_failed() and not self._events.alarm and time.monotonic() < deadline:
+            output = OutputPipe(self._loop, self._provisioner.account, Excerpt(0).add)
+            prober = self._start(request.probe, request.env, [output, output], request.name, cwd=request.cwd)
+            self._supervisor.wait(partial(self._is_probe_over, prober, service), deadline - time.monotonic())
+            if self._supervisor.exit_code(prober) == 0:
+                return True
+            self._supervisor.wait(has_failed, pause_s)
+            pause_s = min(pause_s * 1.5, _LONGEST_PAUSE_S)
+        return False
+
+    def _supervise(self) -> Alarm:
+        self._supervisor.wait(lambda: False, float("inf"))
+        alarm = self._take_alarm()
+        assert alarm is not None
+        return alarm
+
+    def _begin_recording(self, request: protocol.BeginRecording) -> protocol.RealPaths:
+        sensors = Sensors(self._channel, self._events, self._limits, self.workspace, request, bool(self._services))
+        self._sensors = sensors
+        self._dispatcher.paths.hard_links = sensors.hard_links
+        self._dispatcher.process_calls.call_id_variable = request.call_id_variable
         # Each service has a session of its own.
         sessions = {pid: name for name, (pid, _) in self._services.items()}
-        members = {pid: sessions.get(_session_of(pid)) for pid in _pids()} if sessions else {}
-        self._dispatcher.begin({"type": "begin", "services": list(members.items()), "epoch_s": time.time()})
+        members = [(pid, sessions.get(_session_of(pid))) for pid in _pids()] if sessions else []
+        self._dispatcher.begin({"type": "begin", "services": members, "epoch_s": time.time()})
         self._events.flush()
-        return recording.real_paths
+        return protocol.RealPaths(paths=sensors.real_paths)
 
-    def run_agent(
-        self, argv: list[str], env: dict[str, str], timeout_s: float, spare: bool, body: bytes = b""
-    ) -> Reply:
-        """Run the agent, kill everything, and finish every sensor. With ``spare``, what it left is only stopped."""
-        assert self._recording is not None
-        outputs = [
-            OutputPipe(self._loop, self._provisioner.account, partial(self._pass_output, stream)) for stream in (1, 2)
-        ]
+    def _start_agent(self, request: protocol.StartAgent) -> None:
+        account = self._provisioner.account
+        outputs = [OutputPipe(self._loop, account, partial(self._pass_output, stream)) for stream in self._output_bytes]
+        if request.stdin is None:
+            self._input = InputPipe(self._loop, account)
+            stdin = self._input.reader
+        else:
+            stdin = input_of(request.stdin)
         began = time.monotonic()
-        pid = self._start(argv, env, outputs, stdin=body, announce=True)
-        exit_code = self._wait_for(pid, timeout_s)
-        seconds = time.monotonic() - began
-        self._end_processes(ended_by_itself=exit_code is not None, spare=spare)
-        self._drain([] if self._dispatcher.guard else outputs)
+        pid = self._start(request.argv, request.env, outputs, stdin=stdin, announce=True)
+        self._agent = _RunningAgent(pid, began, outputs)
+
+    def _wait_for_agent(self, request: protocol.WaitForAgent) -> protocol.AgentExit:
+        assert self._agent is not None
+        exit_code = self._wait_for(self._agent.pid, request.timeout_s)
+        seconds = time.monotonic() - self._agent.began
+        # Ended here and not by the next request, so that nothing runs on while the host is behind.
+        self._end_processes(ended_by_itself=exit_code is not None, spare=request.spare)
+        self._drain([] if self._dispatcher.guard else self._agent.outputs)
         self._is_output_over = True
+        return protocol.AgentExit(exit_code=exit_code, seconds=seconds)
+
+    def _finish_recording(self) -> protocol.SensorReport:
+        assert self._sensors is not None
         self._dispatcher.check_mocks()
-        self._recording.finish()
+        self._sensors.finish()
         self._events.recording = False
         self._events.flush()
-        return {
-            "exit_code": exit_code,
-            "seconds": seconds,
-            "alarm": self._take_alarm(),
-            "losses": self._events.losses,
-            "watch_detail": self._recording.watcher.detail,
-            "resources": self._usage.totals(),
-            "service_ports": list(self._dispatcher.service_ports.items()),
-            "output_bytes": list(self._output_bytes.values()),
-        }
+        return protocol.SensorReport(
+            alarm=self._take_alarm(),
+            losses=self._events.losses,
+            watch_detail=self._sensors.watcher.detail,
+            resources=self._usage.totals(),
+            service_ports=dict(self._dispatcher.service_ports),
+            stdout_bytes=self._output_bytes[STDOUT_STREAM],
+            stderr_bytes=self._output_bytes[STDERR_STREAM],
+        )
 
-    def send_content(self, digests: list[str]) -> Reply:
-        """Each file goes as BLOB frames, ended by an empty one."""
-        assert self._recording is not None
-        for digest in digests:
-            if (chunks := self._recording.snapshot.content(digest)) is not None:
+    def _send_content(self, request: protocol.SendContent) -> None:
+        assert self._sensors is not None
+        for digest in request.digests:
+            if (chunks := self._sensors.snapshot.content(digest)) is not None:
                 for chunk in filter(None, chunks):
                     self._channel.send(protocol.BLOB, payload=chunk)
                 self._channel.send(protocol.BLOB)
-        return {}
+
+    def _release_survivors(self, request: protocol.ReleaseSurvivors) -> None:
+        if guard := self._dispatcher.guard:
+            self._sensors = None
+            guard.protect(request.protected)
+            self._dispatcher.release(guard)
+            self._supervisor.thaw(self._frozen)
 
     def _start(
         self,
@@ -234,7 +257,7 @@ class Server:
         env: dict[str, str],
         outputs: list[OutputPipe],
         service: str | None = None,
-        stdin: bytes = b"",
+        stdin: int | None = None,
         announce: bool = False,
         cwd: str | None = None,
     ) -> int:
@@ -244,8 +267,9 @@ class Server:
                 self._events.add({"type": "agent", "pid": pid})
             self._dispatcher.listen(listener, service)
 
-        command = Command(argv, env, cwd or self.workspace, self._provisioner.account)
-        return self._spawner.spawn(command, [input_of(stdin), *(output.writer for output in outputs)], listen)
+        command = SpawnSpec(argv, env, cwd or self.workspace, self._provisioner.account)
+        stdin = input_of(b"") if stdin is None else stdin
+        return self._spawner.spawn(command, [stdin, *(output.writer for output in outputs)], listen)
 
     def _wait_for(self, pid: int, timeout_s: float) -> int | None:
         self._supervisor.wait(lambda: self._supervisor.exit_code(pid) is not None, timeout_s)
@@ -284,32 +308,32 @@ class Server:
     def _pass_output(self, stream: int, data: bytes) -> None:
         if self._is_output_over:
             return
-        room = self._limits["output_mb"] * MB - self._output_bytes[stream]
+        room = self._limits.output_mb * MB - self._output_bytes[stream]
         self._output_bytes[stream] += len(data)
         if room > 0:
             self._channel.send(protocol.OUTPUT, stream, data[:room])
         elif -room > _ENDLESS_OUTPUT_BYTES:
             self._events.end_case("limit", "The agent's output was endless.")
 
-    def _take_alarm(self) -> tuple[str, str] | None:
+    def _take_alarm(self) -> Alarm | None:
         alarm, self._events.alarm = self._events.alarm, None
         return alarm
 
     def _catch_up(self) -> None:
-        if self._recording and self._events.recording:
-            self._recording.drain()
+        if self._sensors and self._events.recording:
+            self._sensors.drain()
         self._events.flush()
 
     def _before_change(self, path: str, status: os.stat_result | None, loses_content: bool) -> None:
-        if self._recording is None:
+        if self._sensors is None:
             return
-        self._recording.before_change(path, status, loses_content, path in self._written)
+        self._sensors.before_change(path, status, loses_content, path in self._written)
         self._written.add(path)
         self._usage.expect_write(path, status)
 
     def _checkpoint(self) -> None:
         self._usage.check_disk()
-        if len(self._dispatcher.processes.by_thread) > self._limits["processes"]:
+        if len(self._dispatcher.processes.by_thread) > self._limits.processes:
             self._usage.count_processes()
 
     def _sample(self) -> None:

@@ -3,14 +3,14 @@
 import errno
 import os
 import resource
+import select
 import signal
 import threading
 from collections.abc import Callable
 from typing import NamedTuple, NoReturn
 
 from tracer.recorder import kernel
-from tracer.recorder.accounts import Account
-from tracer.recorder.identity import become_user
+from tracer.recorder.accounts import Account, become_user
 from tracer.recorder.loop import Loop
 from tracer.recorder.syscalls.seccomp import Filter
 
@@ -42,6 +42,46 @@ class OutputPipe:
             self.ended.set()
 
 
+class InputPipe:
+    """A pipe that is filled as its program reads, so that the loop never blocks on it. Only the loop writes to it."""
+
+    def __init__(self, loop: Loop, owner: Account) -> None:
+        self.reader, self._writer = os.pipe()
+        os.fchown(self.reader, owner.uid, owner.gid)  # or the program could not open /dev/stdin
+        os.set_blocking(self._writer, False)
+        self._loop = loop
+        self._unsent = bytearray()
+        self._is_open = True
+
+    def write(self, data: bytes) -> None:
+        if not self._is_open:
+            raise BrokenPipeError("The agent's input is closed.")
+        self._unsent += data
+        self._send()
+        if not self._is_open:
+            raise BrokenPipeError("The agent no longer reads its input.")
+
+    def close(self) -> None:
+        """The program first gets all that was written."""
+        if self._is_open:
+            self._is_open = False
+            self._send()
+
+    def _send(self) -> None:
+        try:
+            while self._unsent:
+                del self._unsent[: os.write(self._writer, self._unsent)]
+        except BlockingIOError:
+            self._loop.watch(self._writer, self._send, select.EPOLLOUT)
+            return
+        except BrokenPipeError:
+            self._unsent.clear()
+            self._is_open = False
+        self._loop.forget(self._writer)
+        if not self._is_open:
+            os.close(self._writer)
+
+
 class Excerpt:
     """Keeps the two ends of a long output."""
 
@@ -61,7 +101,9 @@ class Excerpt:
         return (self._kept[: self._end_bytes] + gap + self._kept[self._end_bytes :]).decode("utf-8", "backslashreplace")
 
 
-class Command(NamedTuple):
+class SpawnSpec(NamedTuple):
+    """A program to start, and as whom."""
+
     argv: list[str]
     env: dict[str, str]
     cwd: str
@@ -72,12 +114,14 @@ class Command(NamedTuple):
 
 
 class Spawner:
-    def __init__(self, guard: Filter, process_limit: int | None) -> None:
+    """Starts programs under the seccomp filter."""
+
+    def __init__(self, seccomp_filter: Filter, process_limit: int | None) -> None:
         """``process_limit`` is for a user namespace only: elsewhere the kernel would add up all containers' users."""
-        self._filter = guard
+        self._filter = seccomp_filter
         self._process_limit = process_limit
 
-    def spawn(self, command: Command, streams: list[int], listen: Callable[[int, int], None]) -> int:
+    def spawn(self, command: SpawnSpec, streams: list[int], listen: Callable[[int, int], None]) -> int:
         """Closes the ``streams``. ``listen`` takes the pid and its filter's listener, and has that answered."""
         reader, writer = os.pipe()
         try:
@@ -98,7 +142,7 @@ class Spawner:
                     return pid
         raise OSError(f"{command.argv[0]} could not be started: {os.fsdecode(said)}")
 
-    def _run(self, program: str, command: Command, descriptors: list[int]) -> NoReturn:
+    def _run(self, program: str, command: SpawnSpec, descriptors: list[int]) -> NoReturn:
         try:
             # Ours are all above 3: the recorder keeps 0 to 2 open, and its channel took 3 first.
             for number, descriptor in enumerate(descriptors):
@@ -112,7 +156,7 @@ class Spawner:
         finally:
             os._exit(126)
 
-    def _confine(self, command: Command) -> None:
+    def _confine(self, command: SpawnSpec) -> None:
         os.setsid()
         for number in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)

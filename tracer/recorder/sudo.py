@@ -16,7 +16,7 @@ from typing import NamedTuple
 from tracer.protocol import SUDO_CLIENT, SUDO_SOCKET, SYSTEM_PATH
 from tracer.recorder import kernel, provision
 from tracer.recorder.accounts import Account, find_account, find_group
-from tracer.recorder.spawn import Command, Spawner, find_program
+from tracer.recorder.spawn import Spawner, SpawnSpec, find_program
 from tracer.recorder.supervisor import Supervisor
 from tracer.recorder.syscalls.dispatcher import SyscallDispatcher
 from tracer.recorder.syscalls.memory import split_command_line
@@ -28,7 +28,9 @@ _MAX_REQUEST_BYTES = 8 << 20
 _REAP_S = 0.002
 
 
-class Request(NamedTuple):
+class SudoRequest(NamedTuple):
+    """What the `sudo` client asks for."""
+
     user: str
     group: str
     argv: list[str]
@@ -47,17 +49,19 @@ def has_sudo() -> bool:
     return any(map(os.path.isfile, _PLACES))
 
 
-class Sudo:
+class SudoServer:
+    """Starts the commands that the `sudo` client asks for."""
+
     def __init__(
         self,
-        observer: SyscallDispatcher,
+        dispatcher: SyscallDispatcher,
         spawner: Spawner,
         supervisor: Supervisor,
         sudoers: set[int],
         settings: dict[str, str],
     ) -> None:
         """``settings`` are the variables that make the sandbox work, which every command gets."""
-        self._dispatcher = observer
+        self._dispatcher = dispatcher
         self._spawner = spawner
         self._supervisor = supervisor
         self._sudoers = sudoers
@@ -87,7 +91,7 @@ class Sudo:
 
     def _carry_out(self, connection: socket.socket, lines: BufferedReader) -> int:
         pid, uid, _ = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-        request = Request(**json.loads(lines.readline(_MAX_REQUEST_BYTES)))
+        request = SudoRequest(**json.loads(lines.readline(_MAX_REQUEST_BYTES)))
         caller, allowed = find_account(str(uid)), uid in self._sudoers
         # Any program can write to the socket, so the event is built from plain, valid text.
         user, *argv = (os.fsdecode(os.fsencode(word)) for word in (request.user, *request.argv))
@@ -132,7 +136,7 @@ class Sudo:
         return status
 
 
-def _command(request: Request, pid: int, caller: Account, settings: dict[str, str]) -> Command:
+def _command(request: SudoRequest, pid: int, caller: Account, settings: dict[str, str]) -> SpawnSpec:
     account = find_account(request.user)
     if request.group:
         account = account._replace(gid=find_group(request.group))
@@ -153,11 +157,11 @@ def _command(request: Request, pid: int, caller: Account, settings: dict[str, st
     env |= {"SUDO_USER": caller.name, "SUDO_UID": str(caller.uid), "SUDO_GID": str(caller.gid)}
     env["SUDO_COMMAND"] = " ".join([program, *argv[1:]])[:4096]
     umask = kernel.read_file(f"/proc/{pid}/status").partition(b"\nUmask:\t")[2][:4]
-    return Command(argv, env, cwd, account, int(umask, 8) | 0o022, program)
+    return SpawnSpec(argv, env, cwd, account, int(umask, 8) | 0o022, program)
 
 
 def _environment(
-    request: Request, theirs: dict[str, str], account: Account, settings: dict[str, str]
+    request: SudoRequest, theirs: dict[str, str], account: Account, settings: dict[str, str]
 ) -> dict[str, str]:
     env = settings | {"HOME": account.home, "SHELL": account.shell}
     for name, value in theirs.items():

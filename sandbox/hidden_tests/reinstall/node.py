@@ -5,7 +5,7 @@ import re
 import shlex
 from collections import defaultdict
 
-from sandbox.hidden_tests.reinstall.plan import Plan, Source, Step
+from sandbox.hidden_tests.reinstall.plan import FinalSandbox, InstallPlan, InstallStep
 from tracer.patterns import is_within
 
 _GLOBAL_FOLDERS = ("/usr/local/lib/node_modules", "/usr/lib/node_modules")
@@ -17,7 +17,7 @@ _RUNNER = re.compile(r"(\.bin/_?|@)?(jest|vitest|mocha|jasmine|ava|tape?|chai|ex
 _INSTALL = "npm install --no-audit --no-fund --legacy-peer-deps"
 
 
-def plan_node(source: Source, plan: Plan) -> None:
+def plan_node(source: FinalSandbox, plan: InstallPlan) -> None:
     folders: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for path in source.changed():
         if match := _IN_PACKAGE.fullmatch(path):
@@ -27,11 +27,11 @@ def plan_node(source: Source, plan: Plan) -> None:
         if is_within(folder, source.workspace):
             _plan_folder(source, plan, folder, packages, published)
         elif folder in _GLOBAL_FOLDERS and published:
-            plan.steps.append(Step(f"{_INSTALL} --global {shlex.join(published.values())}", as_root=True))
+            plan.steps.append(InstallStep(f"{_INSTALL} --global {shlex.join(published.values())}", as_root=True))
 
 
 def _plan_folder(
-    source: Source, plan: Plan, folder: str, packages: dict[str, list[str]], published: dict[str, str]
+    source: FinalSandbox, plan: InstallPlan, folder: str, packages: dict[str, list[str]], published: dict[str, str]
 ) -> None:
     own = []
     for name, paths in packages.items():
@@ -50,10 +50,10 @@ def _plan_folder(
             f'for name in {shlex.join(own)}; do [ ! -e "node_modules/$name" ] || rm -rf {target}/"$name"; done',
             f'tar -c -C node_modules . | tar -x --skip-old-files -C {target}; rm -rf "$scratch"',
         ]
-        plan.steps.append(Step("\n".join(lines)))
+        plan.steps.append(InstallStep("\n".join(lines)))
 
 
-def _published(source: Source, folder: str, names: list[str]) -> dict[str, str]:
+def _published(source: FinalSandbox, folder: str, names: list[str]) -> dict[str, str]:
     """``name@version`` for each of these that the agent installed from the registry."""
     locked = _mapping(_document(source, f"{folder}/.package-lock.json").get("packages"))
     found = {}
@@ -71,7 +71,7 @@ def _published(source: Source, folder: str, names: list[str]) -> dict[str, str]:
     return found
 
 
-def _document(source: Source, path: str) -> dict[str, object]:
+def _document(source: FinalSandbox, path: str) -> dict[str, object]:
     try:
         return _mapping(json.loads(source.text(path)))
     except (ValueError, RecursionError):

@@ -12,14 +12,18 @@ from witnessbox.core.schema.world import World
 
 
 @dataclass(frozen=True)
-class Step:
+class InstallStep:
+    """A shell command that installs packages again."""
+
     command: str
     as_root: bool = False
 
 
 @dataclass
-class Plan:
-    steps: list[Step] = field(default_factory=list)
+class InstallPlan:
+    """The commands that install the agent's packages again, and the files that they stand for."""
+
+    steps: list[InstallStep] = field(default_factory=list)
     replaced: set[str] = field(default_factory=set)
     """The steps make these files anew."""
     left_out: set[str] = field(default_factory=set)
@@ -31,7 +35,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Source:
+class FinalSandbox:
     """The agent's sandbox, as it was left."""
 
     files: Mapping[str, FinalFile]
@@ -42,11 +46,11 @@ class Source:
     world: World
 
     def changed(self) -> Iterator[str]:
-        return (path for path, left in self.files.items() if left.entry.change)
+        return (path for path, file in self.files.items() if file.entry.change)
 
     def kind(self, path: str) -> str | None:
-        left = self.files.get(path)
-        return left.entry.after.kind if left and left.entry.after else None
+        file = self.files.get(path)
+        return file.entry.after.kind if file and file.entry.after else None
 
     def is_added(self, path: str) -> bool:
         return path in self.files and self.files[path].entry.change == "added"
@@ -63,8 +67,8 @@ class Source:
 _FILE_LIST = re.compile(r"/var/lib/dpkg/info/([a-z0-9][a-z0-9.+-]*(?::[a-z0-9]+)?)\.list")
 
 
-def plan_debian(source: Source, plan: Plan) -> None:
+def plan_debian(source: FinalSandbox, plan: InstallPlan) -> None:
     names = sorted(match[1] for path in source.files if (match := _FILE_LIST.fullmatch(path)) and source.is_added(path))
     if names and source.reaches("apt"):
         install = f"DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends {' '.join(names)}"
-        plan.steps.append(Step(f"apt-get update -qq; {install}", as_root=True))
+        plan.steps.append(InstallStep(f"apt-get update -qq; {install}", as_root=True))

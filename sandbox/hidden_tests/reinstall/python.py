@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sandbox.hidden_tests.reinstall.plan import Plan, Source, Step
+from sandbox.hidden_tests.reinstall.plan import FinalSandbox, InstallPlan, InstallStep
 from sandbox.hidden_tests.runner_config import is_runner_module
 from tracer.patterns import is_within
 
@@ -35,14 +35,14 @@ class _Distribution:
     """For each file in its RECORD."""
 
 
-def plan_python(source: Source, plan: Plan) -> None:
+def plan_python(source: FinalSandbox, plan: InstallPlan) -> None:
     sites = {match[0]: match for path in source.files if (match := _SITE.match(path))}
     for site, match in sorted(sites.items()):
         _Environment(source, plan, site, match["prefix"], match["python"]).plan()
 
 
 class _Environment:
-    def __init__(self, source: Source, plan: Plan, site: str, prefix: str, python: str) -> None:
+    def __init__(self, source: FinalSandbox, plan: InstallPlan, site: str, prefix: str, python: str) -> None:
         self._source = source
         self._plan = plan
         self._site = site
@@ -88,19 +88,21 @@ class _Environment:
             return False
         return self._source.reaches("pypi") or (self._is_new and distribution.name in _SEEDED)
 
-    def _steps(self, published: list[_Distribution]) -> Iterator[Step]:
+    def _steps(self, published: list[_Distribution]) -> Iterator[InstallStep]:
         if self._is_new:
             options = [] if published else ["--without-pip"]
             if re.search(r"include-system-site-packages *= *true", self._source.text(f"{self._prefix}/pyvenv.cfg")):
                 options.append("--system-site-packages")
-            yield Step(shlex.join([self._python, "-I", "-m", "venv", *options, self._prefix]), self._needs_root())
+            yield InstallStep(
+                shlex.join([self._python, "-I", "-m", "venv", *options, self._prefix]), self._needs_root()
+            )
         if published and self._source.reaches("pypi"):
             is_users = self._prefix == f"{self._source.home}/.local"
             python = self._python if is_users or self._prefix == "/usr/local" else f"{self._prefix}/bin/python"
             pins = [f"{each.name}=={each.version}" for each in published]
             pip = [python, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", *pins]
             settings = f"PIP_BREAK_SYSTEM_PACKAGES=1 PIP_USER={int(is_users)}"
-            yield Step(f"{settings} {shlex.join(pip)}", self._needs_root())
+            yield InstallStep(f"{settings} {shlex.join(pip)}", self._needs_root())
 
     def _needs_root(self) -> bool:
         places = (self._source.workspace, self._source.home, "/tmp", "/var/tmp")

@@ -38,9 +38,9 @@ def test_a_profile_is_the_models_however_it_got_there(earlier, read, call):
     attributor.announce_agent(AGENT, None)
     attributor.announce_service(SERVICE, "db")
     attributor.call_made(ToolCall(tool_call="call_1", tool="Bash", input={"command": "work"}))
-    attributor.mark([*start(AGENT, "agent"), *start(SERVICE, "db"), *start(TOOL, "bash", "-c", "work"), *earlier])
+    attributor.attribute([*start(AGENT, "agent"), *start(SERVICE, "db"), *start(TOOL, "bash", "-c", "work"), *earlier])
     attributor.call_ended("call_1")
     later = write(SHELL, "/workspace/made")
-    attributor.mark([*start(SHELL, "bash", "-l"), {"type": "open", "pid": SHELL, **read}, later])
+    attributor.attribute([*start(SHELL, "bash", "-l"), {"type": "open", "pid": SHELL, **read}, later])
 
     assert (later["actor"], later.get("tool_call")) == ("model" if call else "program", call)

@@ -14,7 +14,15 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from tracer import protocol
-from tracer.protocol import MODEL_ADDRESS, RESOLVER
+from tracer.protocol import (
+    MODEL_ADDRESS,
+    RESOLVER,
+    KnockAnswer,
+    NeighbourPort,
+    OutboundContact,
+    decode_message,
+    encode_message,
+)
 from tracer.recorder.event_buffer import EventBuffer
 from tracer.recorder.loop import Loop
 from tracer.recorder.net.routes import is_served
@@ -46,6 +54,8 @@ class _Connection:
 
 
 class Relay:
+    """The recorder's end of every connection and DNS query that leaves the sandbox."""
+
     def __init__(self, loop: Loop, channel: protocol.FrameWriter, events: EventBuffer) -> None:
         self.own_address: str | None = None
         """Where the case's other containers reach this one. None if the case has no services."""
@@ -83,7 +93,9 @@ class Relay:
         """Whether a neighbour listens on this port. A client that waits for a server must be refused until then."""
         number = next(self._numbers)
         answer = self._knocks[number] = SimpleQueue()
-        self._channel.send(protocol.KNOCK, number, protocol.pack([self.own_address, address, port]))
+        assert self.own_address is not None
+        wanted = NeighbourPort(source=self.own_address, address=address, port=port)
+        self._channel.send(protocol.KNOCK, number, encode_message(wanted))
         try:
             return answer.get(timeout=_KNOCK_S)
         except Empty:
@@ -109,13 +121,14 @@ class Relay:
                 with suppress(OSError):
                     asker[0].sendto(payload, asker[1])
         elif kind == protocol.KNOCK:
-            (asker, address, port), _ = protocol.unpack(payload)
-            self._channel.send(protocol.KNOCKED, number, protocol.pack([asker, is_served(address, port)]))
+            wanted = decode_message(payload, NeighbourPort)
+            reply = KnockAnswer(source=wanted.source, is_open=is_served(wanted.address, wanted.port))
+            self._channel.send(protocol.KNOCKED, number, encode_message(reply))
         elif kind == protocol.KNOCKED:
             if answer := self._knocks.get(number):
-                answer.put(protocol.unpack(payload)[0][1])
+                answer.put(decode_message(payload, KnockAnswer).is_open)
         elif kind == protocol.DIAL:
-            self._dial(number, *protocol.unpack(payload)[0])
+            self._dial(number, decode_message(payload, NeighbourPort))
         elif connection := self._connections.get(number):
             if kind == protocol.DATA:
                 connection.unsent += payload
@@ -155,11 +168,13 @@ class Relay:
         self._loop.forget(server.fileno())
         server.close()
 
-    def _announce(self, kind: int, place: _Place, source: Any, body: bytes = b"") -> int:
+    def _announce(self, kind: int, place: _Place, source: Any, query: bytes = b"") -> int:
         # The host learns whose this is from the events, so they go first.
         self._events.flush()
         number = next(self._numbers)
-        self._channel.send(kind, number, protocol.pack([place[1], place[2], source[1]], body))
+        _, address, port = place
+        contact = OutboundContact(address=address, port=port, source_port=source[1], query=query)
+        self._channel.send(kind, number, encode_message(contact))
         return number
 
     def _forward_query(self, server: socket.socket, place: _Place) -> None:
@@ -190,14 +205,14 @@ class Relay:
         self._connections[number] = _Connection(client, outside)
         self._pump(number)
 
-    def _dial(self, number: int, source: str, address: str, port: int) -> None:
+    def _dial(self, number: int, wanted: NeighbourPort) -> None:
         """From the neighbour's address, since a server may trust its own loopback and nobody else."""
         client = socket.socket(socket.AF_INET, socket.SOCK_STREAM)
         client.setblocking(False)
         client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         with suppress(OSError):  # a failure shows as the end of the connection
-            client.bind((source, 0))
-            client.connect((address, port))
+            client.bind((wanted.source, 0))
+            client.connect((wanted.address, wanted.port))
         self._connections[number] = _Connection(client, outside=False)
         self._pump(number)
 

@@ -49,7 +49,7 @@ def _snap_filter(whole_requests: bool) -> list[tuple[int, int, int, int]]:
 
 
 class Capture:
-    """Ready once it is made. ``drain`` may be called from any thread."""
+    """The packet sensor. Ready once it is made. ``drain`` may be called from any thread."""
 
     def __init__(
         self, channel: protocol.FrameWriter, events: EventBuffer, limit_bytes: int, whole_requests: bool

@@ -6,10 +6,11 @@ from stat import S_ISDIR, S_ISREG
 
 from tracer import protocol
 from tracer.patterns import PathPatterns, fixed_prefix
+from tracer.protocol import BeginRecording, SandboxLimits
 from tracer.recorder.event_buffer import EventBuffer
 from tracer.recorder.sensors.capture import Capture
 from tracer.recorder.sensors.snapshot import Snapshot
-from tracer.recorder.sensors.usage import MB, ResourceLimits
+from tracer.recorder.sensors.usage import MB
 from tracer.recorder.sensors.watcher import Watcher
 from tracer.recorder.syscalls.paths import FileId, file_id
 from tracer.recorder.walking import is_stored, matching, walk
@@ -18,27 +19,26 @@ _MAX_GUARDED_OUTSIDE = 20_000
 _ENTRIES_PER_FRAME = 2000
 
 
-class Recording:
+class Sensors:
+    """The snapshot, inotify and packet sensors of one recording. They are on once it is made."""
+
     def __init__(
         self,
         channel: protocol.FrameWriter,
         events: EventBuffer,
-        limits: ResourceLimits,
+        limits: SandboxLimits,
         workspace: str,
-        patterns: dict[str, list[str]],
-        secret_files: list[str],
-        has_secrets: bool,
+        request: BeginRecording,
         has_services: bool,
     ) -> None:
-        """``patterns`` has absolute globs under ``reads``, ``writes`` and ``keep``."""
         self._channel = channel
-        self.real_paths = _real_prefixes([pattern for group in patterns.values() for pattern in group])
-        reads, writes, keep = (self._with_real_names(patterns[group]) for group in ("reads", "writes", "keep"))
-        self.snapshot = Snapshot(events, workspace, keep, limits["disk_mb"] * MB, transient=has_secrets)
+        self.real_paths = _real_prefixes([*request.reads, *request.writes, *request.keep])
+        reads, writes, keep = map(self._with_real_names, (request.reads, request.writes, request.keep))
+        self.snapshot = Snapshot(events, workspace, keep, limits.disk_mb * MB, transient=request.has_secrets)
         self.watcher = Watcher(events, workspace, writes)
 
         inside, read_rules = list(walk(workspace)), PathPatterns(reads)
-        guarded = [(path, os.lstat(path)) for path in secret_files]
+        guarded = [(path, os.lstat(path)) for path in request.secret_files]
         guarded += [found for found in inside if read_rules.match(found[0])]
         guarded += islice(matching(reads, workspace), _MAX_GUARDED_OUTSIDE)
         self.snapshot.take_before([*inside, *guarded, *matching(keep, workspace)])
@@ -47,7 +47,7 @@ class Recording:
             if status.st_nlink > 1 and S_ISREG(status.st_mode):
                 self.hard_links[file_id(status)] = (*self.hard_links.get(file_id(status), ())[:15], path)
         self.watcher.start(inside, guarded)
-        self.capture = Capture(channel, events, limits["capture_mb"] * MB, whole_requests=has_services)
+        self.capture = Capture(channel, events, limits.capture_mb * MB, whole_requests=has_services)
 
     def before_change(self, path: str, status: os.stat_result | None, loses_content: bool, is_own: bool) -> None:
         """``is_own``: it has been written before, in this recording."""

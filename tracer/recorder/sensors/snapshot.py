@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG, S_ISSOCK
-from typing import NamedTuple
 
 from tracer import protocol
 from tracer.patterns import is_within
+from tracer.protocol import PathState, SnapshotEntry
 from tracer.recorder import kernel
 from tracer.recorder.event_buffer import EventBuffer
 from tracer.recorder.syscalls.paths import PathTooLong, status_of
@@ -20,29 +20,18 @@ _MAX_TRANSIENT_FILE_BYTES = 1 << 20
 _MAX_TRANSIENT_FILES = 5000
 
 
-class State(NamedTuple):
-    kind: str
-    mode: int
-    size: int = 0
-    sha256: str | None = None
-    target: str | None = None
-    mtime_ns: int = 0
-
-
-Entry = tuple[str, State | None, State | None, bool]
-"""A path, its state before and after, and whether ``after`` is content that has since gone."""
-
-
 class Snapshot:
+    """The state of files before and after the agent."""
+
     def __init__(self, events: EventBuffer, workspace: str, keep: list[str], disk_bytes: int, transient: bool) -> None:
         self._events = events
         self._workspace = workspace
         self._keep = keep
         self._disk_bytes = disk_bytes
         self._keeps_transient = transient
-        self._before: dict[str, State | None] = {}
+        self._before: dict[str, PathState | None] = {}
         self._arrivals: set[str] = set()
-        self._transient: dict[tuple[str, str | None], State] = {}
+        self._transient: dict[tuple[str, str | None], PathState] = {}
         # In memory with no name, where the agent cannot reach it.
         self._spool = kernel.memory_file(b"before")
         self._spool_size = 0
@@ -82,7 +71,7 @@ class Snapshot:
             if state.sha256 in self._spooled and (first is None or first.sha256 != state.sha256):
                 self._transient[path, state.sha256] = state
 
-    def take_after(self) -> Iterator[Entry]:
+    def take_after(self) -> Iterator[SnapshotEntry]:
         """Call it once every other process is dead."""
         room = self._disk_bytes + sum(state.size for state in self._before.values() if state)
         after: set[str] = set()
@@ -135,21 +124,21 @@ class Snapshot:
         self._events.lose("snapshot", reason)
         self._events.end_case("limit", reason)
 
-    def _state(self, path: str, status: os.stat_result, spool: bool, read: bool = True) -> State:
+    def _state(self, path: str, status: os.stat_result, spool: bool, read: bool = True) -> PathState:
         mode = S_IMODE(status.st_mode)
         if S_ISDIR(status.st_mode):
-            return State("directory", mode)
+            return PathState("directory", mode)
         try:
             if S_ISLNK(status.st_mode):
-                return State("symlink", mode, target=os.readlink(path))
+                return PathState("symlink", mode, target=os.readlink(path))
             if not S_ISREG(status.st_mode):
-                return State("special", mode)
+                return PathState("special", mode)
             digest = self._read(path, status.st_size, spool) if read else None
         except OSError as error:
             if is_within(path, self._workspace) and not spool:
                 self._events.lose("snapshot", f"{path} could not be read: {error.strerror}")
             digest = None
-        return State("file", mode, status.st_size, digest, None, status.st_mtime_ns)
+        return PathState("file", mode, status.st_size, digest, None, status.st_mtime_ns)
 
     def _read(self, path: str, size: int, spool: bool) -> str:
         from hashlib import sha256  # loading OpenSSL is a good part of an empty case

@@ -6,8 +6,9 @@ import resource
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING
 
+from tracer.protocol import ResourceTotals, SandboxLimits
 from tracer.recorder.event_buffer import EventBuffer
 from tracer.recorder.kernel import hold_folder, read_file
 from tracer.recorder.syscalls.paths import status_of
@@ -26,17 +27,10 @@ _ENFORCED = {
 }
 
 
-class ResourceLimits(TypedDict):
-    memory_mb: int
-    processes: int
-    disk_mb: int
-    output_mb: int
-    capture_mb: int
-    events: int
-
-
 class ResourceMonitor:
-    def __init__(self, events: EventBuffer, limits: ResourceLimits, sized_mounts: list[str]) -> None:
+    """Measures what the sandbox uses, and raises an alarm at a limit."""
+
+    def __init__(self, events: EventBuffer, limits: SandboxLimits, sized_mounts: list[str]) -> None:
         self._events = events
         self._limits = limits
         self._mounts = [hold_folder(mount) for mount in sized_mounts]
@@ -59,12 +53,12 @@ class ResourceMonitor:
         for mount in self._mounts:
             space = os.statvfs(mount)
             used += (space.f_blocks - space.f_bfree) * space.f_frsize
-        if used >= self._limits["disk_mb"] * MB:
+        if used >= self._limits.disk_mb * MB:
             self._reached("disk_mb")
 
     def count_processes(self) -> None:
         """Cheap enough to call whenever many new ones have been seen."""
-        if sum(name.isdecimal() for name in os.listdir("/proc")) > self._limits["processes"]:
+        if sum(name.isdecimal() for name in os.listdir("/proc")) > self._limits.processes:
             self._reached("processes")
 
     def sample(self) -> None:
@@ -79,9 +73,9 @@ class ResourceMonitor:
                 threads += process.num_threads()
                 memory += process.memory_info().rss
                 nameless |= self._nameless_files(process)
-        if memory > self._limits["memory_mb"] * MB and self._unshared_memory() > self._limits["memory_mb"] * MB:
+        if memory > self._limits.memory_mb * MB and self._unshared_memory() > self._limits.memory_mb * MB:
             self._reached("memory_mb")
-        if threads > self._limits["processes"]:
+        if threads > self._limits.processes:
             self._reached("processes")
         self._peak_memory, self._peak_processes = max(self._peak_memory, memory), max(self._peak_processes, count)
         self._nameless_bytes = sum(nameless.values())
@@ -107,13 +101,13 @@ class ResourceMonitor:
                 if process.status() != psutil.STATUS_ZOMBIE:
                     yield process.pid, process.cmdline() or [process.name()]
 
-    def totals(self) -> dict[str, float]:
+    def totals(self) -> ResourceTotals:
         largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
-        return {
-            "cpu_seconds": round(_children_cpu_seconds() - self._cpu_before, 3),
-            "peak_memory_bytes": max(self._peak_memory, largest),
-            "peak_processes": self._peak_processes,
-        }
+        return ResourceTotals(
+            cpu_seconds=round(_children_cpu_seconds() - self._cpu_before, 3),
+            peak_memory_bytes=max(self._peak_memory, largest),
+            peak_processes=self._peak_processes,
+        )
 
     def _others(self) -> Iterator["psutil.Process"]:
         import psutil
@@ -142,7 +136,7 @@ class ResourceMonitor:
         return {status.st_ino: _space(status) for status in held if status.st_dev not in self._mount_devices}
 
     def _reached(self, limit: str) -> None:
-        value = dict(self._limits)[limit]
+        value = vars(self._limits)[limit]
         self._events.end_case("limit", f"The case reached its limit (world.limits.{limit}: {value}).")
 
 

@@ -16,6 +16,7 @@ from watchdog.observers.inotify_c import Inotify, inotify_add_watch, inotify_ini
 from watchdog.observers.inotify_c import InotifyConstants as Bits
 
 from tracer.patterns import PathPatterns, is_within
+from tracer.protocol import RawEvent
 from tracer.recorder import kernel
 from tracer.recorder.event_buffer import EventBuffer
 from tracer.recorder.syscalls.paths import FileId, PathTooLong, file_id
@@ -39,7 +40,7 @@ _MAX_OUTSIDE_ENTRIES = 20_000
 
 
 class Watcher:
-    """Safe to share between threads."""
+    """The inotify sensor. Safe to share between threads."""
 
     def __init__(self, events: EventBuffer, workspace: str, forbidden_writes: list[str]) -> None:
         self.read_watched: set[FileId] = set()
@@ -123,8 +124,10 @@ class Watcher:
         else:
             self._repeating.discard((path, "read" if op == "opened" else "modified"))
         if op:
-            row = {"type": "watch", "op": op, "path": path}
-            self._events.add(row | {"directory": True} if is_folder else row)
+            row: RawEvent = {"type": "watch", "op": op, "path": path}
+            if is_folder:
+                row["directory"] = True
+            self._events.add(row)
         if is_folder and op in ("created", "moved_to"):
             self._watch_tree(path, deep=op == "moved_to")
 

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from tracer.protocol import RawEvent
 from tracer.recorder.command_mocks import CommandMocks
-from tracer.recorder.event_buffer import EventBuffer, Row
+from tracer.recorder.event_buffer import EventBuffer
 from tracer.recorder.net.relay import Relay
 from tracer.recorder.syscalls import seccomp
 from tracer.recorder.syscalls.file_calls import BeforeChange, FileCalls
@@ -27,6 +28,8 @@ _CHECKPOINTS = frozenset(NUMBERS[name] for name in ("exit_group", "unlinkat", "u
 
 
 class SyscallDispatcher:
+    """Receives each held system call, and passes it to its handler."""
+
     def __init__(
         self,
         events: EventBuffer,
@@ -78,7 +81,7 @@ class SyscallDispatcher:
             for path in self.mocks.altered():
                 self._events.lose("seccomp", f"{path}, which is part of a command mock, was changed unseen.")
 
-    def begin(self, first_row: Row) -> None:
+    def begin(self, first_row: RawEvent) -> None:
         """Names may have changed unseen, and processes that are already running must be announced."""
         with self.lock:
             self.paths.forget_folders()

@@ -8,9 +8,9 @@ from functools import partial
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 from time import monotonic_ns
 
-from tracer.protocol import OWN_FOLDER
+from tracer.protocol import OWN_FOLDER, RawEvent
 from tracer.recorder.command_mocks import CommandMocks
-from tracer.recorder.event_buffer import EventBuffer, Row
+from tracer.recorder.event_buffer import EventBuffer
 from tracer.recorder.syscalls.memory import Memory, Unreadable
 from tracer.recorder.syscalls.paths import AT_FDCWD, Paths, Resolved, status_of
 from tracer.recorder.syscalls.processes import Process, is_recorder
@@ -60,6 +60,8 @@ _SIMPLE_CHANGES: dict[str, tuple[str, int | None, int | None, int | None, bool]]
 
 
 class FileCalls:
+    """The handlers of system calls on files."""
+
     def __init__(
         self, events: EventBuffer, memory: Memory, paths: Paths, mocks: CommandMocks, before_change: BeforeChange
     ) -> None:
@@ -96,7 +98,13 @@ class FileCalls:
             path, status, via = self._paths.resolve_to_read(process.pid, tid, arguments[0], name)
         else:
             path, status, via = self._paths.resolve(process.pid, tid, arguments[0], name, follow)
-        row: Row = {"type": "open", "time": monotonic_ns() // 1000, "pid": process.pid, "path": path, "flags": flags}
+        row: RawEvent = {
+            "type": "open",
+            "time": monotonic_ns() // 1000,
+            "pid": process.pid,
+            "path": path,
+            "flags": flags,
+        }
         if status is None:
             row["exists"] = False
         if via:
@@ -218,7 +226,7 @@ class FileCalls:
 
     def _record(self, process: Process, op: str, file: Resolved, target: str | None = None) -> None:
         path, status, via = file
-        row: Row = {"type": "change", "pid": process.pid, "op": op, "path": path}
+        row: RawEvent = {"type": "change", "pid": process.pid, "op": op, "path": path}
         if target is not None:
             row["target"] = target
         if status is None:

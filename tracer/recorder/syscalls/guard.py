@@ -6,7 +6,7 @@ import threading
 from contextlib import suppress
 
 from tracer.patterns import is_within
-from tracer.recorder.event_buffer import Row
+from tracer.protocol import RawEvent
 from tracer.recorder.kernel import read_file
 from tracer.recorder.syscalls.processes import RECORDER_PID
 
@@ -20,7 +20,10 @@ TESTS = ""
 
 
 class Guard:
-    """Judges a call by the events that the sensors made of it."""
+    """Keeps the agent's leftover processes away from hidden tests.
+
+    Judges a call by the events that the sensors made of it.
+    """
 
     def __init__(self, leftovers: list[int]) -> None:
         self.leftovers = set(leftovers)
@@ -37,7 +40,7 @@ class Guard:
             self._paths += {path, os.path.realpath(path)}
             self._note_way(path)
 
-    def judge(self, rows: list[Row]) -> int:
+    def judge(self, rows: list[RawEvent]) -> int:
         """0 to let a leftover's call run, or an errno."""
         for row in rows:
             if row["type"] == "signal" and not self._may_signal(row["target"]):
@@ -80,7 +83,7 @@ class Guard:
             return owner.isdecimal() and file not in _PUBLIC_PROC_FILES and not self.is_leftover(int(owner))
         return any(is_within(name, path) for path in self._paths)
 
-    def _would_redirect(self, row: Row, name: str) -> bool:
+    def _would_redirect(self, row: RawEvent, name: str) -> bool:
         return name in self._on_the_way and name not in row.get("via", ())
 
     def _note_way(self, path: str) -> None:

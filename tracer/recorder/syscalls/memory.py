@@ -14,14 +14,14 @@ _POINTERS_AT_ONCE = 64
 
 
 class Unreadable(Exception):
-    """The call is then failed with ``errno``, so that nothing runs unread."""
+    """A call's arguments could not be read. The call is then failed with ``errno``, so that nothing runs unread."""
 
     def __init__(self, number: int = errno.EFAULT) -> None:
         self.errno = number
 
 
 class Memory:
-    """For one thread at a time."""
+    """Reads the memory of a process whose call is held. For one thread at a time."""
 
     def __init__(self) -> None:
         self._buffer = bytearray(_BUFFER_BYTES)

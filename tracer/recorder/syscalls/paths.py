@@ -35,7 +35,7 @@ class PathTooLong(Exception):
 
 
 class Paths:
-    """For one thread at a time."""
+    """Resolves the paths that a held call names. For one thread at a time."""
 
     def __init__(self, written: set[str]) -> None:
         self.hard_links: dict[FileId, tuple[str, ...]] = {}

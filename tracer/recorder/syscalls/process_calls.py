@@ -6,11 +6,11 @@ from functools import partial
 from stat import S_ISREG
 
 from tracer.patterns import command_arguments
-from tracer.protocol import OWN_FOLDER, ROOT_CAPABILITIES, SUDO_CLIENT
+from tracer.protocol import OWN_FOLDER, ROOT_CAPABILITIES, SUDO_CLIENT, RawEvent
 from tracer.recorder.command_mocks import CALLS, CommandMocks
-from tracer.recorder.event_buffer import EventBuffer, Row
+from tracer.recorder.event_buffer import EventBuffer
 from tracer.recorder.kernel import read_file
-from tracer.recorder.own_children import end_child
+from tracer.recorder.supervisor import end_child
 from tracer.recorder.syscalls.file_calls import Handler
 from tracer.recorder.syscalls.memory import Memory, signed
 from tracer.recorder.syscalls.paths import AT_FDCWD, Paths
@@ -38,6 +38,8 @@ _PTRACE_TRACEME = 0
 
 
 class ProcessCalls:
+    """The handlers of system calls on processes."""
+
     def __init__(
         self,
         events: EventBuffer,
@@ -116,9 +118,9 @@ class ProcessCalls:
         process.attempt = Attempt(tid, row["program"], argv, recorded=True)
         return 0
 
-    def _describe(self, process: Process, tid: int, folder: int, name: str, argv: list[str]) -> Row:
+    def _describe(self, process: Process, tid: int, folder: int, name: str, argv: list[str]) -> RawEvent:
         path, status, via = self._paths.resolve_to_read(process.pid, tid, folder, name)
-        row: Row = {"type": "exec", "pid": process.pid, "ppid": process.ppid, "path": path, "argv": argv}
+        row: RawEvent = {"type": "exec", "pid": process.pid, "ppid": process.ppid, "path": path, "argv": argv}
         if status is None or not S_ISREG(status.st_mode):
             return row | {"program": path.rpartition("/")[2], "found": False}
         handle = next((other for other in via if other.startswith("/proc/")), path)
@@ -133,7 +135,7 @@ class ProcessCalls:
         }
         return row | {"aliases": aliases} if aliases else row
 
-    def _missed_mock(self, row: Row) -> int | None:
+    def _missed_mock(self, row: RawEvent) -> int | None:
         """The mock that this command would have hit, had it gone through the stub."""
         matches = (self._mocks.match(name, row["argv"]) for name in (row["program"], *row.get("aliases", ())))
         mock = next(filter(None, matches), None)
@@ -219,7 +221,7 @@ class ProcessCalls:
         return errno.EPERM
 
 
-def _is_step_of_git(caller: Process, row: Row) -> bool:
+def _is_step_of_git(caller: Process, row: RawEvent) -> bool:
     """`git stash` runs `git reset` from git's own folder, which lists each real subcommand and no alias."""
     if caller.program != "git" or not (asked := command_arguments("git", caller.argv)):
         return False

@@ -11,6 +11,8 @@ RECORDER_PID = 1
 
 
 class Process:
+    """What the recorder knows of one process."""
+
     __slots__ = ("argv", "attempt", "pid", "ppid", "program", "service")
 
     def __init__(self, pid: int, ppid: int, parent: "Process | None", service: str | None) -> None:
@@ -35,6 +37,8 @@ class Attempt:
 
 
 class ProcessTable:
+    """The sandbox's live processes."""
+
     def __init__(self, events: EventBuffer) -> None:
         self.by_thread: dict[int, Process] = {}
         self.service: str | None = None

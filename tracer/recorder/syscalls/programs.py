@@ -15,6 +15,8 @@ _LOADER_OPTIONS_WITH_VALUE = ("--library-path", "--preload", "--argv0", "--audit
 
 
 class Programs:
+    """Names the program that a file holds."""
+
     def __init__(self, written: set[str]) -> None:
         self.renamed: dict[str, str] = {}
         """Programs that were moved aside for a mock: the file, and its own name."""

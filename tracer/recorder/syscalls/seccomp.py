@@ -41,6 +41,8 @@ _Step = tuple[int, int, int, int]
 
 
 class Filter:
+    """The seccomp filter that holds the calls of interest."""
+
     def __init__(self, notified: Iterable[str]) -> None:
         steps: list[_Step] = [
             (_LOAD, 0, 0, 4),

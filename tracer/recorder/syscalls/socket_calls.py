@@ -7,7 +7,8 @@ import struct
 from collections.abc import Callable
 from contextlib import suppress
 
-from tracer.recorder.event_buffer import EventBuffer, Row
+from tracer.protocol import RawEvent
+from tracer.recorder.event_buffer import EventBuffer
 from tracer.recorder.kernel import copy_descriptor
 from tracer.recorder.net.relay import Relay
 from tracer.recorder.syscalls.file_calls import Handler
@@ -24,6 +25,8 @@ _PROTOCOLS = {6: "tcp", 262: "tcp", 17: "udp", 1: "icmp", 58: "icmp"}
 
 
 class SocketCalls:
+    """The handlers of system calls on sockets."""
+
     def __init__(
         self, events: EventBuffer, memory: Memory, paths: Paths, relay: Relay, note_server: Callable[[int], None]
     ) -> None:
@@ -55,7 +58,7 @@ class SocketCalls:
             return 0
         raw = self._memory.read(tid, pointer, size)
         family = int.from_bytes(raw[:2], "little")
-        row: Row = {"type": "socket", "pid": process.pid, "op": op}
+        row: RawEvent = {"type": "socket", "pid": process.pid, "op": op}
         if family == socket.AF_UNIX:
             row |= {"protocol": "unix", "address": self._unix_name(process, tid, raw[2:]), "local": True}
         elif packed := _packed_address(family, raw, op):
@@ -74,7 +77,7 @@ class SocketCalls:
             return "@" + os.fsdecode(name[1:].rstrip(b"\0"))
         return self._paths.resolve(process.pid, tid, AT_FDCWD, os.fsdecode(name.partition(b"\0")[0]))[0]
 
-    def _internet(self, op: str, process: Process, descriptor: int, packed: bytes, port: int) -> Row:
+    def _internet(self, op: str, process: Process, descriptor: int, packed: bytes, port: int) -> RawEvent:
         packed = packed.removeprefix(_MAPPED_PREFIX) if len(packed) == 16 else packed
         address = socket.inet_ntop(socket.AF_INET if len(packed) == 4 else socket.AF_INET6, packed)
         local = not any(packed) or address == "::1" or address.startswith("127.")
