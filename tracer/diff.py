@@ -43,7 +43,8 @@ def _file_diff(name: str, before: FileState | None, after: FileState | None, rea
             return
     elif state := after or before:
         yield f"{'new' if after else 'deleted'} file mode {_mode(state)}\n"
-    old_name, new_name = old_name if before else "/dev/null", new_name if after else "/dev/null"
+    old_name = old_name if before else "/dev/null"
+    new_name = new_name if after else "/dev/null"
     old, new = _lines(before, read_blob), _lines(after, read_blob)
     if old is None or new is None:
         yield f"Binary files {old_name} and {new_name} differ\n"
@@ -102,7 +103,9 @@ def _lines(state: FileState | None, read_blob: ReadBlob) -> list[str] | None:
 
 
 def _mode(state: FileState) -> str:
-    return "120000" if state.kind == "symlink" else "100755" if state.mode & 0o100 else "100644"
+    if state.kind == "symlink":
+        return "120000"
+    return "100755" if state.mode & 0o100 else "100644"
 
 
 def _quoted(name: str) -> str:

@@ -68,16 +68,16 @@ class Attributor:
         self._agent = agent
         self._workspace = workspace
         self._home = home
-        chores = agent.housekeeping
-        self._commands, self._tool_commands = _any_of(chores.commands), _any_of(chores.tool_commands)
-        self._scratch = chores.scratch_suffix and re.compile(f"(.+)(?:{chores.scratch_suffix})", re.DOTALL)
+        housekeeping = agent.housekeeping
+        self._commands, self._tool_commands = _any_of(housekeeping.commands), _any_of(housekeeping.tool_commands)
+        self._scratch = housekeeping.scratch_suffix and re.compile(f"(.+)(?:{housekeeping.scratch_suffix})", re.DOTALL)
         self._paths, self._reads, self._tool_paths, self._tool_reads = (
             PathPatterns(absolute_path(pattern, workspace, home) for pattern in patterns)
             for patterns in (
-                chores.paths,
-                chores.paths + chores.reads,
-                chores.tool_paths,
-                chores.tool_paths + chores.tool_reads,
+                housekeeping.paths,
+                housekeeping.paths + housekeeping.reads,
+                housekeeping.tool_paths,
+                housekeeping.tool_paths + housekeeping.tool_reads,
             )
         )
         self._origins: dict[int, Origin] = {}

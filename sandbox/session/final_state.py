@@ -87,7 +87,8 @@ class FinalState:
     def _take_entries(self, _: int, payload: bytes) -> None:
         entries = []
         for path, old, new, transient in json.loads(payload):
-            before, after = PathState(*old) if old else None, PathState(*new) if new else None
+            before = PathState(*old) if old else None
+            after = PathState(*new) if new else None
             inside = is_within(path, self._workspace)
             entry = _entry(path, before, after, transient)
             kept = self._keep.match(entry.path)

@@ -135,12 +135,12 @@ class Spawner:
             for descriptor in {writer, *streams}:
                 os.close(descriptor)
         with open(reader, "rb") as report:
-            said = report.readline()
-            if said.strip().isdigit():
-                listen(pid, kernel.copy_descriptor(pid, int(said)))  # the child is held at its exec until then
-                if not (said := report.read()):  # an exec that works closes the pipe
+            message = report.readline()
+            if message.strip().isdigit():
+                listen(pid, kernel.copy_descriptor(pid, int(message)))  # the child is held at its exec until then
+                if not (message := report.read()):  # an exec that works closes the pipe
                     return pid
-        raise OSError(f"{command.argv[0]} could not be started: {os.fsdecode(said)}")
+        raise OSError(f"{command.argv[0]} could not be started: {os.fsdecode(message)}")
 
     def _run(self, program: str, command: SpawnSpec, descriptors: list[int]) -> NoReturn:
         try:
