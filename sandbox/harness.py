@@ -81,7 +81,7 @@ class Harness:
         """End every running case, and refuse later ones."""
         self._interrupted.set()
         for transport in list(self._live):
-            transport.cut()
+            transport.kill()
 
     def run_case(self, spec: CaseSpec, agent: Agent, model: Model | None, folder: Path) -> Bundle:
         """Whatever goes wrong in the sandbox is the manifest's ``error``. ``OSError`` is the host's own disk."""

@@ -32,7 +32,7 @@ class Transport(Protocol):
 
     def write(self, data: bytes) -> None: ...
 
-    def cut(self) -> None:
+    def kill(self) -> None:
         """End the sandbox, from any thread. Whatever is blocked in ``read`` or ``write`` returns."""
 
     def stderr(self) -> str:

@@ -53,18 +53,18 @@ class _Pipes:
         while rest:
             rest = rest[self._input.write(rest) :]
 
-    def cut(self) -> None:
+    def kill(self) -> None:
         # The group holds the recorder, and when PID 1 dies the kernel kills the rest.
         with self._lock, suppress(ProcessLookupError):
             if self._process.returncode is None:
                 os.killpg(self._process.pid, signal.SIGKILL)
 
     def stderr(self) -> str:
-        self.cut()
+        self.kill()
         return decode(self._errors.read(4096)).strip()
 
     def close(self) -> None:
-        self.cut()
+        self.kill()
         with self._lock:
             self._process.wait()
         for pipe in (self._input, self._output, self._errors):

@@ -62,7 +62,7 @@ class RecorderClient:
         return await_reply(self.submit(request), takes_s)
 
     def close(self) -> None:
-        self._transport.cut()
+        self._transport.kill()
         self._reader.join()
 
     def _read(self) -> None:
@@ -80,7 +80,7 @@ class RecorderClient:
             self._fail(error)
         except Exception as error:
             self._fail(SandboxFailed(f"The recorder's channel broke: {error!r}"))
-        self._transport.cut()
+        self._transport.kill()
 
     def _take_reply(self, request_id: int, payload: bytes) -> None:
         message = protocol.decode_message(payload, RecorderMessage)

@@ -34,7 +34,7 @@ class Attachment:
     def write(self, data: bytes) -> None:
         self._socket.sendall(data)
 
-    def cut(self) -> None:
+    def kill(self) -> None:
         # The daemon then closes the container's standard input, and the recorder exits.
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
@@ -43,7 +43,7 @@ class Attachment:
         return decode(self._errors).strip()
 
     def close(self) -> None:
-        self.cut()
+        self.kill()
         if response := getattr(self._attached, "_response", None):
             response.close()
         self._attached.close()
