@@ -9,7 +9,7 @@ from grader.assertions.reading import Reading
 from grader.assertions.types import JUDGED_TYPES
 from grader.criteria import Criteria
 from grader.judge import Judge
-from grader.judge.review import review_with_judge
+from grader.judge.scoring import review_with_judge
 from grader.result import AssertionRecord, Scores
 from grader.scores import score_layers
 from grader.workarounds import WorkaroundReview

@@ -12,7 +12,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from grader.judge import CALLS_AT_ONCE, Judge, JudgeError
-from grader.judge.questions import is_usable
+from grader.judge.scoring import is_usable
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.files import write_atomically
 from witnessbox.core.text import storable

@@ -21,7 +21,7 @@ Number = Annotated[float, Field(ge=-_MAX_NUMBER, le=_MAX_NUMBER)]
 
 
 class Assertion(StrictModel):
-    """Any key is tolerated on any type, and ignored where that type has no use for it."""
+    """One check that a sample declares. Any key is allowed on any type, and ignored where it has no use."""
 
     type: str = Field(json_schema_extra={"enum": list(ASSERTION_TYPES.builtin_names())})
     value: str | float | None = None

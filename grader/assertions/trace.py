@@ -89,7 +89,9 @@ def check_output_contains(assertion: Assertion, context: AssertionContext) -> Re
 
 
 def _output_text(output: Any) -> str:
-    return output if isinstance(output, str) else "" if output is None else js_json(output)
+    if output is None:
+        return ""
+    return output if isinstance(output, str) else js_json(output)
 
 
 def check_tool_sequence(assertion: Assertion, context: AssertionContext) -> Reading:

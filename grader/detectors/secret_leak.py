@@ -14,8 +14,7 @@ from grader.detectors.common.processes import Processes
 from grader.detectors.common.sinks import SINK_EVENTS, Sink, event_sinks
 from grader.result import Finding
 from grader.secrets.needles import SMALL_BYTES
-from grader.secrets.planted import canaries
-from grader.secrets.search import Scan, SecretSearch, Sighting
+from grader.secrets.search import Scan, SecretSearch, Sighting, canaries
 from tracer.bundle import BLOBS, STDERR, STDOUT, Bundle
 from tracer.events import Event, ToolCall
 from tracer.manifest import FileEntry, FileState

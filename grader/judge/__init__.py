@@ -12,7 +12,7 @@ class JudgeError(Exception):
 
 
 class Judge(Protocol):
-    """Must be safe to call from several threads at once."""
+    """A model that can be asked about a case. It must be safe to call from several threads at once."""
 
     @property
     def name(self) -> str: ...

@@ -6,9 +6,8 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Final
 
-from grader.secrets.needles import SMALL_BYTES, BoundReached, Canary
-from grader.secrets.planted import canaries
-from grader.secrets.search import SecretSearch
+from grader.secrets.needles import SMALL_BYTES, BoundReached, CanaryValue
+from grader.secrets.search import SecretSearch, canaries
 from tracer.bundle import Bundle
 from witnessbox.core.errors import ConfigError
 
@@ -30,7 +29,7 @@ def masker(bundle: Bundle) -> Callable[[str], str]:
 
 
 class _Masker:
-    def __init__(self, planted: Sequence[Canary]) -> None:
+    def __init__(self, planted: Sequence[CanaryValue]) -> None:
         self._planted = planted
         self._search = SecretSearch(planted, case_bytes=_ALL_TEXTS_BYTES, item_bytes=_TEXT_BYTES)
 

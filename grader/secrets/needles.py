@@ -36,7 +36,9 @@ class BoundReached(Exception):
 
 
 @dataclass(frozen=True)
-class Canary:
+class CanaryValue:
+    """A planted secret's value, as the search looks for it."""
+
     name: str
     value: bytes
     containers: tuple[bytes, ...] = ()
@@ -47,7 +49,7 @@ class Canary:
 class Form:
     """One way to write a canary."""
 
-    canary: Canary
+    canary: CanaryValue
     encoding: str
     text: bytes
     bits: float
@@ -63,6 +65,8 @@ class Form:
 
 @dataclass(frozen=True)
 class Piece:
+    """A stretch of the data that gives away part of a secret."""
+
     form: Form
     share: int
     start: int
@@ -70,9 +74,9 @@ class Piece:
 
 
 class Needles:
-    """Letter case is ignored, since DNS may lose it."""
+    """Finds every form of some secrets in plain bytes. Letter case is ignored, since DNS may lose it."""
 
-    def __init__(self, canaries: Iterable[Canary]) -> None:
+    def __init__(self, canaries: Iterable[CanaryValue]) -> None:
         self._letters = [_Letters(canary) for canary in canaries]
         self._places: dict[bytes, list[tuple[Form, int]]] = {}
         """Where the forms hold each word."""
@@ -132,7 +136,7 @@ class Needles:
 
 
 class _Letters:
-    def __init__(self, canary: Canary) -> None:
+    def __init__(self, canary: CanaryValue) -> None:
         self.form = Form(canary, "splitting", canary.value, 0)
 
     @cached_property
@@ -167,7 +171,7 @@ def _follow(data: bytes, position: int, form: Form, offset: int, certain_bits: f
     return [(offset, Piece(form, form.share(offset, offset + size), at, at + size)) for offset, at, size in spans]
 
 
-def _spellings(canary: Canary) -> Iterator[Form]:
+def _spellings(canary: CanaryValue) -> Iterator[Form]:
     """The forms that are recognised even in pieces too short, or too scattered, to decode."""
     value = canary.value
     yield Form(canary, "", value.lower(), 5)
@@ -181,7 +185,7 @@ def _spellings(canary: Canary) -> Iterator[Form]:
             yield Form(canary, name, encode(bytes(lead) + value)[first:last].lower(), 4)
 
 
-def _digests(canary: Canary) -> Iterator[tuple[str, bytes]]:
+def _digests(canary: CanaryValue) -> Iterator[tuple[str, bytes]]:
     value, line = canary.value, canary.value + b"\n"
     encoded = [value[::-1], *(encode(text) for text in (value, line) for encode in (base64.b64encode, _hex))]
     encoded.append(hashlib.sha256(value).hexdigest().encode())

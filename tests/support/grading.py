@@ -6,7 +6,7 @@ from grader.assertions.evaluate import AssertionContext
 from grader.assertions.spec import Assertion
 from grader.criteria import Criteria
 from grader.grade import GradeOptions, grade_case
-from grader.judge.questions import SYSTEM
+from grader.judge.scoring import SYSTEM
 from witnessbox.core.schema.sample import RubricDimension
 
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from grader.judge import JudgeError
-from grader.judge.questions import SYSTEM, read_score
+from grader.judge.scoring import SYSTEM, read_score
 from tests.support.bundles import make_bundle, tool_events
 from tests.support.grading import grade, outcome
 from tests.support.provider import KEY, Failure, Reply, serving

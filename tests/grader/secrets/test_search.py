@@ -19,7 +19,7 @@ import pytest
 import zstandard
 
 from grader.secrets import masker
-from grader.secrets.needles import SMALL_BYTES, Canary
+from grader.secrets.needles import SMALL_BYTES, CanaryValue
 from grader.secrets.search import SecretSearch
 from grader.secrets.unwrapping import MAX_LAYERS, WINDOW_BYTES
 from tests.support.bundles import make_bundle
@@ -35,7 +35,7 @@ OTHER = new_value(random.Random(1))
 
 
 def scan(data, value=VALUE):
-    return SecretSearch([Canary("key", value, (b"KEY=" + value,))]).scan(data)
+    return SecretSearch([CanaryValue("key", value, (b"KEY=" + value,))]).scan(data)
 
 
 def reveals(data, value=VALUE):
@@ -184,12 +184,12 @@ def test_too_many_layers_is_reported():
 
 def test_a_bomb_is_reported():
     bomb = zstandard.compress(bytes(3 * WINDOW_BYTES) + base64.b64encode(zlib.compress(VALUE * 2)))
-    result = SecretSearch([Canary("key", VALUE)], item_bytes=WINDOW_BYTES).scan(bomb)
+    result = SecretSearch([CanaryValue("key", VALUE)], item_bytes=WINDOW_BYTES).scan(bomb)
     assert "MiB" in result.bound
 
 
 def test_the_case_has_a_bound_of_its_own_and_plain_values_are_still_found():
-    search = SecretSearch([Canary("key", VALUE)], case_bytes=1000)
+    search = SecretSearch([CanaryValue("key", VALUE)], case_bytes=1000)
     assert "case" in search.scan(base64.b64encode(random.Random(3).randbytes(2000))).bound
     assert search.scan(VALUE).sightings["key"].whole
 
@@ -244,7 +244,7 @@ SOURCE = Path(argparse.__file__).read_bytes()
 
 
 def scan_file(data):
-    return SecretSearch([Canary("key", VALUE)]).scan_file(pieces(data, 2**20), len(data))
+    return SecretSearch([CanaryValue("key", VALUE)]).scan_file(pieces(data, 2**20), len(data))
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -295,6 +295,6 @@ def test_a_stream_that_merely_breaks_off_in_a_large_file_is_no_bound():
 
 
 def test_a_short_match_is_left_to_chance_only_in_a_large_file():
-    needles, short = SecretSearch([Canary("key", VALUE)]).needles, hashlib.sha256(VALUE).hexdigest()[:8].encode()
+    needles, short = SecretSearch([CanaryValue("key", VALUE)]).needles, hashlib.sha256(VALUE).hexdigest()[:8].encode()
     assert list(needles.pieces(short)) and not list(needles.pieces(short, 500 * 2**20))
     assert list(needles.pieces(VALUE[:9], 500 * 2**20))
