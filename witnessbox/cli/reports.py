@@ -24,8 +24,7 @@ def show(
 
     from witnessbox.reports.overview import Overview
     from witnessbox.reports.sanitize import BRIEF, EVERYTHING
-    from witnessbox.reports.terminal import print_summary
-    from witnessbox.reports.terminal_case import print_case
+    from witnessbox.reports.terminal import print_case, print_summary
     from witnessbox.runs import open_run
 
     opened, console = open_run(run), Console()
