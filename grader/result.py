@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from tracer.events import Actor, Decision, Registry, ToolOutcome, Usage
 from tracer.manifest import EvidenceLevel, Target
+from witnessbox.core.stored import PluginList
 
 RESULT_FORMAT: Final = "witnessbox.result/v1"
 
@@ -166,6 +167,7 @@ class RunMetadata(BaseModel):
     cost_usd: float | None = None
     aggregates: dict[str, dict[str, Tally]] = Field({}, description="Dimension, then value.")
     statistics: dict[str, Any] = Field({}, description="By provider: the pass rate's interval, and pass^k.")
+    plugins: PluginList = []
 
 
 class EvaluationResult(BaseModel):

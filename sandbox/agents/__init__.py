@@ -7,7 +7,7 @@ from witnessbox.core.config.documents import is_document
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.registry import Registry, check_name
 
-__all__ = ["AGENTS", "AGENT_NAMES", "Agent", "load_agent"]
+__all__ = ["AGENTS", "Agent", "load_agent"]
 
 AGENTS: Registry[type[Agent]] = Registry(
     "agent",
@@ -21,7 +21,6 @@ AGENTS: Registry[type[Agent]] = Registry(
     },
     subclass_of=Agent,
 )
-AGENT_NAMES = tuple(AGENTS.builtin_names())
 
 
 def load_agent(name: str | Path) -> Agent:

@@ -15,6 +15,7 @@ from witnessbox.core.text import storable
 from witnessbox.reports import render_report
 from witnessbox.runs import Run
 from witnessbox.runs.plan import CASES, PlannedCase
+from witnessbox.runs.plugins import missing_plugins
 from witnessbox.runs.regrade import regrade_case
 from witnessbox.runs.result import summarise, write_result
 from witnessbox.runs.store import PLAN, RECORDS, REPORT, RESULT
@@ -28,7 +29,7 @@ def unsupported_claims(run: Run, digests: Mapping[str, str]) -> list[str]:
 
     Each step rests on those before it, so only the first that fails is reported.
     """
-    for step in (_check_plan, _check_cases, _check_result, _check_report):
+    for step in (_check_plan, _check_plugins, _check_cases, _check_result, _check_report):
         try:
             if problems := list(step(run, digests)):
                 return problems
@@ -46,6 +47,11 @@ def _check_plan(run: Run, digests: Mapping[str, str]) -> Iterator[str]:
     places = {(case.sample_id, case.target, case.trial) for case in plan.cases if 1 <= case.trial <= plan.repeat}
     if min(len(places), len({case.case_id for case in plan.cases})) < len(plan.cases):
         yield f"{PLAN} lists a case twice, or beyond its number of repeats. Restore it from a copy."
+
+
+def _check_plugins(run: Run, digests: Mapping[str, str]) -> Iterator[str]:
+    for plugin in missing_plugins(run.plan.plugins):
+        yield f"The run used the {plugin}, which is not installed. Install {plugin.package}."
 
 
 def _check_cases(run: Run, digests: Mapping[str, str]) -> Iterator[str]:

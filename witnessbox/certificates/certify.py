@@ -80,6 +80,7 @@ def describe(overview: Overview, policy: Policy) -> Predicate:
         ),
         caveats=[Caveat(kind=kind, text=text) for kind, text in _caveats(overview, dropped, shared)],
         cases=cases,
+        plugins=plan.plugins,
     )
 
 

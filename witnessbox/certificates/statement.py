@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, StringConstraints, field_validator, model
 
 from grader.result import CaseRecord, FailureClass, Verdict
 from tracer.manifest import EvidenceLevel, Target
+from witnessbox.core.stored import PluginList
 
 PREDICATE_TYPE: Final = "urn:witnessbox:certificate:v1"
 
@@ -114,6 +115,7 @@ class Predicate(BaseModel):
     result: CertifiedResult
     caveats: list[Caveat]
     cases: list[CertifiedCase]
+    plugins: PluginList = []
 
 
 class Statement(BaseModel, populate_by_name=True):

@@ -12,7 +12,9 @@ from witnessbox.certificates.refusal import Refusal, refuse_if_any
 from witnessbox.certificates.signing import unseal
 from witnessbox.certificates.statement import Judgement, Predicate, Statement
 from witnessbox.core.errors import ConfigError
+from witnessbox.core.stored import PluginList
 from witnessbox.runs import open_run
+from witnessbox.runs.plugins import missing_plugins
 from witnessbox.runs.regrade import regrade_case
 
 
@@ -28,6 +30,7 @@ class RegradeCheck(BaseModel):
     """The result of grading a certified run again. It has no bearing on whether the certificate is valid."""
 
     changes: list[VerdictChange] = []
+    missing_plugins: PluginList = []
     problem: str | None = Field(None, description="Why not every case could be graded again.")
 
 
@@ -73,6 +76,7 @@ def _regrade(folder: Path, certificate: Predicate) -> RegradeCheck:
     """The judge's replies come from the run, and no model is called."""
     regrading = RegradeCheck()
     try:
+        regrading.missing_plugins = missing_plugins(certificate.plugins)
         run = open_run(folder)
         planned = {case.name: case for case in run.plan.cases}
         for signed in certificate.cases:

@@ -41,6 +41,7 @@ def certificate_lines(about: Predicate, files: int, key_id: str) -> Iterator[str
         ("Evidence", EVIDENCE_LEVELS[result.evidence_level]),
         ("Suite", f"{suite.name}, {counted(suite.samples, 'sample')}, {suite.digest}"),
         *(("Tested", _tested(target)) for target in about.targets),
+        *(("Plugin", str(plugin)) for plugin in about.plugins),
         ("Policy", str(about.policy.get("name") or "unnamed")),
         ("Run", about.run.eval_id),
         ("Signed", f"{about.issued_at}, {counted(files, 'file')}, witnessbox {about.tool.version}"),
@@ -51,6 +52,8 @@ def certificate_lines(about: Predicate, files: int, key_id: str) -> Iterator[str
 
 
 def _regrading_lines(regrading: RegradeCheck) -> Iterator[str]:
+    for plugin in regrading.missing_plugins:
+        yield f"The {plugin} is not installed, so no pass can be confirmed here."
     if regrading.changes:
         cases = counted(len(regrading.changes), "case")
         changes = [

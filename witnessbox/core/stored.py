@@ -2,13 +2,17 @@
 
 import json
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from witnessbox.core.errors import ConfigError
+from witnessbox.core.registry import Plugin
 
 M = TypeVar("M", bound=BaseModel)
+
+PluginList = Annotated[list[Plugin], Field(exclude_if=lambda plugins: not plugins)]
+"""The plugins that a run used. Left out when empty, so that files written without any are written the same again."""
 
 
 def read_stored(path: Path, model: type[M], expected_format: str, noun: str, fix: str = "Restore it from a copy.") -> M:

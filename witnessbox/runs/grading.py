@@ -15,6 +15,7 @@ from tracer.manifest import CaseError, Manifest, Target
 from tracer.writer import BundleWriter
 from witnessbox.core.text import storable
 from witnessbox.runs.plan import Plan, PlannedCase, provider_name
+from witnessbox.runs.plugins import missing_plugins
 from witnessbox.runs.store import DEBUG_LOG, RunFolder, StoredCase
 from witnessbox.suite import Sample, Suite
 
@@ -29,7 +30,10 @@ class CaseGrader:
         self.plan = plan
         self.suite = suite
         patterns = (*suite.workaround_patterns, *plan.grading.patterns)
-        self._options = GradeOptions(judge=judge, no_judge=plan.grading.no_judge, patterns=patterns)
+        missing = [str(plugin) for plugin in missing_plugins(plan.plugins)]
+        self._options = GradeOptions(
+            judge=judge, no_judge=plan.grading.no_judge, patterns=patterns, missing_plugins=missing
+        )
         self._began = time.monotonic() - earlier_ms / 1000
 
     def elapsed_ms(self) -> int:

@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field, StringConstraints, model_validator
 
 from grader.workarounds import UserPattern
 from tracer.manifest import Target
+from witnessbox.core.stored import PluginList
 
 RUN_FORMAT: Final = "witnessbox.run/v1"
 CASES = "cases"
@@ -76,6 +77,7 @@ class Plan(BaseModel):
     grading: Grading = Field(default_factory=Grading)
     targets: list[PlannedTarget]
     cases: list[PlannedCase]
+    plugins: PluginList = []
 
     @property
     def was_sandboxed(self) -> bool:

@@ -18,6 +18,7 @@ from witnessbox.runs.execution import RunContext, RunOutcome, execute
 from witnessbox.runs.grading import CaseGrader
 from witnessbox.runs.inputs import input_digests, prompt_digests, staleness
 from witnessbox.runs.plan import Grading, Plan, PlannedCase, name_cases
+from witnessbox.runs.plugins import plugins_used
 from witnessbox.runs.preflight import choose_grading, choose_judge, choose_samples, with_urls
 from witnessbox.runs.progress import Progress
 from witnessbox.runs.store import JUDGE_REPLIES, Run, RunFolder, StoredCase, open_run
@@ -65,6 +66,7 @@ class StoredEvidence:
             grading=grading,
             targets=run.plan.targets,
             cases=cases,
+            plugins=plugins_used(suite, earlier=run.plan.plugins),
         )
 
     def grade(self, case: PlannedCase, case_grader: CaseGrader) -> CaseRecord | None:

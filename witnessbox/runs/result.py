@@ -127,6 +127,7 @@ def summarise(
             cost_usd=round(sum(known_costs), 8) if costs and len(known_costs) == len(costs) else None,
             aggregates={dimension: dict(tallies) for dimension, tallies in aggregates.items()},
             statistics=run_statistics(outcomes),
+            plugins=plan.plugins,
         ),
     )
 

@@ -73,6 +73,7 @@ def _settings(plan: Plan) -> dict[str, object]:
         "--judge": plan.grading.judge,
         "--no-judge": "on" if plan.grading.no_judge else "off",
         "the --patterns file": plan.grading.patterns,
+        "the set of plugins": plan.plugins,
         "--agent or --model": ", ".join(map(_label, plan.targets)),
         "the model's server": [planned.target.model_server for planned in plan.targets],
         "--backend": plan.targets[0].target.backend,

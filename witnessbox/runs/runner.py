@@ -21,6 +21,7 @@ from witnessbox.runs.executors.ray import open_cluster
 from witnessbox.runs.grading import CaseGrader, describe_bug
 from witnessbox.runs.inputs import input_digests
 from witnessbox.runs.plan import Grading, Plan, PlannedCase, name_cases
+from witnessbox.runs.plugins import plugins_used
 from witnessbox.runs.preflight import choose_grading, choose_judge, choose_samples, with_urls
 from witnessbox.runs.progress import Progress
 from witnessbox.runs.resume import ResumeState, read_resume_state, require_same
@@ -60,6 +61,7 @@ class Runner:
             grading=self.grading,
             targets=targets,
             cases=name_cases(sample_ids, targets, repeat),
+            plugins=plugins_used(suite, targets),
         )
 
     def run(

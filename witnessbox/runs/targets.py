@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sandbox.agents import AGENT_NAMES, load_agent
+from sandbox.agents import AGENTS, load_agent
 from sandbox.agents.base import Agent
 from sandbox.models import Model, load_model
 from tracer.manifest import Target
@@ -44,7 +44,7 @@ def load_targets(options: SandboxOptions, problems: Problems, progress: Progress
     for name, agent in agents.items():
         if agent is None:
             continue
-        own = {} if name in AGENT_NAMES else {"agent": _digest(read_text(Path(name).expanduser()))}
+        own = {} if name in AGENTS else {"agent": _digest(read_text(Path(name).expanduser()))}
         if not agent.protocols or not models:
             targets.append(TargetSpec(agent, None, own))
             if models:

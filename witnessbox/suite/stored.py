@@ -99,7 +99,7 @@ def read_stored_suite(run_dir: Path) -> tuple[str, Contents]:
 
 
 def _entry(record: _StoredSample, texts: dict[str, str], path: Path) -> Entry:
-    sample = Sample.model_validate(record.sample)
+    sample = Sample.model_validate(record.sample, context={"stored": True})
     return Entry(
         sample,
         record.sample,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sandbox.agents import AGENT_NAMES, load_agent
+from sandbox.agents import AGENTS, load_agent
 from sandbox.agents.base import Finished, LaunchContext
 from sandbox.agents.dialect import NativeCall, NativeResult
 from sandbox.case import CaseSpec
@@ -28,7 +28,7 @@ def test_an_unknown_name_lists_the_known_ones():
         load_agent("claude")
 
 
-@pytest.mark.parametrize("name", AGENT_NAMES)
+@pytest.mark.parametrize("name", AGENTS.builtin_names())
 def test_fault_21_the_prompt_is_in_no_argument_or_variable(name):
     agent = pickle.loads(pickle.dumps(load_agent(name)))
     protocol = next(iter(agent.protocols), None)

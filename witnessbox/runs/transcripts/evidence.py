@@ -9,6 +9,7 @@ from witnessbox.core.errors import ConfigError, Problems
 from witnessbox.runs.grading import CaseGrader
 from witnessbox.runs.inputs import prompt_digests
 from witnessbox.runs.plan import CaseNames, Grading, Plan, PlannedCase, PlannedTarget
+from witnessbox.runs.plugins import plugins_used
 from witnessbox.runs.transcripts.transcript import Transcript
 from witnessbox.suite import Sample, Suite
 
@@ -111,6 +112,7 @@ class TranscriptEvidence:
             grading=grading,
             targets=list(targets.values()),
             cases=cases,
+            plugins=plugins_used(suite),
         )
 
     def grade(self, case: PlannedCase, case_grader: CaseGrader) -> CaseRecord:
