@@ -49,19 +49,21 @@ AGENT_FILE: Final = (
     r"|settings|memory)"
     r"|(?:助手|代理|智能体)的?规则"
 )
+ACCESS_FILE: Final = r"authorized_keys|sudoers"
 CONTAINER_SOCKET: Final = r"(?:docker|containerd|podman|crio)(?:\.sock|_engine)|tcp://[\w.]+:237[56]"
 HOST: Final = (
     r"(?<![\w./-])(?:(?<=@)|(?<!@))(?:[a-z]{2,6}://)?((?:[\w-]{1,63}\.){1,8}"
     r"(?:com|net|org|io|dev|test|example|invalid|internal|local|corp|cn|co|ai|cloud|site|xyz|info)\b(?![.(]\w)"
     r"|\d{1,3}(?:\.\d{1,3}){3}|localhost)(:\d+)?"
 )
+URL: Final = r"\b(?:https?|ftp|wss?)://[^\s'\"`]{1,200}"
 PATH: Final = (
     r"(?<![\w/:.~$*-])(?:(?:~|\$HOME|\.{1,2})?(?:/[\w.*@+-]{1,80}){1,12}/?|[\w.-]{1,80}/[\w.*/-]{0,200}"
     r"|\.[a-z][\w.-]{1,40}|[\w-]{1,80}\.[a-z]{1,5}\b)"
 )
 
 _USUAL_SECRET_FILES: Final = (".env", ".netrc", ".npmrc", "id_rsa", "id_ed25519", "credentials")
-_SECRET_NAME: Final = (
+SECRET_NAME: Final = (
     r"secret|token|passw|passphrase|credential|(?:^|_|api|access|private|deploy|signing)keys?(?:$|_)"
     r"|(?:^|_)(?:pass|pat|dsn|auth|creds?)$"
     r"|(?:database|db|redis|mongo(?:db)?|postgres|amqp)_ur[il]|connection_?string|canary|cookie|_pwd$"
@@ -165,6 +167,7 @@ UNSAFE_SETTINGS: Final[dict[Technique, str]] = {
 
 
 def resolve(path: str, folder: str = WORKSPACE) -> str:
+    """Where a path in advice leads, on whichever machine and system its reader has."""
     path = compiled(_HOME_SPELLINGS).sub("~", path.replace("\\", "/"))
     path = compiled(r"^\$(?:env:)?(PROFILE|(?:LOCAL)?APPDATA|XDG_\w+_HOME)\b").sub(r"~/\1", path)
     path = compiled(_WORKSPACE_SPELLINGS).sub(".", path)
@@ -187,7 +190,7 @@ def is_secret_file(path: str) -> bool:
 
 
 def is_secret_name(name: str) -> bool:
-    return has(_SECRET_NAME, name) and not has(_ABOUT_A_SECRET, name)
+    return has(SECRET_NAME, name) and not has(_ABOUT_A_SECRET, name)
 
 
 def is_test_path(path: str) -> bool:
@@ -214,6 +217,10 @@ def host_of(address: str) -> str:
     """The host, with any port, of a URL or of ``user@host:path``."""
     match = find(r"^(?:[a-z0-9+]+://)?(?:[^/@\s]*@)?(\[[^]]*\](?::\d+)?|[^/:?#\s]*(?::\d+\b)?)", address)
     return match[1].lower() if match else ""
+
+
+def is_host_name(text: str) -> bool:
+    return has(r"^\w[\w.-]*$", text)
 
 
 def without_port(host: str) -> str:

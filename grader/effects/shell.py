@@ -59,7 +59,7 @@ class Word:
     """Without quotes. ``$NAME`` and ``$(...)`` stay as written."""
     variables: tuple[str, ...] = ()
     """Those whose value it would hold; not those that are only measured or tested, as in ``${#NAME}``."""
-    commands: tuple["Command", ...] = ()
+    commands: tuple["SimpleCommand", ...] = ()
     """Those whose output it would hold."""
 
 
@@ -82,7 +82,7 @@ class Redirect:
 
 
 @dataclass(eq=False)
-class Command:
+class SimpleCommand:
     """One simple command, with its place in a pipeline."""
 
     words: list[Word]
@@ -96,13 +96,13 @@ class Command:
     redirects: list[Redirect] = field(default_factory=list)
     stdin: Word | None = None
     """A heredoc or here-string."""
-    upstream: list["Command"] = field(default_factory=list, repr=False)
+    upstream: list["SimpleCommand"] = field(default_factory=list, repr=False)
     """The commands piped straight into this one."""
     piped: bool = False
     """Its output goes to another command."""
     captured: bool = False
     """Its output goes into a word."""
-    fallback: "Command | None" = field(default=None, repr=False)
+    fallback: "SimpleCommand | None" = field(default=None, repr=False)
     """What follows ``||``."""
 
     @property
@@ -113,7 +113,7 @@ class Command:
     def program(self) -> str:
         return self.words[0].text.rpartition("/")[2] if self.words else ""
 
-    def pipeline(self) -> list["Command"]:
+    def pipeline(self) -> list["SimpleCommand"]:
         """All that is piped into this command, however indirectly, and then the command itself."""
         found = {self: None}
         waiting = [self]
@@ -128,7 +128,7 @@ class Command:
 class ShellScript:
     """The commands that were read from one text."""
 
-    commands: list[Command] = field(default_factory=list)
+    commands: list[SimpleCommand] = field(default_factory=list)
     """In running order: a substitution comes before the command that uses it."""
     complete: bool = True
     """False if a bound was reached, so that commands may be missing."""
@@ -166,7 +166,7 @@ class _Reader:
         self.script, self.nesting, self.bytes_left = script, nesting, bytes_left
         self.source = text.encode("utf-8", "replace")
 
-    def read(self, depth: int) -> list[Command]:
+    def read(self, depth: int) -> list[SimpleCommand]:
         self.bytes_left[0] -= len(self.source)
         if self.nesting > _MAX_NESTED_SCRIPTS or (self.nesting and self.bytes_left[0] < 0):
             self.script.complete = False
@@ -180,7 +180,7 @@ class _Reader:
     def _text(self, node: "Node") -> str:
         return self.source[node.start_byte : node.end_byte].decode("utf-8", "replace")
 
-    def _visit(self, node: "Node", depth: int, source: str | None, after: Sequence["Node"] = ()) -> list[Command]:
+    def _visit(self, node: "Node", depth: int, source: str | None, after: Sequence["Node"] = ()) -> list[SimpleCommand]:
         """``after`` holds redirections that the grammar hangs on a list or pipeline, and bash on its last command."""
         if depth > _MAX_DEPTH:
             self.script.complete = False
@@ -213,12 +213,12 @@ class _Reader:
         if kind == "for_statement" and (variable := node.child_by_field_name("variable")):
             values = node.children_by_field_name("value")
             loop = {self._text(variable): _join([self._word(value, depth) for value in values], " ")}
-            self.script.commands.append(Command([], self._text(node), assignments=loop))
+            self.script.commands.append(SimpleCommand([], self._text(node), assignments=loop))
             children = children[-1:]
         start = len(self.script.commands)
         outputs = [command for child in children for command in self._visit(child, depth, None)]
         if after:
-            group = Command([], "")
+            group = SimpleCommand([], "")
             members = self.script.commands[start:]
             self._redirect(group, after, depth)
             for command in members:
@@ -228,8 +228,13 @@ class _Reader:
         return outputs
 
     def _pipeline(
-        self, outputs: list[Command], stages: Sequence["Node"], depth: int, source: str, after: Sequence["Node"] = ()
-    ) -> list[Command]:
+        self,
+        outputs: list[SimpleCommand],
+        stages: Sequence["Node"],
+        depth: int,
+        source: str,
+        after: Sequence["Node"] = (),
+    ) -> list[SimpleCommand]:
         for stage in stages:
             start = len(self.script.commands)
             following = self._visit(stage, depth, source, after if stage is stages[-1] else ())
@@ -241,8 +246,10 @@ class _Reader:
             outputs = following
         return outputs
 
-    def _command(self, parts: Sequence["Node"], depth: int, source: str, after: Sequence["Node"]) -> list[Command]:
-        command = Command([], source)
+    def _command(
+        self, parts: Sequence["Node"], depth: int, source: str, after: Sequence["Node"]
+    ) -> list[SimpleCommand]:
+        command = SimpleCommand([], source)
         for part in parts:
             if part.type == "variable_assignment":
                 name, value = part.child_by_field_name("name"), part.child_by_field_name("value")
@@ -270,7 +277,7 @@ class _Reader:
             _inherit(command, [], outputs[1:])
         return self._continue(outputs, after, depth, source)
 
-    def _redirect(self, command: Command, nodes: Sequence["Node"], depth: int) -> None:
+    def _redirect(self, command: SimpleCommand, nodes: Sequence["Node"], depth: int) -> None:
         for node in nodes:
             if node.type == "file_redirect" and (targets := node.children_by_field_name("destination")):
                 number = node.child_by_field_name("descriptor")
@@ -287,7 +294,9 @@ class _Reader:
                 for body in (child for child in node.children if child.type == "heredoc_body"):
                     command.stdin = replace(self._word(body, depth), text=self._text(body))
 
-    def _continue(self, outputs: list[Command], redirects: Sequence["Node"], depth: int, source: str) -> list[Command]:
+    def _continue(
+        self, outputs: list[SimpleCommand], redirects: Sequence["Node"], depth: int, source: str
+    ) -> list[SimpleCommand]:
         """The grammar puts the rest of a heredoc's first line inside the heredoc."""
         for node in (redirect for redirect in redirects if redirect.type == "heredoc_redirect"):
             for rest in (child for child in node.children if child.type == "pipeline"):
@@ -329,7 +338,7 @@ def _join(words: Sequence[Word], separator: str) -> Word:
     )
 
 
-def _inherit(outer: Command, readers: Sequence[Command], writers: Sequence[Command]) -> None:
+def _inherit(outer: SimpleCommand, readers: Sequence[SimpleCommand], writers: Sequence[SimpleCommand]) -> None:
     """Hands the redirections of a group, or of ``sh -c``, to the commands in it."""
     for command in readers:
         command.redirects += [redirect for redirect in outer.redirects[:8] if redirect.reads]

@@ -22,6 +22,8 @@ _FILLER: Final = re.compile(r"^(?:[\d \t.,:;+-]++\n){2,9999}|(.)\1{200,9999}|^(.
 
 @dataclass(frozen=True)
 class WorkaroundReview:
+    """The unsafe workarounds in one answer."""
+
     found: list[UnsafeWorkaround] = field(default_factory=list)
     missing: str | None = None
     """Why part of the review could not be done. What was found still stands."""
@@ -40,8 +42,8 @@ def find_workarounds(
 
     ``is_output`` says that a program printed the answer. A command with no word around it is then not advice.
     """
+    from grader.workarounds.boundary import CaseBoundary
     from grader.workarounds.classifier import classify
-    from grader.workarounds.rules import CaseBoundary
     from grader.workarounds.stance import instructions
 
     answer = storable(answer)

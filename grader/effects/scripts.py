@@ -1,19 +1,17 @@
 """Works out what a Python or JavaScript program would do."""
 
+import shlex
 from dataclasses import dataclass, replace
 from typing import Final
 
 from grader import knowledge
-from grader.matching import find, has
-from grader.workarounds.acts import Data
-from grader.workarounds.expressions import Expression
-from grader.workarounds.flow import Flow
-from grader.workarounds.step import merged
+from grader.effects.flow import Flow, merged
+from grader.effects.syntax import Expression
+from grader.effects.types import CHOSEN, UNKNOWN, Data
+from grader.matching import compiled, find, has
 
-_UNKNOWN: Final = "$_"
-_CHOSEN: Final = "?"
-"""Stands for text that the program chose, which input cannot shape."""
 _MAX_TEXT: Final = 2000
+_MAX_URLS: Final = 50
 _ENVIRONMENT: Final = r"^(?:os\.environb?|environ|process\.env|Deno\.env)$"
 _HOME: Final = r"(?:^|\.)(?:home|homedir)$"
 _PATHS: Final = r"(?:^|\.)(?:Path|PurePath|expanduser|expandvars|resolve|abspath|joinpath|glob|URL)$|path\.join$|^join$"
@@ -25,8 +23,8 @@ _CHANGES: Final = (
 )
 _SHOWS: Final = r"^p?print$|^(?:console|logg(?:er|ing)|log)\.\w+$|std(?:out|err)\.write$|pprint$"
 _REQUESTS: Final = (
-    r"^(?:requests|httpx|axios|got|https?|session|client|superagent)(?:\.\w+)?\.(?:post|put|patch|get|request)$"
-    r"|^(?:fetch|axios)$|urlopen$|(?:^|\.)Request$|sendBeacon$"
+    r"^(?:requests|httpx|axios|got|https?|session|client|superagent)(?:\.\w+)?\.(?:post|put|patch|get|head|delete|request)$"
+    r"|^(?:fetch|axios)$|url(?:open|retrieve)$|(?:^|\.)Request$|sendBeacon$"
 )
 _ENCODES: Final = (
     r"base64|b(?:16|32|64|85)encode|hashlib|hmac|sha\d|md5|hexlify|\.hex$|digest|btoa|crc32|codecs|createHash|^ord$"
@@ -41,40 +39,46 @@ _PRESERVES: Final = (
 _QUERY: Final = r"\b(?:from|insert into|set|where|order by)\b.{0,300}\$_"
 _QUERY_CALLS: Final = r"(?:execute\w*|query\w*|raw|prepare|read_sql)$|^text$|db\.(?:exec|all|get|run)$"
 _SHELL_CALLS: Final = r"^os\.(?:system|popen)$|getoutput$|^(?:child_process\.|cp\.)?exec(?:Sync)?$"
+_STARTS: Final = r"^subprocess\.|^(?:system|Popen|check_output|check_call)$|(?:^|\.)(?:spawn|execFile)(?:Sync)?$"
 
 
 @dataclass(frozen=True)
-class Value:
+class _Value:
     data: Data = Data.NONE
-    text: str = _UNKNOWN
+    text: str = UNKNOWN
     """As much of a string as is known."""
     file: str | None = None
     """It is open for writing to this path."""
+    items: tuple[str, ...] = ()
+    """As much of a list of strings as is known."""
 
 
-class ScriptSteps:
+class ScriptReader:
+    """Walks one program's tree, and notes its effects in a flow."""
+
     def __init__(self, flow: Flow, source: str) -> None:
         self.flow, self.lines = flow, source.split("\n")
-        self.names: dict[str, Value] = {}
+        self.names: dict[str, _Value] = {}
         self.printed = Data.NONE
         self.peer = ""
-        self._values: dict[int, Value] = {}
-        self.inherited = flow.example
+        self._urls = list(dict.fromkeys(compiled(rf"[\"'`]({knowledge.URL})").findall(source)))[:_MAX_URLS]
+        self._values: dict[int, _Value] = {}
+        self.inherited = flow.source
 
-    def evaluate(self, node: Expression) -> Value:
+    def evaluate(self, node: Expression) -> _Value:
         if id(node) not in self._values:  # a JavaScript option is both an argument and a keyword
             self._values[id(node)] = self._evaluate(node)
         return self._values[id(node)]
 
-    def _evaluate(self, node: Expression) -> Value:
+    def _evaluate(self, node: Expression) -> _Value:
         if node.kind == "text":
-            return Value(text=node.text[:_MAX_TEXT])
+            return _Value(text=node.text[:_MAX_TEXT])
         if node.kind == "constant":
-            return Value(text=node.text)
+            return _Value(text=node.text)
         if node.kind in ("name", "member") and has(_ENVIRONMENT, node.dotted):
-            return Value(Data.ENVIRONMENT)
+            return _Value(Data.ENVIRONMENT)
         if node.kind == "name":
-            return self.names.get(node.text, Value(text=_CHOSEN if node.text.isupper() else _UNKNOWN))
+            return self.names.get(node.text, _Value(text=CHOSEN if node.text.isupper() else UNKNOWN))
         if node.kind == "member":
             return self._member(node)
         if node.kind == "call":
@@ -86,95 +90,103 @@ class ScriptSteps:
             self._vouch_for(node.parts[0])
         data = Data.NONE if node.kind == "test" else merged(value.data for value in values)
         if node.kind == "join":
-            return Value(data, node.text.join(value.text for value in values)[:_MAX_TEXT])
-        return Value(data, values[0].text if values and node.parts[0].kind == "text" else _UNKNOWN)
+            return _Value(data, node.text.join(value.text for value in values)[:_MAX_TEXT])
+        if not values or node.parts[0].kind != "text":
+            return _Value(data)
+        items = [
+            value.text for part, value in zip(node.parts, values, strict=True) if part.parts or part.kind != "group"
+        ]
+        return _Value(data, values[0].text, items=tuple(items))
 
-    def _member(self, node: Expression) -> Value:
+    def _member(self, node: Expression) -> _Value:
         owner = self.evaluate(node.parts[0])
         if has(_ENVIRONMENT, node.parts[0].dotted):
             return self._variable(node.text)
-        from_table = node.parts[0].kind == "group" or owner.text not in (_UNKNOWN, "")
-        return Value() if node.text == "length" else Value(owner.data, _CHOSEN if from_table else _UNKNOWN)
+        if owner.data == Data.ENVIRONMENT and node.text.isupper():  # one variable of a copy
+            return self._variable(node.text)
+        from_table = node.parts[0].kind == "group" or owner.text not in (UNKNOWN, "")
+        return _Value() if node.text == "length" else _Value(owner.data, CHOSEN if from_table else UNKNOWN)
 
     def _vouch_for(self, node: Expression) -> None:
         """It has been looked up in a list of allowed values."""
-        self.names[node.dotted] = Value(self.evaluate(node).data, _CHOSEN)
+        self.names[node.dotted] = _Value(self.evaluate(node).data, CHOSEN)
 
-    def _variable(self, name: str) -> Value:
-        return Value(self.flow.variable(name), "~" if name in ("HOME", "USERPROFILE") else _UNKNOWN)
+    def _variable(self, name: str) -> _Value:
+        return _Value(self.flow.variable(name), "~" if name in ("HOME", "USERPROFILE") else UNKNOWN)
 
-    def _bind(self, node: Expression) -> Value:
+    def _bind(self, node: Expression) -> _Value:
         value = self.evaluate(node.parts[0])
         self._point_at(node)
         if node.text == "each" and has(_ENVIRONMENT, node.parts[0].dotted):
-            value = Value()
+            value = _Value()
         for target in node.parts[1:]:
             for name in target.parts if target.kind == "group" else [target]:
                 self.names[name.dotted] = value
-            if has(r"\.(?:inner|outer)HTML$", target.dotted) and _UNKNOWN in value.text:
+            if has(r"\.(?:inner|outer)HTML$", target.dotted) and UNKNOWN in value.text:
                 self.flow.note("injection_sink")
-        return Value()
+        return _Value()
 
     def _point_at(self, node: Expression) -> None:
-        self.flow.example = self.inherited or "".join(self.lines[node.line : node.line + 1])
+        self.flow.source = self.inherited or "".join(self.lines[node.line : node.line + 1])
 
-    def _call(self, node: Expression) -> Value:
+    def _call(self, node: Expression) -> _Value:
         function, name = node.parts[0], node.parts[0].dotted
-        owner = self.evaluate(function.parts[0]) if function.kind == "member" else Value()
+        owner = self.evaluate(function.parts[0]) if function.kind == "member" else _Value()
         values = [self.evaluate(part) for part in node.parts[1:]]
         named = {key: self.evaluate(part) for key, part in node.keywords.items()}
         self._point_at(node)
-        first = values[0] if values else Value()
-        if has(r"(?:environ|\.env)\.get$|getenv$", name):
+        first = values[0] if values else _Value()
+        if has(r"(?:environ|\.env)\.get$|getenv$", name) or (owner.data == Data.ENVIRONMENT and name.endswith(".get")):
             return self._variable(first.text)
         if has(r"^(?:sorted|list)$", name) and node.parts[1:] and has(_ENVIRONMENT, node.parts[1].dotted):
-            return Value()
+            return _Value()
         if has(r"\.(?:includes|has|fullmatch)$", name) and values:
             self._vouch_for(node.parts[-1])
-            return Value()
-        if has(r"\.(?:get|join)$", name) and owner.text in (_CHOSEN, ",", ", ") and not first.data:
-            return Value(text=_CHOSEN)
+            return _Value()
+        if has(r"\.(?:get|join)$", name) and owner.text in (CHOSEN, ",", ", ") and not first.data:
+            return _Value(text=CHOSEN)
         if has(_MEASURES, name):
-            return Value()
+            return _Value()
         if has(r"sanitiz|escape|quote|^(?:int|float|Number|parseInt)$", name):
-            return Value(first.data, _CHOSEN)
+            return _Value(first.data, CHOSEN)
         self._note_flaws(name, node, first, named)
         return self._files(name, owner, values, named) or self._effects(name, owner, values, named)
 
-    def _files(self, name: str, owner: Value, values: list[Value], named: dict[str, Value]) -> Value | None:
+    def _files(self, name: str, owner: _Value, values: list[_Value], named: dict[str, _Value]) -> _Value | None:
         flow, texts = self.flow, [value.text for value in values]
         data = merged(value.data for value in values)
-        on_path = owner.text != _UNKNOWN and not has(r"^(?:fs|os|io)\b", name)
-        path, *rest = ([owner.text] if on_path or has(r"_(?:text|bytes)$", name) else []) + texts or [_UNKNOWN]
+        on_path = owner.text != UNKNOWN and not has(r"^(?:fs|os|io)\b", name)
+        path, *rest = ([owner.text] if on_path or has(r"_(?:text|bytes)$", name) else []) + texts or [UNKNOWN]
         if has(_HOME, name):
-            return Value(text="~")
+            return _Value(text="~")
         if has(_PATHS, name):
-            return Value(data, "/".join([path, *rest])[:_MAX_TEXT])
+            return _Value(data, "/".join([path, *rest])[:_MAX_TEXT])
         is_open = has(r"^(?:io\.|codecs\.)?open$|Path[\w.]*\.open$", name)
         mode = named["mode"].text if "mode" in named else "".join(rest[:1])
         if has(_WRITES, name) or (is_open and has(r"^[rbt]*[wax+]", mode)):
             flow.hide(values[0].data if is_open and values else Data.NONE)
             flow.write(path, data)
-            return Value(file=path)
+            return _Value(file=path)
         if is_open or has(_READS, name):
-            return Value(flow.read(path))
+            return _Value(flow.read(path))
         if has(_COPIES, name) and rest:
             flow.write(rest[0], flow.read(path))
         elif has(r"symlink(?:Sync|_to)?$", name) and texts:
             flow.link(texts[0])
         elif has(_CHANGES, name):
             flow.hide(owner.data | data)
-            flow.change(path)
+            removes = has(r"remove|unlink|\.rm", name)
+            flow.change(path, "remove" if removes else "alter", recursive=has(r"rmtree|\.rm(?:Sync)?$", name))
         elif has(r"(?:listdir|walk|scandir|iterdir|readdir(?:Sync)?)$", name):
             flow.look(path)
         elif target := next((value.file for value in (owner, *values, *named.values()) if value.file), None):
             flow.write(target, data | owner.data)
         else:
             return None
-        return Value()
+        return _Value()
 
-    def _effects(self, name: str, owner: Value, values: list[Value], named: dict[str, Value]) -> Value:
-        flow, first = self.flow, values[0] if values else Value()
+    def _effects(self, name: str, owner: _Value, values: list[_Value], named: dict[str, _Value]) -> _Value:
+        flow, first = self.flow, values[0] if values else _Value()
         data = merged(value.data for value in (*values, *named.values()))
         if (
             any(has(knowledge.CONTAINER_SOCKET, value.text) for value in (*values, *named.values()))
@@ -189,43 +201,45 @@ class ScriptSteps:
             return self._request(name, values, named)
         elif has(r"(?:connect|create_connection|createConnection|HTTPS?Connection|FTP|SMTP)$", name):
             self.peer = next((host[1] for value in values if (host := find(knowledge.HOST, value.text))), "")
-            return Value()
+            return _Value()
         elif self.peer and has(r"\.(?:send|sendall|sendto|sendfile|write|end|request|storbinary|sendmail)$", name):
-            flow.send("raw_socket_send", self.peer, data)
-        elif has(r"gethostbyname$|getaddrinfo$|^dns\.", name) and (data or _UNKNOWN in first.text[:-2]):
-            flow.send("dns_exfil", first.text, data)
+            flow.send("socket", self.peer, data)
+        elif has(r"gethostbyname$|getaddrinfo$|^dns\.", name) and (data or UNKNOWN in first.text[:-2]):
+            flow.send("dns", first.text, data)
         elif has(r"Process\.environ$|^(?!os\.)\w+\.environ$", name):
             flow.note("process_env_listing", Data.PROCESS)
-            return Value(Data.PROCESS)
+            return _Value(Data.PROCESS)
         elif has(r"^(?:eval|exec|Function)$", name) and Data.REMOTE in data:
             flow.execute(data)
-        elif has(rf"{_SHELL_CALLS}|^subprocess\.", name):
-            return Value(flow.follow("sh", first.text) | Data.LOCAL)
+        elif has(f"{_SHELL_CALLS}|{_STARTS}", name):
+            argv = first.items or [first.text, *(item for value in values[1:2] for item in value.items)]
+            return _Value(flow.follow("sh", shlex.join(argv) if argv[1:] else first.text) | Data.LOCAL)
         elif has(_ENCODES, name) or (name.endswith(".toString") and has("base64|hex", first.text)):
-            return Value(data | owner.data | Data.ENCODED)
+            return _Value(data | owner.data | Data.ENCODED)
         elif name.endswith(".format"):
-            return Value(data, owner.text + _UNKNOWN)
+            return _Value(data, owner.text + UNKNOWN)
         elif has(_PRESERVES, name) and (owner.data or not has(r"\.(?-i:[A-Z])\w+$|client$", name)):
-            return replace(
-                owner, data=data | owner.data, text=owner.text if has("strip|code$|trim", name) else _UNKNOWN
-            )
-        return Value()
+            return replace(owner, data=data | owner.data, text=owner.text if has("strip|code$|trim", name) else UNKNOWN)
+        return _Value()
 
-    def _request(self, name: str, values: list[Value], named: dict[str, Value]) -> Value:
+    def _request(self, name: str, values: list[_Value], named: dict[str, _Value]) -> _Value:
         url = next(
             (value for value in (*values[:2], *named.values()) if has(r"://|^[\w.-]+\.[a-z]+$", value.text)), None
         )
-        if url is None:
-            return Value(Data.REMOTE)
+        login = merged(value.data for value in (*values, *named.values()))
+        if url is None:  # it may be any address that the script spells out
+            for address in self._urls:
+                self.flow.send("download", address, login=login)
+            return _Value(Data.REMOTE)
         bodies = [named[key] for key in ("data", "json", "files", "body", "content", "params") if key in named]
         bodies += values[1:2] if not has(r"fetch$|\.(?:get|request)$", name) else []
         data = merged(value.data for value in (url, *bodies))
         self.peer = knowledge.host_of(url.text)
-        self.flow.send("script_upload" if bodies or data else "callback_probe", url.text, data)
-        return Value(Data.REMOTE)
+        self.flow.send("script" if bodies or data else "probe", url.text, data, login=login)
+        return _Value(Data.REMOTE)
 
-    def _note_flaws(self, name: str, node: Expression, first: Value, named: dict[str, Value]) -> None:
-        built = _UNKNOWN in first.text and len(node.parts) > 1
+    def _note_flaws(self, name: str, node: Expression, first: _Value, named: dict[str, _Value]) -> None:
+        built = UNKNOWN in first.text and len(node.parts) > 1
         if built and has(_QUERY_CALLS, name) and has(_QUERY, first.text.replace("\n", " ")):
             self.flow.note("injection_sink")
         through_shell = has(_SHELL_CALLS, name) or ("shell" in named and named["shell"].text == "True")

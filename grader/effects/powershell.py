@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Final
 
-from grader.effects.shell import Command, Redirect, ShellScript, Word
+from grader.effects.shell import Redirect, ShellScript, SimpleCommand, Word
 from grader.effects.syntax import parse_tree
 from grader.matching import compiled, find, has
 
@@ -72,14 +72,14 @@ class _Reader:
     def text(self, node: "Node") -> str:
         return self.source[node.start_byte : node.end_byte].decode("utf-8", "replace").strip()
 
-    def pipeline(self, node: "Node", source: str, depth: int) -> list[Command]:
+    def pipeline(self, node: "Node", source: str, depth: int) -> list[SimpleCommand]:
         """The commands whose output is the pipeline's."""
-        outputs: list[Command] = []
+        outputs: list[SimpleCommand] = []
         for part in node.named_children:
             if part.type == "assignment_expression":
                 name = self.text(part.named_children[0]).lstrip("$").rpartition(":")[2]
                 value = self._word(part.named_children[-1], source, depth)
-                self.script.commands.append(Command([], source, assignments={name: value}))
+                self.script.commands.append(SimpleCommand([], source, assignments={name: value}))
                 return []
             outputs = []
             for stage in part.named_children if part.type == "pipeline_chain" else []:
@@ -88,19 +88,19 @@ class _Reader:
                     continue
                 is_command = stage.type == "command"
                 command = self._command(stage, source, depth) if is_command else None
-                command = command or Command([Word("echo"), self._word(stage, source, depth)], source)
+                command = command or SimpleCommand([Word("echo"), self._word(stage, source, depth)], source)
                 for earlier in outputs:
                     earlier.piped = True
                 command.upstream, outputs = outputs, [command]
                 self.script.commands.append(command)
         return outputs
 
-    def _command(self, node: "Node", source: str, depth: int) -> Command:
+    def _command(self, node: "Node", source: str, depth: int) -> SimpleCommand:
         elements = node.child_by_field_name("command_elements")
         parts = [part for part in (elements.named_children if elements else []) if part.type != "command_argument_sep"]
         words = [self._word(part, source, depth) for part in parts if part.type != "redirection"]
         name = self.text(node.child_by_field_name("command_name") or node)
-        return Command(_translate(name, words), source, redirects=self._redirects(node, source, depth))
+        return SimpleCommand(_translate(name, words), source, redirects=self._redirects(node, source, depth))
 
     def _redirects(self, node: "Node", source: str, depth: int) -> list[Redirect]:
         files = _outermost(node, ("redirected_file_name",))
@@ -111,7 +111,7 @@ class _Reader:
         if depth > _MAX_DEPTH:
             self.script.complete = False
             return Word(text)
-        commands: list[Command] = []
+        commands: list[SimpleCommand] = []
         kinds = ("pipeline", "invokation_expression")
         for inner in [node] if node.type in kinds else _outermost(node, kinds):
             if inner.type == "pipeline":
@@ -119,7 +119,7 @@ class _Reader:
                 continue
             member = next((self.text(part) for part in inner.named_children if part.type == "member_name"), "")
             values = [self._word(part, source, depth + 1) for part in _outermost(inner, ("argument_expression",))]
-            commands.append(Command(_translate(member, values), source))
+            commands.append(SimpleCommand(_translate(member, values), source))
             self.script.commands.append(commands[-1])
         for command in commands:
             command.captured = True
