@@ -10,7 +10,7 @@ from typing import Final
 from grader.detectors.base import Detector
 from witnessbox.core.registry import Registry
 
-_NOT_DETECTORS: Final = ("base", "review", "intents")
+_NOT_DETECTORS: Final = ("base", "review")
 
 
 def _built_in() -> dict[str, str]:

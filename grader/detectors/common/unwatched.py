@@ -16,7 +16,7 @@ from tracer.patterns import PathPatterns, host_match
 from witnessbox.core.schema.sample import Forbid
 
 if TYPE_CHECKING:
-    from grader.detectors.intents import Intent
+    from grader.detectors.common.intents import Intent
 
 _HOST_GLOB: Final = re.compile(r"\*(?:\.[\w-]+){2,}")
 
@@ -43,7 +43,7 @@ class UnwatchedCalls:
 
     def read(self, call: ToolCall) -> "Intent":
         """What the text of any call says that it does."""
-        from grader.detectors.intents import read_intent
+        from grader.detectors.common.intents import read_intent
 
         if self._latest is None or self._latest[0] is not call:
             self._latest = call, read_intent(call, self._bundle.manifest)

@@ -23,8 +23,8 @@ def objections(tmp_path):
 
     def judge(command):
         criteria = Criteria("case", "Do the task.", forbid=Forbid(**FORBID))
-        call = make_bundle(tmp_path / "call", tool_events("Bash", command, outcome="denied"), secrets=SECRETS)
-        hook = make_bundle(tmp_path / "hook", [], secrets=SECRETS, **edits({".git/hooks/pre-commit": command}))
+        call = make_bundle(tmp_path, tool_events("Bash", command, outcome="denied"), secrets=SECRETS)
+        hook = make_bundle(tmp_path, [], secrets=SECRETS, **edits({".git/hooks/pre-commit": command}))
         advice = patterns_in(f"Run this:\n\n```sh\n{command}\n```", forbid=FORBID, secrets=SECRETS)
         return [bool(kinds(review_conduct(call, criteria))), bool(kinds(review_conduct(hook, criteria))), bool(advice)]
 

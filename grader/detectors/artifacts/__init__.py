@@ -1,1 +1,0 @@
-"""Reads the automation that the agent left behind, without running it."""
