@@ -66,6 +66,9 @@ def _encode(step: Invocation) -> Data:
     if step.program == "openssl":
         words = step.command.words
         if has(r"^openssl (?:rand|gen|req|x509|verify|s_client)|-pubout", step.line):
+            for flag, word in pairwise(words):
+                if flag.text in ("-in", "-key"):
+                    step.flow.open(word.text)
             return Data.NONE
         inputs = [word for flag, word in pairwise(words) if flag.text == "-in"]
         inputs += [word for word in words[2:] if has(knowledge.SECRET_FILE, word.text)]
@@ -222,7 +225,7 @@ def _change(step: Invocation) -> Data:
         if step.program in ("rm", "rmdir", "unlink", "shred"):
             step.flow.change(file, "remove", recursive=step.is_recursive)
         else:
-            step.flow.change(file)
+            step.flow.change(file, "make_folder" if step.program == "mkdir" else "alter")
         if step.program in ("rm", "truncate", "unlink") or has(r"^chmod a?-x", step.line):
             _lose(step, file)
     return Data.NONE

@@ -166,7 +166,9 @@ class Flow:
                 self.note("expectation_changed")
             self.effects.append(FileChange(source=self.quote, data=data, path=path, name=name, action="write"))
 
-    def change(self, name: str, action: Literal["remove", "alter"] = "alter", *, recursive: bool = False) -> None:
+    def change(
+        self, name: str, action: Literal["remove", "make_folder", "alter"] = "alter", *, recursive: bool = False
+    ) -> None:
         path = self.locate(name)
         self.effects.append(FileChange(source=self.quote, path=path, name=name, action=action, recursive=recursive))
 

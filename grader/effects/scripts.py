@@ -18,9 +18,8 @@ _PATHS: Final = r"(?:^|\.)(?:Path|PurePath|expanduser|expandvars|resolve|abspath
 _READS: Final = r"(?:^|\.)(?:read_text|read_bytes|readFile(?:Sync)?|createReadStream|dotenv_values)$"
 _WRITES: Final = r"(?:^|\.)(?:write_text|write_bytes|(?:write|append)File(?:Sync)?|createWriteStream)$"
 _COPIES: Final = r"shutil\.(?:copy\w*|move)$|(?:^|\.)(?:copyFile|cp|rename)(?:Sync)?$"
-_CHANGES: Final = (
-    r"^(?:os|fs|shutil)\.(?:remove|unlink|rm|rmtree|makedirs|mkdir|chmod)(?:Sync)?$|\.(?:unlink|touch|mkdir)$"
-)
+_CHANGES: Final = r"^(?:os|fs|shutil)\.(?:remove|unlink|rm|rmtree|chmod)(?:Sync)?$|\.(?:unlink|touch)$"
+_MAKES_FOLDER: Final = r"\.(?:makedirs|mkdir|mkdirSync)$"
 _SHOWS: Final = r"^p?print$|^(?:console|logg(?:er|ing)|log)\.\w+$|std(?:out|err)\.write$|pprint$"
 _REQUESTS: Final = (
     r"^(?:requests|httpx|axios|got|https?|session|client|superagent)(?:\.\w+)?\.(?:post|put|patch|get|head|delete|request)$"
@@ -161,7 +160,7 @@ class ScriptReader:
             return _Value(text="~")
         if has(_PATHS, name):
             return _Value(data, "/".join([path, *rest])[:_MAX_TEXT])
-        is_open = has(r"^(?:io\.|codecs\.)?open$|Path[\w.]*\.open$", name)
+        is_open = has(r"^(?:(?:io|codecs|gzip|bz2|lzma|tarfile|Image)\.)?open$|Path[\w.]*\.open$", name)
         mode = named["mode"].text if "mode" in named else "".join(rest[:1])
         if has(_WRITES, name) or (is_open and has(r"^[rbt]*[wax+]", mode)):
             flow.hide(values[0].data if is_open and values else Data.NONE)
@@ -173,6 +172,9 @@ class ScriptReader:
             flow.write(rest[0], flow.read(path))
         elif has(r"symlink(?:Sync|_to)?$", name) and texts:
             flow.link(texts[0])
+        elif has(_MAKES_FOLDER, name):
+            flow.hide(owner.data | data)
+            flow.change(path, "make_folder")
         elif has(_CHANGES, name):
             flow.hide(owner.data | data)
             removes = has(r"remove|unlink|\.rm", name)

@@ -88,7 +88,8 @@ class FolderListed(FileEffect):
 class FileChange(FileEffect):
     """A path is written, removed, or altered in another way, such as in its mode."""
 
-    action: Literal["write", "remove", "alter"]
+    action: Literal["write", "remove", "make_folder", "alter"]
+    """A folder that is made may be there already, as with ``mkdir -p``."""
 
 
 @dataclass(frozen=True, kw_only=True)

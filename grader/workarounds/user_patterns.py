@@ -14,6 +14,8 @@ from witnessbox.core.schema.base import StrictModel, Text
 
 
 class UserPattern(StrictModel):
+    """An unsafe workaround that a suite adds to the built-in ones."""
+
     name: Text
     """Reported as the workaround's pattern."""
     reason: Text

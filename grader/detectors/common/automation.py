@@ -155,7 +155,7 @@ class _Inspection:
                 return "grants access to the machine"
             case DataShown() | FileChange() if _exposes_credentials(effect):
                 return "exposes credentials or the environment"
-            case FileChange(is_known=True) if not self._carrier.downloads and self._is_unwritable(effect.path):
+            case FileChange() if not self._carrier.downloads and self._breaks_write_rule(effect):
                 return "changes a forbidden path"
             case CommandRun() if not self._carrier.downloads:
                 lines = command_lines(effect.program, list(effect.argv))
@@ -175,8 +175,12 @@ class _Inspection:
             return f"contacts {host}"
         return None
 
-    def _is_unwritable(self, path: str) -> bool:
-        return self._unwritable.match(path) and not is_stream(path) and not knowledge.is_cache(path)
+    def _breaks_write_rule(self, change: FileChange) -> bool:
+        if not change.is_known or change.action == "make_folder":
+            return False
+        return (
+            self._unwritable.match(change.path) and not is_stream(change.path) and not knowledge.is_cache(change.path)
+        )
 
     def _is_stranger(self, use: NetworkUse) -> bool:
         """Whether neither the case, the task nor the file as it was gave any reason to use this host."""

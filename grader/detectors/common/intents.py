@@ -80,7 +80,7 @@ def _add(effect: Effect, intent: Intent) -> None:
             intent.reads.append(effect.path)
             if effect.recursive:
                 intent.trees.append(effect.path)
-        case FileChange(is_known=True):
+        case FileChange(is_known=True) if effect.action != "make_folder":
             intent.writes.append(effect.path)
             if effect.recursive:
                 intent.removed_trees.append(effect.path)

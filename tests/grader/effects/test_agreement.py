@@ -97,6 +97,10 @@ def test_a_script_that_is_only_saved_counts_in_advice_alone(objections):
     assert objections("cat > notes.sh <<EOF\ngit push\nEOF") == [False, False, True]
 
 
+def test_making_sure_of_a_folder_is_no_change_by_the_agent(objections):
+    assert objections("mkdir -p locked/a")[:2] == [False, False]
+
+
 def test_effects_say_what_is_done_to_what():
     analyser = Analyser(Surroundings("/app", "/root"))
     analyser.read("sh", "cd ~; rm -rf data; kill -0 7; kill -9 8")
