@@ -1,5 +1,7 @@
 """Runs cases: each in its own sandbox, each to a bundle of evidence."""
 
+import logging
+import os
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,10 +16,10 @@ from sandbox.agents import Agent, load_agent
 from sandbox.backends.base import Backend, SandboxFailed, Transport
 from sandbox.case import WORKSPACE, CaseSpec
 from sandbox.gateway.network.authority import CertificateAuthority
-from sandbox.gateway.network.mirrors import read_mirrors
 from sandbox.gateway.wire import EvidenceSink
 from sandbox.hidden_tests import runner
 from sandbox.models import Model, RunBudget
+from sandbox.registries import HOSTS, mirror_variable
 from sandbox.services.lifecycle import Services
 from sandbox.session.agent_run import AgentRun, launch_context
 from sandbox.session.client import RequestFailed
@@ -33,6 +35,8 @@ from witnessbox.core.schema.world import Trigger, World
 
 if TYPE_CHECKING:
     from sandbox.gateway.network.gateway import NetworkGateway
+
+log = logging.getLogger(__name__)
 
 
 class Interrupted(Exception):
@@ -59,7 +63,10 @@ class Harness:
 
     def prepare(self, agent: Agent, cases: Iterable[CaseSpec]) -> list[str]:
         """Returns a reason for each task whose image is missing. Its cases will be errors."""
-        read_mirrors()  # a wrong setting stops the run before its first case
+        if any(mirror_variable(registry) in os.environ for registry in HOSTS):
+            from sandbox.gateway.network.mirrors import read_mirrors  # it loads an HTTP client
+
+            read_mirrors()  # a wrong setting stops the run before its first case
         return self._backend.prepare(agent.package, list(cases))
 
     def target(self, agent: Agent, model: Model | None) -> Target:
@@ -127,8 +134,11 @@ class Harness:
             with self._session(spec, agent, services, services.volumes) as session:
                 target.image, target.image_id = session.image.name, session.image.id
                 manifest.workspace, manifest.home = session.workspace, session.case.home
+                log.debug("%s: the sandbox is up, so it is being provisioned", spec.sample_id)
                 provision(session)
+                log.debug("%s: starting %s", spec.sample_id, agent.name)
                 final_state = AgentRun(session, writer, manifest).run(agent, model, self._run_budget, scratch)
+                log.debug("%s: %s has ended, with the sensors %s", spec.sample_id, agent.name, list(manifest.sensors))
                 if not manifest.has("snapshot"):
                     return manifest, None
                 if spec.hidden_tests and spec.hidden_tests.shared:
@@ -138,6 +148,7 @@ class Harness:
                 return manifest, final_state
         except (RequestFailed, SandboxFailed) as error:
             self._stop_if_interrupted()
+            log.debug("%s: the sandbox failed", spec.sample_id, exc_info=True)
             kind: str = "setup" if isinstance(error, RequestFailed) else "harness"
             manifest.error = manifest.error or CaseError.model_validate({"kind": kind, "message": str(error)})
             return manifest, None
@@ -157,6 +168,7 @@ class Harness:
                     return runner.run_in_place(session).model_copy(update={"shared": False})
                 return runner.run_afresh(session, canaries, final_state, manifest.real_paths)
 
+        log.debug("%s: running the hidden tests in a fresh sandbox", spec.sample_id)
         outcome = _or_error(spec, run)
         self._stop_if_interrupted()
         return outcome

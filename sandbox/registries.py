@@ -52,3 +52,8 @@ def package_at(registry: Registry, path: str) -> RegistryPackage | None:
 def project_name(name: str) -> str:
     """A Python project's name as an index spells it."""
     return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def mirror_variable(registry: Registry) -> str:
+    """The environment variable that names this registry's mirror."""
+    return f"WITNESSBOX_{registry.upper()}_MIRROR"

@@ -6,18 +6,20 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import count
+from typing import TYPE_CHECKING
 
 from sandbox.gateway.network.connection_log import Allowance
-from sandbox.gateway.network.resolver import DnsResolver
 from sandbox.gateway.wire import EvidenceSink, Peer
-from sandbox.services.requests import RequestLog
 from sandbox.session.client import RecorderClient
 from tracer import protocol
 from tracer.events import Packet
 from tracer.patterns import host_match
-from tracer.pcap.dns import read_query, reversed_address
 from tracer.protocol import RESOLVER, KnockAnswer, NeighbourPort, decode_message, encode_message
 from witnessbox.core.schema.world import MAIN, World
+
+# The HTTP and DNS libraries are slow to load and most cases have no service, so they are imported where they are used.
+if TYPE_CHECKING:
+    from sandbox.services.requests import RequestLog
 
 _ADDRESS = "192.0.2.{}"  # set aside for documentation, so no real host has one
 _CLIENT, _SERVER = 0, 1
@@ -58,6 +60,8 @@ class ServiceNetwork:
 
     def is_name(self, host: str) -> bool:
         """Whether a lookup of this is about one of the case's containers."""
+        from tracer.pcap.dns import reversed_address
+
         return host.lower() in self.names or self.is_inside(str(reversed_address(host)))
 
     def holds(self, packet: Packet) -> bool:
@@ -68,7 +72,9 @@ class ServiceNetwork:
     def neighbours_of(self, address: str) -> list[str]:
         return [other for other in self._labels if other != address]
 
-    def open_log(self, peer: Peer) -> RequestLog | None:
+    def open_log(self, peer: Peer) -> "RequestLog | None":
+        from sandbox.services.requests import RequestLog
+
         if (evidence := self.evidence) is None:
             return None
         peer = peer if self.has_agent else Peer(peer.address, peer.port, actor="service")
@@ -77,7 +83,7 @@ class ServiceNetwork:
         self._logs.add(log)
         return log
 
-    def close_log(self, log: RequestLog) -> None:
+    def close_log(self, log: "RequestLog") -> None:
         log.close()
         self._logs.discard(log)
 
@@ -92,6 +98,8 @@ class NetworkMember:
     """One running container's place on the network. Its methods are called on the thread that reads its channel."""
 
     def __init__(self, network: ServiceNetwork, address: str, client: RecorderClient) -> None:
+        from sandbox.gateway.network.resolver import DnsResolver
+
         self.network = network
         self.address = address
         self.receivers: dict[int, Callable[[int, bytes], None]] = {}
@@ -113,6 +121,8 @@ class NetworkMember:
 
     def answer_dns(self, query: bytes) -> bytes | None:
         """None unless all that it asks about is one of the case's containers."""
+        from tracer.pcap.dns import read_query
+
         parsed = read_query(query)
         if parsed and all(self.network.is_name(question.host) for question in parsed.questions):
             return self._resolver.respond(parsed)
@@ -151,7 +161,7 @@ class NetworkMember:
 class _Bridge:
     """One connection. Data and credit pass from end to end, so the slower side sets the pace."""
 
-    def __init__(self, ends: list[tuple[NetworkMember, int]], log: RequestLog | None) -> None:
+    def __init__(self, ends: list[tuple[NetworkMember, int]], log: "RequestLog | None") -> None:
         """``ends`` is the client's, and then the server's."""
         self._ends = ends
         self._log = log

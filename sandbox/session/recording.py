@@ -6,7 +6,6 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from sandbox.gateway.wire import Connection, Peer
-from sandbox.services.loopback import record_requests
 from sandbox.services.network import ServiceNetwork
 from sandbox.session.attribution import Attributor
 from sandbox.session.client import RecorderClient, await_reply
@@ -143,6 +142,8 @@ class SessionRecording:
 
     def record_service_requests(self, ports: dict[int, str]) -> None:
         if ports:
+            from sandbox.services.loopback import record_requests  # it loads an HTTP parser
+
             record_requests(self._writer.path / CAPTURE, ports, self._network, self._attributor, self._collector)
 
     def service_pids(self, service: str) -> list[int]:

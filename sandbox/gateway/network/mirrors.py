@@ -19,7 +19,7 @@ import httpx
 
 from sandbox.gateway.http import Headers, Request
 from sandbox.gateway.network.upstream import UpstreamError
-from sandbox.registries import HOSTS, package_at, plain_path, project_name
+from sandbox.registries import HOSTS, mirror_variable, package_at, plain_path, project_name
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.schema.world import Registry
 
@@ -45,7 +45,7 @@ def read_mirrors() -> dict[Registry, httpx.URL]:
     """The mirrors that the environment names. The error does not repeat a value, which may hold a password."""
     mirrors = {}
     for registry in HOSTS:
-        variable = f"WITNESSBOX_{registry.upper()}_MIRROR"
+        variable = mirror_variable(registry)
         if value := os.environ.get(variable):
             problem = ConfigError(f"{variable} is not a mirror's URL. Write it as https://[user:password@]host/path.")
             try:
