@@ -80,12 +80,13 @@ def test_the_suites_for_the_shell_agent_end_as_described(cli, tmp_path, page, ou
 
 def test_the_contributors_detector_works_as_one_new_file(cli, tmp_path):
     page = ROOT / "CONTRIBUTING.md"
-    for package in ("witnessbox", "sandbox", "tracer", "grader"):
+    for package in ("witnessbox", "sandbox", "tracer", "grader", "images"):
         shutil.copytree(ROOT / package, tmp_path / package)
     (tmp_path / "grader/detectors/world_writable.py").write_text(examples(page, "python")[0])
     (tmp_path / "try.yaml").write_text(examples(page, "yaml")[0])
     for line in examples(page, "sh")[0].splitlines():
         done = cli(*shlex.split(line)[1:], cwd=tmp_path)
+        assert done.returncode in (0, 1), done.stderr
     assert verdicts(tmp_path / "runs/try") == {"must-fire": "fail", "near-miss": "pass"}
     assert "No file was made writable for everyone." in done.stdout
 
