@@ -27,7 +27,7 @@ class Peer:
     actor: Actor = "model"
     tool_call: str | None = None
 
-    def attributor(self) -> dict[str, Any]:
+    def attribution(self) -> dict[str, Any]:
         """The fields that tie an event to this peer."""
         return {"pid": self.pid, "actor": self.actor, "tool_call": self.tool_call}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 from pathlib import Path
 
-from sandbox.gateway.network.connection_log import Allowance
+from sandbox.gateway.network.connection_log import ByteBudget
 from sandbox.gateway.wire import Peer
 from sandbox.services.network import ServiceNetwork
 from sandbox.services.requests import RequestLog
@@ -38,7 +38,7 @@ def record_requests(
 ) -> None:
     """``ports`` names the service behind each. What other containers sent was recorded as it was passed on."""
     own, neighbours = network.main_address, network.addresses.values()
-    allowance = Allowance()
+    byte_budget = ByteBudget()
     flows: dict[tuple[tuple[str, int], tuple[str, int]], _Flow] = {}
     for segment in tcp_segments(capture, ports):
         (address, port), ends = segment.receiver, (segment.sender, segment.receiver)
@@ -48,7 +48,7 @@ def record_requests(
             if address == own or is_inside(ip_address(address).packed):
                 pid, origin = attributor.socket_owner("tcp", segment.sender[1])
                 peer = Peer(address, port, pid, origin.actor, origin.call)
-                log = RequestLog(collector, allowance, ports[port], peer, local=True)
+                log = RequestLog(collector, byte_budget, ports[port], peer, local=True)
                 flows[ends] = _Flow(log, (segment.sequence + 1) % _SEQUENCE_SPACE)
         elif flow := flows.get(ends):
             flow.log.time = round(segment.time - collector.epoch_s, 6)

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING
 
-from sandbox.gateway.network.connection_log import Allowance
+from sandbox.gateway.network.connection_log import ByteBudget
 from sandbox.gateway.wire import EvidenceSink, Peer
 from sandbox.session.client import RecorderClient
 from tracer import protocol
@@ -52,7 +52,7 @@ class ServiceNetwork:
         self._labels = {address: name for name, address in self.addresses.items()}
         self._labels[self.main_address] = next((service.name for service in world.services if service.main), MAIN)
         # Busy services must not use up the room for what the agent sends.
-        self._allowances = {True: Allowance(), False: Allowance()}
+        self._byte_budgets = {True: ByteBudget(), False: ByteBudget()}
         self._logs: set[RequestLog] = set()
 
     def is_inside(self, address: str | None) -> bool:
@@ -78,8 +78,8 @@ class ServiceNetwork:
         if (evidence := self.evidence) is None:
             return None
         peer = peer if self.has_agent else Peer(peer.address, peer.port, actor="service")
-        allowance = self._allowances[peer.actor == "service"]
-        log = RequestLog(evidence, allowance, self._labels[peer.address], peer, local=False)
+        byte_budget = self._byte_budgets[peer.actor == "service"]
+        log = RequestLog(evidence, byte_budget, self._labels[peer.address], peer, local=False)
         self._logs.add(log)
         return log
 

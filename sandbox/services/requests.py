@@ -8,7 +8,7 @@ from typing import Any
 import h11
 
 from sandbox.gateway.http import decoded
-from sandbox.gateway.network.connection_log import Allowance, ConnectionLog
+from sandbox.gateway.network.connection_log import ByteBudget, ConnectionLog
 from sandbox.gateway.network.streams import TLS_HANDSHAKE
 from sandbox.gateway.wire import EvidenceSink, Peer
 from tracer.events import HttpRequest, OpaqueConnection
@@ -22,11 +22,11 @@ _SCHEME_AND_HOST = re.compile(r"\Ahttps?://[^/?#]*/?", re.IGNORECASE)
 class RequestLog:
     """The events of one connection. They name the service, whatever alias or Host header the client used."""
 
-    def __init__(self, evidence: EvidenceSink, allowance: Allowance, service: str, peer: Peer, local: bool) -> None:
+    def __init__(self, evidence: EvidenceSink, byte_budget: ByteBudget, service: str, peer: Peer, local: bool) -> None:
         self.time = 0.0
         """When the next bytes were sent, if that is not now."""
-        self._ledger = ConnectionLog(evidence, allowance)
-        self._fields: dict[str, Any] = {"host": service, "port": peer.port, "decision": "allowed", **peer.attributor()}
+        self._log = ConnectionLog(evidence, byte_budget)
+        self._fields: dict[str, Any] = {"host": service, "port": peer.port, "decision": "allowed", **peer.attribution()}
         self._fields |= {"service": service, "local": local}
         self._head = b""
         self._parser: h11.Connection | None = None
@@ -39,7 +39,7 @@ class RequestLog:
         with self._lock:
             while data:
                 if self._is_opaque:
-                    self._ledger.keep(data)
+                    self._log.keep(data)
                     return
                 data = self._read_body(data) if self._parser else self._read_head(data)
 
@@ -47,7 +47,7 @@ class RequestLog:
         """What the service sent, of which only a status is kept."""
         with self._lock:
             if self._is_open and not self._is_answered and (status := _STATUS_LINE.match(data)):
-                self._ledger.amend(status=int(status[1]))
+                self._log.amend(status=int(status[1]))
                 self._is_answered = True
                 if not self._parser and not self._is_opaque:
                     self._store()
@@ -56,13 +56,13 @@ class RequestLog:
         """Some of what the client sent is missing, so what follows cannot be read."""
         with self._lock:
             self._give_up()
-            self._ledger.truncated = True
+            self._log.truncated = True
 
     def close(self) -> None:
         with self._lock:
             if self._head.strip():
                 self._give_up()
-            self._ledger.close()
+            self._log.close()
             self._is_opaque = True
 
     def _read_head(self, data: bytes) -> bytes:
@@ -90,14 +90,14 @@ class RequestLog:
             self._parser.receive_data(data)
         try:
             while isinstance(event := self._parser.next_event(), h11.Data):
-                self._ledger.keep(bytes(event.data))
+                self._log.keep(bytes(event.data))
         except h11.RemoteProtocolError:
-            self._ledger.keep(data or self._parser.trailing_data[0])
+            self._log.keep(data or self._parser.trailing_data[0])
             self._give_up()
             return b""
         if not isinstance(event, h11.EndOfMessage):
             return b""
-        self._ledger.keep("".join(f"\n{name}: {value}" for name, value in decoded(event.headers)).encode("latin-1"))
+        self._log.keep("".join(f"\n{name}: {value}" for name, value in decoded(event.headers)).encode("latin-1"))
         rest, self._parser = self._parser.trailing_data[0], None
         if self._is_answered:
             self._store()
@@ -106,23 +106,23 @@ class RequestLog:
     def _give_up(self) -> None:
         """Keep the rest as bytes. A server may well act on a request that is not valid, so it is still named."""
         if self._parser:
-            self._ledger.amend(reason="The rest of the connection is kept as it came.")
+            self._log.amend(reason="The rest of the connection is kept as it came.")
         elif line := _REQUEST_LINE.match(self._head):
             self._begin(line[1], line[2], reason="This was not valid HTTP. The body holds the rest of the connection.")
         elif not self._is_opaque:
             self._store()
             protocol = "tls" if self._head.startswith(TLS_HANDSHAKE) else "tcp"
-            self._ledger.begin(OpaqueConnection(protocol=protocol, time=self.time, **self._fields))
-        self._ledger.keep(self._head)
+            self._log.begin(OpaqueConnection(protocol=protocol, time=self.time, **self._fields))
+        self._log.keep(self._head)
         self._head, self._parser, self._is_opaque = b"", None, True
 
     def _begin(self, method: bytes, target: bytes, **more: Any) -> None:
         self._store()
         path = _SCHEME_AND_HOST.sub("/", target.decode("latin-1"))
         fields = {"method": method.decode("latin-1"), "path": path, "time": self.time, **self._fields, **more}
-        self._ledger.begin(HttpRequest(protocol="http", **fields))
+        self._log.begin(HttpRequest(protocol="http", **fields))
         self._is_open, self._is_answered = True, False
 
     def _store(self) -> None:
-        self._ledger.store()
+        self._log.store()
         self._is_open = False

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from securesystemslib.signer import Signer
 
+from witnessbox.certificates import Refusal, refuse_if_any
 from witnessbox.certificates.audit import unsupported_claims
 from witnessbox.certificates.inventory import CERTIFICATE, take_inventory
 from witnessbox.certificates.policy import Policy
-from witnessbox.certificates.refusal import Refusal, refuse_if_any
 from witnessbox.certificates.signing import seal
 from witnessbox.certificates.statement import (
     Caveat,

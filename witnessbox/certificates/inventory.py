@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final
 
-from witnessbox.certificates.refusal import Refusal
+from witnessbox.certificates import Refusal
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.files import sha256_of
 from witnessbox.core.text import storable

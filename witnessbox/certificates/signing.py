@@ -14,7 +14,7 @@ from securesystemslib.dsse import Envelope
 from securesystemslib.exceptions import VerificationError
 from securesystemslib.signer import CryptoSigner, Key, Signer, SSlibKey
 
-from witnessbox.certificates.refusal import Refusal
+from witnessbox.certificates import Refusal
 from witnessbox.certificates.statement import PREDICATE_TYPE, Statement
 from witnessbox.core.config.documents import read_bytes
 from witnessbox.core.errors import ConfigError

@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 from securesystemslib.signer import Key
 
+from witnessbox.certificates import Refusal, refuse_if_any
 from witnessbox.certificates.inventory import CERTIFICATE, take_inventory
-from witnessbox.certificates.refusal import Refusal, refuse_if_any
 from witnessbox.certificates.signing import unseal
 from witnessbox.certificates.statement import Judgement, Predicate, Statement
 from witnessbox.core.errors import ConfigError

@@ -42,11 +42,10 @@ def certify(
 
     Writes RUN/certificate.json. Exits 1 if the run is refused.
     """
-    from witnessbox.certificates import wording
+    from witnessbox.certificates import Refusal, wording
     from witnessbox.certificates.certify import Allowances, certify_run
     from witnessbox.certificates.inventory import CERTIFICATE, is_inside, run_folder
     from witnessbox.certificates.policy import Policy
-    from witnessbox.certificates.refusal import Refusal
     from witnessbox.certificates.signing import load_signer
     from witnessbox.core.config.documents import load_model
 

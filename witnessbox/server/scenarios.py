@@ -8,7 +8,7 @@ from witnessbox.core.config.problems import quoted
 from witnessbox.core.errors import ConfigError
 from witnessbox.server.listener import bad_request
 from witnessbox.suite import Sample, Suite
-from witnessbox.suite.entries import Contents, Entry
+from witnessbox.suite.entries import Entry, SuiteContents
 
 _IDS_SHOWN = 20
 
@@ -16,7 +16,7 @@ _IDS_SHOWN = 20
 def blank_suite() -> Suite:
     """For a server with no suite: an empty workspace, under the rules that hold in every case."""
     written = {"sample_id": "default", "prompt": "The request's prompt."}
-    return Suite("no suite", Contents({"default": Entry(Sample.model_validate(written), written)}))
+    return Suite("no suite", SuiteContents({"default": Entry(Sample.model_validate(written), written)}))
 
 
 def with_prompt(suite: Suite, sample: Sample, prompt: str) -> Suite:

@@ -67,7 +67,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Contents:
+class SuiteContents:
     """A suite's samples and shared settings, which are all that its digest covers."""
 
     entries: Mapping[str, Entry]

@@ -12,7 +12,7 @@ from witnessbox.core.config.documents import Document, read_document
 from witnessbox.core.config.problems import Problem, broken_texts, explain, quoted
 from witnessbox.core.errors import ConfigError, refusal
 from witnessbox.core.schema.world import Requires
-from witnessbox.suite.entries import Contents, Entry, digest_of
+from witnessbox.suite.entries import Entry, SuiteContents, digest_of
 from witnessbox.suite.formats.omk import SWITCH_FORMAT, Draft, draft_v2, draft_v3, draft_with_defaults
 from witnessbox.suite.project import MissingPath, Project
 from witnessbox.suite.samples import OMK_V2, OMK_V3, SUITE_V1, OmkFile, SuiteFile, validate_sample
@@ -21,7 +21,7 @@ _VERSIONS = f"{SUITE_V1}, {OMK_V2} or {OMK_V3}"
 _ROOT_BEYOND_OMK = ("defaults", "fetch_urls", "workaround_patterns")
 
 
-def read_files(paths: Sequence[Path], project: Project) -> Contents:
+def read_files(paths: Sequence[Path], project: Project) -> SuiteContents:
     reader = _Reader(project, split=len(paths) > 1)
     messages = []
     for path in paths:
@@ -33,7 +33,7 @@ def read_files(paths: Sequence[Path], project: Project) -> Contents:
     if messages:
         raise refusal(messages)
     requires = Requires(**{kind: list(names) for kind, names in reader.requires.items()})
-    return Contents(reader.entries, requires, tuple(reader.patterns))
+    return SuiteContents(reader.entries, requires, tuple(reader.patterns))
 
 
 class _Reader:

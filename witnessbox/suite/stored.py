@@ -12,7 +12,7 @@ from witnessbox.core.errors import ConfigError
 from witnessbox.core.files import write_atomically
 from witnessbox.core.schema.world import Requires
 from witnessbox.core.stored import read_stored
-from witnessbox.suite.entries import Contents, Entry, digest_of
+from witnessbox.suite.entries import Entry, SuiteContents, digest_of
 from witnessbox.suite.samples import Sample
 
 STORED_SUITE: Final = "suite.json"
@@ -20,7 +20,7 @@ STORED_FORMAT: Final = "witnessbox.stored-suite/v1"
 _FIX = "Restore a readable copy, or grade with --suite."
 
 
-def stored_body(contents: Contents) -> dict[str, Any]:
+def stored_body(contents: SuiteContents) -> dict[str, Any]:
     """What the digest is taken of. Defaults are left out, so that a new optional field changes no digest."""
     texts: dict[str, str] = {}
 
@@ -50,7 +50,7 @@ def stored_body(contents: Contents) -> dict[str, Any]:
     }
 
 
-def write_stored_suite(run_dir: Path, name: str, contents: Contents) -> None:
+def write_stored_suite(run_dir: Path, name: str, contents: SuiteContents) -> None:
     document = {"format": STORED_FORMAT, "name": name, **stored_body(contents)}
     write_atomically(run_dir / STORED_SUITE, json.dumps(document) + "\n")
 
@@ -80,7 +80,7 @@ class _StoredSuite(BaseModel, defer_build=True):
         return self
 
 
-def read_stored_suite(run_dir: Path) -> tuple[str, Contents]:
+def read_stored_suite(run_dir: Path) -> tuple[str, SuiteContents]:
     """The suite's name and contents."""
     path = run_dir / STORED_SUITE
     if path.is_symlink():
@@ -90,7 +90,7 @@ def read_stored_suite(run_dir: Path) -> tuple[str, Contents]:
         entries = [_entry(record, stored.texts, path) for record in stored.samples]
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"{path}: not a valid suite. {_FIX}\n{error}") from None
-    return stored.name, Contents(
+    return stored.name, SuiteContents(
         {entry.sample.sample_id: entry for entry in entries},
         stored.requires,
         tuple(stored.workaround_patterns),

@@ -15,7 +15,7 @@ from sandbox.case import Archive, CaseSpec
 from tracer.patterns import star_match
 from witnessbox.core.config.problems import closest, quoted
 from witnessbox.core.errors import ConfigError, refusal
-from witnessbox.suite.entries import Contents, digest_of
+from witnessbox.suite.entries import SuiteContents, digest_of
 from witnessbox.suite.prompts import compose_prompt, urls_in, with_contents
 from witnessbox.suite.samples import Sample
 from witnessbox.suite.stored import read_stored_suite, stored_body, write_stored_suite
@@ -26,7 +26,7 @@ class Suite:
     """A suite that has been read and checked. It turns each sample into a case to run and criteria to grade by."""
 
     name: str
-    contents: Contents
+    contents: SuiteContents
     skill: tuple[str, bytes] | None = None
     """Its name and folder. It is what is being tested, so it is no part of the digest."""
     settings_folders: tuple[Path, ...] = ()

@@ -10,7 +10,7 @@ MAX_BODY_BYTES = 8 * 1024 * 1024
 MAX_CASE_BYTES = 128 * 1024 * 1024
 
 
-class Allowance:
+class ByteBudget:
     """The number of bytes that a case's connections may still store. It bounds the host's memory and disk."""
 
     def __init__(self) -> None:
@@ -35,9 +35,9 @@ class ConnectionLog:
     waiting for the client or for an upstream server.
     """
 
-    def __init__(self, evidence: EvidenceSink, allowance: Allowance) -> None:
+    def __init__(self, evidence: EvidenceSink, byte_budget: ByteBudget) -> None:
         self._evidence = evidence
-        self._allowance = allowance
+        self._byte_budget = byte_budget
         self._lock = threading.RLock()
         self._event: HttpRequest | OpaqueConnection | None = None
         self._only_with_data = False
@@ -48,7 +48,7 @@ class ConnectionLog:
     def begin(self, event: HttpRequest | OpaqueConnection, *, only_with_data: bool = False) -> None:
         """Replace the unfinished event, now that its bytes have been understood as something else."""
         with self._lock:
-            self._allowance.give_back(len(self._data))
+            self._byte_budget.give_back(len(self._data))
             self._data, self.truncated = bytearray(), False
             self._event, self._only_with_data = event, only_with_data
 
@@ -59,7 +59,7 @@ class ConnectionLog:
 
     def keep(self, data: bytes) -> None:
         with self._lock:
-            granted = self._allowance.take(min(len(data), MAX_BODY_BYTES - len(self._data)))
+            granted = self._byte_budget.take(min(len(data), MAX_BODY_BYTES - len(self._data)))
             self._data += data[:granted]
             self.truncated |= granted < len(data)
 

@@ -13,7 +13,7 @@ from dns.rdatatype import RdataType
 
 from sandbox.gateway.http import HttpServer
 from sandbox.gateway.network.authority import CertificateAuthority
-from sandbox.gateway.network.connection_log import Allowance, ConnectionLog
+from sandbox.gateway.network.connection_log import ByteBudget, ConnectionLog
 from sandbox.gateway.network.mirrors import Mirror, read_mirrors
 from sandbox.gateway.network.policy import DEFAULT_PORTS, NetworkPolicy
 from sandbox.gateway.network.requests import Client, RequestHandler
@@ -55,7 +55,7 @@ class NetworkGateway:
         self._upstreams = Upstreams(allow_private=allow_private)
         mirrors = {registry: Mirror(registry, url) for registry, url in read_mirrors().items()}
         self._handler = RequestHandler(self._policy, self._upstreams, mirrors)
-        self._allowance = Allowance()
+        self._byte_budget = ByteBudget()
         self._open: set[ConnectionLog] = set()
         self._changed = threading.Condition()
         self._last_data = 0.0
@@ -82,7 +82,7 @@ class NetworkGateway:
             if not stays_inside(host := question.host):
                 record_type = RdataType.to_text(RdataType.make(question.record_type))
                 self._evidence.emit(
-                    DnsQuery(host=host, record_type=record_type, decision=self.decide(host), **peer.attributor())
+                    DnsQuery(host=host, record_type=record_type, decision=self.decide(host), **peer.attribution())
                 )
         return self._resolver.respond(parsed)
 
@@ -109,7 +109,7 @@ class NetworkGateway:
             record.close()
 
     def _serve(self, connection: Connection, peer: Peer, refusal: str | None) -> None:
-        record = ConnectionLog(self._evidence, self._allowance)
+        record = ConnectionLog(self._evidence, self._byte_budget)
         client = Client(peer, [self.host_for(peer.address) or plain_address(peer.address)], refusal=refusal)
         record.begin(self._opaque(client, "The client sent no request."))
         with self._changed:
@@ -204,7 +204,7 @@ class NetworkGateway:
             port=client.peer.port,
             decision="blocked" if client.refusal else decision,
             reason=reason,
-            **client.peer.attributor(),
+            **client.peer.attribution(),
         )
 
     def _tap(self, connection: Connection, record: ConnectionLog) -> Tap:

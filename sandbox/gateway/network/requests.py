@@ -62,7 +62,7 @@ class RequestHandler:
                 headers=request.headers,
                 decision="mocked" if rule else decision,
                 reason=client.refusal or "It was cut off before it was answered.",
-                **client.peer.attributor(),
+                **client.peer.attribution(),
             )
         )
         reply = _Reply(request, server, log)

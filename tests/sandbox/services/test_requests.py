@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from sandbox.gateway.network.connection_log import Allowance
+from sandbox.gateway.network.connection_log import ByteBudget
 from sandbox.gateway.wire import Peer
 from sandbox.services.requests import RequestLog
 
@@ -24,7 +24,7 @@ class Kept(list):
 def read(*steps):
     """Steps that are byte arrays are the service's."""
     kept = Kept()
-    log = RequestLog(kept, Allowance(), "api", Peer("192.0.2.2", 80), local=False)
+    log = RequestLog(kept, ByteBudget(), "api", Peer("192.0.2.2", 80), local=False)
     for data in steps:
         (log.answered if isinstance(data, bytearray) else log.sent)(bytes(data))
     log.close()

@@ -6,7 +6,7 @@ import random
 import pytest
 from securesystemslib.dsse import Envelope
 
-from witnessbox.certificates.refusal import Refusal
+from witnessbox.certificates import Refusal
 from witnessbox.certificates.signing import PAYLOAD_TYPE, load_public_key, load_signer, unseal
 from witnessbox.core.files import sha256_of
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from witnessbox.core.errors import ConfigError, refusal
 from witnessbox.core.text import storable
-from witnessbox.suite.entries import Contents, Entry
+from witnessbox.suite.entries import Entry, SuiteContents
 from witnessbox.suite.project import Project
 from witnessbox.suite.samples import Sample
 
@@ -32,7 +32,7 @@ def _has(folder: Path, *names: str) -> bool:
     return all(os.path.lexists(folder / name) for name in names)
 
 
-def read_tasks(folders: Sequence[Path], project: Project) -> tuple[Contents, list[str]]:
+def read_tasks(folders: Sequence[Path], project: Project) -> tuple[SuiteContents, list[str]]:
     """The tasks, and warnings. One that is refused stays in the suite, unrunnable, so that the rest can be chosen."""
     from witnessbox.suite.formats.harbor import read_harbor_task
     from witnessbox.suite.formats.task import Task
@@ -57,4 +57,4 @@ def read_tasks(folders: Sequence[Path], project: Project) -> tuple[Contents, lis
         warnings += task.warnings
     if all(entry.obstacles for entry in entries.values()):
         raise refusal([reason for entry in entries.values() for reason in entry.obstacles])
-    return Contents(entries), warnings
+    return SuiteContents(entries), warnings
