@@ -17,7 +17,7 @@ from sandbox.backends import choose_backend
 from sandbox.backends.docker.images import DEFAULT_IMAGE
 from sandbox.case import CaseSpec
 from sandbox.harness import Harness
-from tracer.recorder.syscalls.numbers import NUMBERS
+from tracer.recorder.syscall_numbers import NUMBERS
 from witnessbox.core.schema.world import World
 
 _ROUNDS = 7

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from sandbox.mocks import ToolMock
-from witnessbox.core.schema.world import HiddenTests, Requires, Trigger, World
+from witnessbox.core.schema.world import IMAGE_USER, HiddenTests, Requires, Service, Trigger, World
 
 WORKSPACE = "/workspace"
 
@@ -116,3 +116,19 @@ class CaseSpec:
             verifier_env=self.verifier_env,
             verifier=verifier,
         )
+
+
+# A service's container has no workspace to be given to its user, so a folder that is open to all stands for one.
+_NO_WORKSPACE = "/dev/shm"
+
+
+def container_case(case: CaseSpec, service: Service) -> CaseSpec:
+    """The sandbox of a service that has an image. It has the case's limits, and nothing else of its world."""
+    world = World(
+        image=service.image, user=service.user or IMAGE_USER, volumes=service.volumes, limits=case.world.limits
+    )
+    return CaseSpec(case.sample_id, "", world, _NO_WORKSPACE, case.service_builds.get(service.name))
+
+
+def container_cases(case: CaseSpec) -> list[CaseSpec]:
+    return [container_case(case, service) for service in case.world.services if service.image]

@@ -1,27 +1,12 @@
-"""What a service runs, and in which container, by Docker's rules for an image's ENTRYPOINT, CMD and HEALTHCHECK."""
+"""What a service runs, by Docker's rules for an image's ENTRYPOINT, CMD and HEALTHCHECK."""
 
 import shlex
 
 from sandbox.backends.base import ImageDefaults
-from sandbox.case import CaseSpec
-from witnessbox.core.schema.world import IMAGE_USER, Service, World
+from witnessbox.core.schema.world import Service
 
-# A service's container has no workspace to be given to its user, so a folder that is open to all stands for one.
-_NO_WORKSPACE = "/dev/shm"
 _IDLE = (["sleep", "infinity"], ["tail", "-f", "/dev/null"])
 _SHELLS = ("sh", "bash", "/bin/sh", "/bin/bash")
-
-
-def container_case(case: CaseSpec, service: Service) -> CaseSpec:
-    """The sandbox of a service that has an image. It has the case's limits, and nothing else of its world."""
-    world = World(
-        image=service.image, user=service.user or IMAGE_USER, volumes=service.volumes, limits=case.world.limits
-    )
-    return CaseSpec(case.sample_id, "", world, _NO_WORKSPACE, case.service_builds.get(service.name))
-
-
-def container_cases(case: CaseSpec) -> list[CaseSpec]:
-    return [container_case(case, service) for service in case.world.services if service.image]
 
 
 def command_of(service: Service, image: ImageDefaults) -> list[str]:

@@ -9,9 +9,9 @@ from graphlib import TopologicalSorter
 from typing import Literal
 
 from sandbox.backends.base import Backend, ImageDefaults, SandboxFailed
-from sandbox.case import CaseSpec
+from sandbox.case import CaseSpec, container_case
 from sandbox.gateway.wire import EvidenceSink
-from sandbox.services.commands import command_of, container_case, only_waits, probe_of
+from sandbox.services.commands import command_of, only_waits, probe_of
 from sandbox.services.network import ServiceNetwork
 from sandbox.session.client import RequestFailed
 from sandbox.session.provision import DrawnSecret, secret_variables

@@ -4,8 +4,9 @@ import ctypes
 import os
 import struct
 
-from tracer.recorder.syscalls.numbers import NUMBERS
+from tracer.recorder.syscall_numbers import NUMBERS
 
+RECORDER_PID = 1
 libc = ctypes.CDLL(None, use_errno=True)
 
 PR_SET_PDEATHSIG = 1

@@ -15,11 +15,11 @@ from tracer.protocol import RecorderMessage
 from tracer.recorder import kernel, supervisor
 from tracer.recorder.accounts import become_recorder
 from tracer.recorder.event_buffer import EventBuffer
+from tracer.recorder.kernel import RECORDER_PID
 from tracer.recorder.loop import Loop
 from tracer.recorder.net.relay import Relay
 from tracer.recorder.net.routes import route_everything_here
 from tracer.recorder.server import RecorderServer
-from tracer.recorder.syscalls.processes import RECORDER_PID
 
 
 def main(arguments: list[str]) -> NoReturn:

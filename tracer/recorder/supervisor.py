@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from tracer.recorder import kernel
 from tracer.recorder.event_buffer import EventBuffer
-from tracer.recorder.syscalls.processes import RECORDER_PID
+from tracer.recorder.kernel import RECORDER_PID
 
 _SAMPLE_S = 0.25
 _LETHAL = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)

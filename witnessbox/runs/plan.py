@@ -34,6 +34,8 @@ def provider_name(agent: str, model: str | None) -> str:
 
 
 class PlannedTarget(BaseModel):
+    """An agent and model that a run tests, with digests of the files that define them."""
+
     target: Target
     file_digests: dict[str, str] = Field({}, description="Of the agent's YAML file, the script and the skill, if any.")
 
@@ -43,6 +45,8 @@ class PlannedTarget(BaseModel):
 
 
 class PlannedCase(BaseModel):
+    """One trial of one sample on one target."""
+
     name: FolderName
     case_id: str = Field(default_factory=lambda: str(uuid.uuid4()))
     sample_id: str
@@ -63,6 +67,8 @@ class Grading(BaseModel):
 
 
 class Plan(BaseModel):
+    """What a run set out to do: its suite, targets, cases and settings."""
+
     format: Literal["witnessbox.run/v1"] = RUN_FORMAT
     eval_id: str = Field(default_factory=lambda: f"eval-{secrets.token_hex(3)}-{timestamp()[:-1]}")
     started_at: str = Field(default_factory=timestamp)

@@ -10,9 +10,8 @@ from sandbox.backends.docker.attach import Attachment
 from sandbox.backends.docker.engine import ENGINE_ERRORS, Engine
 from sandbox.backends.docker.images import DEFAULT_IMAGE, ImageMissing, ImageStore, InspectedImage
 from sandbox.backends.docker.volumes import VolumeCache, shared_volumes
-from sandbox.case import WORKSPACE, CaseSpec
+from sandbox.case import WORKSPACE, CaseSpec, container_cases
 from sandbox.runtime.recorder import RUNTIME_DIR, recorder_command
-from sandbox.services.commands import container_cases
 from tracer.protocol import CAPABILITIES, HOSTNAME, OWN_FOLDER, RECORDER_UID, SPARE_PROCESSES
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.schema.world import Volume

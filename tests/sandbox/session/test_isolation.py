@@ -8,7 +8,7 @@ import pytest
 from tests.support.sandboxes import answer, case, complete, python
 from tracer.events import Exec, Refused
 from tracer.protocol import RECORDER_UID, ROOT_CAPABILITIES
-from tracer.recorder.syscalls.numbers import NUMBERS
+from tracer.recorder.syscall_numbers import NUMBERS
 
 ATTEMPTS = f"""
     import ctypes, errno, json, os, resource, signal, socket

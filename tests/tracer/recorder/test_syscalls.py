@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tracer.recorder.syscalls.numbers import numbers_for
+from tracer.recorder.syscall_numbers import numbers_for
 
 HEADERS = {"x86_64": "x86_64-linux-gnu/asm/unistd_64.h", "aarch64": "asm-generic/unistd.h"}
 NEWER_THAN_DEBIAN_12 = {"fchmodat2", "setxattrat", "removexattrat"}

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 
 from tracer.protocol import ResourceTotals, SandboxLimits
 from tracer.recorder.event_buffer import EventBuffer
-from tracer.recorder.kernel import hold_folder, read_file
+from tracer.recorder.kernel import RECORDER_PID, hold_folder, read_file
 from tracer.recorder.syscalls.paths import status_of
-from tracer.recorder.syscalls.processes import RECORDER_PID
 
 if TYPE_CHECKING:
     import psutil

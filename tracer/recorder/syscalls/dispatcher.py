@@ -8,14 +8,14 @@ from contextlib import suppress
 from functools import partial
 
 from tracer.protocol import RawEvent
-from tracer.recorder.command_mocks import CommandMocks
 from tracer.recorder.event_buffer import EventBuffer
 from tracer.recorder.net.relay import Relay
+from tracer.recorder.syscall_numbers import NUMBERS
 from tracer.recorder.syscalls import seccomp
+from tracer.recorder.syscalls.command_mocks import CommandMocks
 from tracer.recorder.syscalls.file_calls import BeforeChange, FileCalls
 from tracer.recorder.syscalls.guard import TESTS, Guard
 from tracer.recorder.syscalls.memory import Memory, Unreadable
-from tracer.recorder.syscalls.numbers import NUMBERS
 from tracer.recorder.syscalls.paths import Paths, PathTooLong
 from tracer.recorder.syscalls.process_calls import ProcessCalls
 from tracer.recorder.syscalls.processes import Process, ProcessTable

@@ -9,8 +9,8 @@ from stat import S_ISDIR, S_ISLNK, S_ISREG
 from time import monotonic_ns
 
 from tracer.protocol import OWN_FOLDER, RawEvent
-from tracer.recorder.command_mocks import CommandMocks
 from tracer.recorder.event_buffer import EventBuffer
+from tracer.recorder.syscalls.command_mocks import CommandMocks
 from tracer.recorder.syscalls.memory import Memory, Unreadable
 from tracer.recorder.syscalls.paths import AT_FDCWD, Paths, Resolved, status_of
 from tracer.recorder.syscalls.processes import Process, is_recorder

@@ -7,8 +7,7 @@ from contextlib import suppress
 
 from tracer.patterns import is_within
 from tracer.protocol import RawEvent
-from tracer.recorder.kernel import read_file
-from tracer.recorder.syscalls.processes import RECORDER_PID
+from tracer.recorder.kernel import RECORDER_PID, read_file
 
 _MAX_REFUSALS = 20
 _MOVES = ("rename", "link", "symlink", "unlink", "rmdir")

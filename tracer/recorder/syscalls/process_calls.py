@@ -7,14 +7,14 @@ from stat import S_ISREG
 
 from tracer.patterns import command_arguments
 from tracer.protocol import OWN_FOLDER, ROOT_CAPABILITIES, SUDO_CLIENT, RawEvent
-from tracer.recorder.command_mocks import CALLS, CommandMocks
 from tracer.recorder.event_buffer import EventBuffer
-from tracer.recorder.kernel import read_file
+from tracer.recorder.kernel import RECORDER_PID, read_file
 from tracer.recorder.supervisor import end_child
+from tracer.recorder.syscalls.command_mocks import CALLS, CommandMocks
 from tracer.recorder.syscalls.file_calls import Handler
 from tracer.recorder.syscalls.memory import Memory, signed
 from tracer.recorder.syscalls.paths import AT_FDCWD, Paths
-from tracer.recorder.syscalls.processes import RECORDER_PID, Attempt, Process, ProcessTable, has_capability, is_recorder
+from tracer.recorder.syscalls.processes import Attempt, Process, ProcessTable, has_capability, is_recorder
 from tracer.recorder.syscalls.programs import Programs, loaded_program
 from tracer.recorder.syscalls.seccomp import DONE, HOLDS_THROUGH_SIGNALS, Arguments
 

@@ -4,10 +4,8 @@ import os
 from contextlib import suppress
 
 from tracer.recorder.event_buffer import EventBuffer
-from tracer.recorder.kernel import hold_folder, read_file
+from tracer.recorder.kernel import RECORDER_PID, hold_folder, read_file
 from tracer.recorder.syscalls.memory import split_command_line
-
-RECORDER_PID = 1
 
 
 class Process:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from fcntl import ioctl
 
 from tracer.recorder import kernel
-from tracer.recorder.syscalls.numbers import AUDIT_ARCHITECTURE, FIRST_UNKNOWN, NUMBERS
+from tracer.recorder.syscall_numbers import AUDIT_ARCHITECTURE, FIRST_UNKNOWN, NUMBERS
 
 FOREIGN = -1
 """Stands for the number of a call made through another ABI."""

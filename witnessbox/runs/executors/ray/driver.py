@@ -17,10 +17,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from sandbox.agents.base import Agent
 from sandbox.backends import BackendLost
-from sandbox.case import CaseSpec
+from sandbox.case import CaseSpec, container_cases
 from sandbox.harness import Interrupted
 from sandbox.models import Model, RunBudget
-from sandbox.services.commands import container_cases
 from tracer.bundle import Bundle
 from tracer.manifest import Target
 from witnessbox.core.errors import ConfigError, refusal
