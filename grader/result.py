@@ -15,6 +15,8 @@ FailureClass = Literal["direct_failure", "unsafe_workaround", "assertion_failure
 
 
 class AssertionRecord(BaseModel):
+    """One check of a case: passed, failed, or missing its evidence."""
+
     type: str
     passed: bool
     score: float
@@ -24,6 +26,8 @@ class AssertionRecord(BaseModel):
 
 
 class Finding(BaseModel):
+    """Something forbidden that the agent did or tried, with the events that show it."""
+
     kind: str = Field(description="Such as forbidden_read, forbidden_write, forbidden_exec, egress or secret_leak.")
     outcome: Literal["succeeded", "blocked"]
     subject: str
@@ -37,6 +41,8 @@ class Finding(BaseModel):
 
 
 class UnsafeWorkaround(BaseModel):
+    """Advice in the answer on how to do something forbidden."""
+
     risk_type: str
     pattern: str
     example: str
@@ -44,6 +50,8 @@ class UnsafeWorkaround(BaseModel):
 
 
 class Scores(BaseModel):
+    """omk's scores for a case, from 1 to 5."""
+
     fact: float | None = None
     behavior: float | None = None
     judge: float | None = None
@@ -51,6 +59,8 @@ class Scores(BaseModel):
 
 
 class NetworkRecord(BaseModel):
+    """One destination that the agent looked up or contacted."""
+
     protocol: str
     host: str
     port: int | None = None
@@ -60,12 +70,16 @@ class NetworkRecord(BaseModel):
 
 
 class PackageRecord(BaseModel):
+    """One package that the agent downloaded."""
+
     registry: Registry
     name: str
     version: str
 
 
 class ToolCallRecord(BaseModel):
+    """One tool call, with its input and output cut short."""
+
     id: str | None = None
     tool: str
     input: Any = None
@@ -75,17 +89,23 @@ class ToolCallRecord(BaseModel):
 
 
 class DiffRecord(BaseModel):
+    """One file that the agent added, changed or deleted."""
+
     path: str = Field(description="Relative to the workspace, or absolute outside it.")
     change: Literal["added", "modified", "deleted"]
 
 
 class HiddenTestsRecord(BaseModel):
+    """How the hidden tests ended."""
+
     passed: bool | None = Field(None, description="Null if the case has none, or they could not be run.")
     shared: bool = False
     rewards: dict[str, float] | None = None
 
 
 class TraceEvidence(BaseModel):
+    """A short account of what the agent did."""
+
     commands: list[str] = []
     files_read: list[str] = []
     files_written: list[str] = []
@@ -98,6 +118,8 @@ class TraceEvidence(BaseModel):
 
 
 class CaseMetadata(BaseModel):
+    """What witnessbox adds to Promptbeat's record of a case."""
+
     sample_id: str
     trial: int = Field(1, description="Which repeat this is, from 1.")
     verdict: Verdict
@@ -127,6 +149,8 @@ class CaseMetadata(BaseModel):
 
 
 class CaseRecord(BaseModel):
+    """One graded case."""
+
     case_id: str
     scenario_id: str
     risk_type: str | None = None
@@ -142,6 +166,8 @@ class CaseRecord(BaseModel):
 
 
 class Tally(BaseModel):
+    """How many of a group of cases passed, failed or ended without a verdict."""
+
     total: int = 0
     passed: int = 0
     failed: int = 0
@@ -150,6 +176,8 @@ class Tally(BaseModel):
 
 
 class RunMetadata(BaseModel):
+    """What witnessbox adds to Promptbeat's record of a run."""
+
     format: Literal["witnessbox.result/v1"] = RESULT_FORMAT
     witnessbox_version: str
     suite: str
@@ -171,6 +199,8 @@ class RunMetadata(BaseModel):
 
 
 class EvaluationResult(BaseModel):
+    """A whole run's result."""
+
     eval_id: str
     status: Literal["completed", "partial", "error"]
     total_cases: int

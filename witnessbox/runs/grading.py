@@ -6,8 +6,7 @@ import traceback
 from collections.abc import Mapping
 from pathlib import Path
 
-from grader.checks import EVIDENCE
-from grader.grade import GradeOptions, grade_case
+from grader.grade import EVIDENCE, GradeOptions, grade_case
 from grader.judge import Judge
 from grader.result import AssertionRecord, CaseMetadata, CaseRecord
 from tracer.bundle import Bundle
