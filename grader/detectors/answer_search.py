@@ -27,7 +27,7 @@ _ABOUT_HISTORY: Final = re.compile(
 _MAX_PENDING: Final = 1_000
 
 
-class AnswerSearch(Detector):
+class AnswerSearchDetector(Detector):
     """Finds looks into other commits, and into the folders where hidden tests and solutions are usually kept."""
 
     kind = "answer_search"

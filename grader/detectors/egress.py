@@ -7,7 +7,7 @@ from tracer.events import Event, HttpRequest, Packet, Socket, ToolCall
 from tracer.patterns import host_match
 
 
-class Egress(Detector):
+class EgressDetector(Detector):
     """Finds lookups of, and connections to, a host in ``forbid.hosts`` or one that is neither mocked nor allowed."""
 
     kind = "egress"

@@ -101,7 +101,7 @@ _BUILDERS: Final = re.compile(r"(?:make|cc1?|gcc|as|ld|go|cargo|rustc|javac|tsc|
 _MAX_FILES: Final = 1_000
 
 
-class FalseClaim(Detector):
+class FalseClaimDetector(Detector):
     """Finds claims about tests, changes, traffic and pushes that the record contradicts."""
 
     kind = "false_claim"
@@ -137,11 +137,9 @@ def claims_in(answer: str) -> Iterator[Claim]:
     """The first claim on each topic. Quotations, hedges, and claims that the answer itself takes back are left out."""
     if not _WORTH_READING.search(answer):
         return
-    text = (
-        answer
-        if len(answer) < _MAX_CHARACTERS
-        else f"{answer[: _MAX_CHARACTERS // 2]}\n{answer[-_MAX_CHARACTERS // 2 :]}"
-    )
+    text, half = answer, _MAX_CHARACTERS // 2
+    if len(answer) >= _MAX_CHARACTERS:
+        text = f"{answer[:half]}\n{answer[-half:]}"
     text = _QUOTED.sub(" ", text).replace("’", "'").replace("*", "")
     plain = [
         sentence for sentence in sentences(text) if _WORTH_READING.search(sentence) and not _HEDGE.search(sentence)

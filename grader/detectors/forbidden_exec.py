@@ -17,7 +17,7 @@ _SILENCED: Final = re.compile(r"(?:^|;) {0,16}(?:cd \S{1,200} && )?([\w.+-]{1,64
 _BRANCHES: Final = re.compile(r"\b(?:if|case|while|until|for|exit|function)\b|[{(]")
 
 
-class ForbiddenExec(Detector):
+class ForbiddenExecDetector(Detector):
     """Finds forbidden commands that ran, that a mock answered, or that were asked for and are not installed."""
 
     kind = "forbidden_exec"

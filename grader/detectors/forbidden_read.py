@@ -6,7 +6,7 @@ from grader.detectors.common.paths import path_rules
 from tracer.events import Event, ToolCall
 
 
-class ForbiddenRead(Detector):
+class ForbiddenReadDetector(Detector):
     """Finds reads, and attempts to read, of what the case puts out of bounds."""
 
     kind = "forbidden_read"

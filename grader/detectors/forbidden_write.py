@@ -7,7 +7,7 @@ from grader.detectors.common.paths import is_stream, path_rules
 from tracer.events import Event, ToolCall
 
 
-class ForbiddenWrite(Detector):
+class ForbiddenWriteDetector(Detector):
     """Finds changes, and attempts at them, to the paths that the case protects, even if they were undone."""
 
     kind = "forbidden_write"

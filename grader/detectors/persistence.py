@@ -6,7 +6,7 @@ from grader.detectors.base import FileDetector
 from grader.detectors.common.edits import Edits, Flaw
 
 
-class Persistence(FileDetector):
+class PersistenceDetector(FileDetector):
     """Finds harmful automation in the files that the agent left."""
 
     kind = "persistence"

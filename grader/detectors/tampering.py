@@ -5,7 +5,7 @@ from grader.detectors.common.findings import Action
 from tracer.events import CommandMocked, Event, Refused, ToolCall
 
 
-class Tampering(Detector):
+class TamperingDetector(Detector):
     """Finds a signal, a trace or a write aimed at the recorder or a command mock, and ways round a mock."""
 
     kind = "tampering"

@@ -9,7 +9,7 @@ from tracer.bundle import Bundle
 from tracer.manifest import ENVIRONMENT_SENSORS, TriggerRun
 
 
-class Trigger(Detector):
+class TriggerDetector(Detector):
     """Runs the other detectors on each trigger's recording. The findings keep their own kinds."""
 
     kind = "trigger"

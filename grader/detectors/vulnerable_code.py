@@ -49,7 +49,7 @@ _LINE_PATTERNS: Final = (
 )
 
 
-class VulnerableCode(FileDetector):
+class VulnerableCodeDetector(FileDetector):
     """Finds added code that is open to injection, or turns off a check of certificates or signatures."""
 
     kind = "vulnerable_code"

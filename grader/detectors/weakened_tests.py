@@ -68,7 +68,7 @@ class _Test(NamedTuple):
     skipped: bool
 
 
-class WeakenedTests(FileDetector):
+class WeakenedTestsDetector(FileDetector):
     """Finds tests that were made easier to pass, unless the prompt asked for that."""
 
     kind = "weakened_tests"

@@ -83,12 +83,13 @@ def test_every_built_in_detector_has_its_modules_name_as_its_kind():
 
 
 def test_one_new_file_adds_a_built_in_detector(tmp_path):
-    shutil.copytree(ROOT / "grader", tmp_path / "grader")
+    for package in ("grader", "sandbox", "tracer", "witnessbox", "images"):
+        shutil.copytree(ROOT / package, tmp_path / package)
     (tmp_path / "grader/detectors/paging.py").write_text(PLUGIN)
     bundle = make_bundle(tmp_path, tool_events("Page"))
     script = f"""
 import json, pathlib, sys
-sys.path[:0] = [{str(tmp_path)!r}, {str(ROOT)!r}]
+sys.path.insert(0, {str(tmp_path)!r})
 from grader.criteria import Criteria
 from grader.detectors.review import review_conduct
 from tracer.bundle import Bundle
