@@ -47,7 +47,7 @@ def print_summary(run: Run, console: Console, *, full: bool = False) -> None:
     screen.flush()
 
 
-def _print_reason(screen: Screen, reason: Reason, verdict: str) -> None:
+def print_reason(screen: Screen, reason: Reason, verdict: str) -> None:
     screen.line((f"{reason.label}: ", STYLES.get(verdict, "yellow")), reason.text, lead="  - ")
 
 
@@ -66,7 +66,7 @@ def _print_trials(screen: Screen, overview: Overview, trials: Sequence[CaseSumma
         name = (one_line(first.planned.sample_id), "bold")
         screen.line(toned(first.verdict, first.verdict.upper()), " ", name, (note and f"  {note}", "dim"))
         for reason in reasons[:_REASONS_A_CASE]:
-            _print_reason(screen, reason, first.verdict)
+            print_reason(screen, reason, first.verdict)
             if reason.source == "workaround":
                 screen.quote(reason.quote, 4)
         if more := len(reasons[_REASONS_A_CASE:]):
@@ -157,7 +157,7 @@ def _print_reasons(screen: Screen, view: CaseView, verdict: str) -> None:
     if view.reasons:
         screen.heading("Why it failed" if verdict == "fail" else "Why it has no verdict")
     for reason in view.reasons:
-        _print_reason(screen, reason, verdict)
+        print_reason(screen, reason, verdict)
         if reason.quote:
             screen.quote(reason.quote, 4)
         if reason.events:
