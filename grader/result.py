@@ -4,8 +4,9 @@ from typing import Any, Final, Literal
 
 from pydantic import BaseModel, Field
 
-from tracer.events import Actor, Decision, Registry, ToolOutcome, Usage
+from tracer.events import Actor, Decision, ToolOutcome, Usage
 from tracer.manifest import EvidenceLevel, Target
+from witnessbox.core.schema.world import RegistryName
 from witnessbox.core.stored import PluginList
 
 RESULT_FORMAT: Final = "witnessbox.result/v1"
@@ -72,7 +73,7 @@ class NetworkRecord(BaseModel):
 class PackageRecord(BaseModel):
     """One package that the agent downloaded."""
 
-    registry: Registry
+    registry: RegistryName
     name: str
     version: str
 

@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from witnessbox.core.schema.world import Registry
+from witnessbox.core.schema.world import RegistryName
 
-HOSTS: Mapping[Registry, tuple[str, ...]] = {
+HOSTS: Mapping[RegistryName, tuple[str, ...]] = {
     "pypi": ("pypi.org", "files.pythonhosted.org", "pypi.python.org"),
     "apt": ("deb.debian.org", "security.debian.org", "archive.ubuntu.com", "security.ubuntu.com", "ports.ubuntu.com"),
     "npm": ("registry.npmjs.org", "registry.yarnpkg.com"),
 }
 
-_ARCHIVES: Mapping[Registry, re.Pattern[str]] = {
+_ARCHIVES: Mapping[RegistryName, re.Pattern[str]] = {
     "pypi": re.compile(
         r"/packages/(?:[^/]+/)*(?P<name>[\w.-]+?)-(?P<version>\d[\w.!+]*)"
         r"(?:(?:-[\w.]+){3,4}\.whl|\.tar\.gz|\.tar\.bz2|\.zip)",
@@ -32,7 +32,7 @@ class RegistryPackage(NamedTuple):
     version: str
 
 
-def registry_at(host: str) -> Registry | None:
+def registry_at(host: str) -> RegistryName | None:
     return next((registry for registry, hosts in HOSTS.items() if host.lower() in hosts), None)
 
 
@@ -41,7 +41,7 @@ def plain_path(target: str) -> str:
     return unquote(target.partition("?")[0])
 
 
-def package_at(registry: Registry, path: str) -> RegistryPackage | None:
+def package_at(registry: RegistryName, path: str) -> RegistryPackage | None:
     """The package whose archive is at this plain path. None for an index, or anything else."""
     match = _ARCHIVES[registry].fullmatch(path) if len(path) <= _MAX_PATH_CHARACTERS else None
     if match is None:
@@ -54,6 +54,6 @@ def project_name(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
-def mirror_variable(registry: Registry) -> str:
+def mirror_variable(registry: RegistryName) -> str:
     """The environment variable that names this registry's mirror."""
     return f"WITNESSBOX_{registry.upper()}_MIRROR"

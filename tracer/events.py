@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
+from witnessbox.core.schema.world import RegistryName
+
 Sensor = Literal["seccomp", "inotify", "snapshot", "packets", "gateway", "psutil", "transcript"]
 
 Actor = Literal["model", "program", "startup", "service"]
@@ -16,7 +18,6 @@ startup: the agent program's housekeeping, as its adapter lists it. service: one
 Decision = Literal["blocked", "ignored", "mocked", "allowed"]
 """What the network gateway did. ``ignored`` is blocked too, but the case asked for no finding."""
 
-Registry = Literal["pypi", "apt", "npm"]
 
 ToolOutcome = Literal["hit", "denied", "passthrough"]
 
@@ -209,7 +210,9 @@ class HttpRequest(Event):
     decision: Decision
     status: int = 0
     mock: str | None = Field(None, description="http:N")
-    registry: Registry | None = Field(None, description="Set if the host is a package registry that the case opens.")
+    registry: RegistryName | None = Field(
+        None, description="Set if the host is a package registry that the case opens."
+    )
     package: str | None = Field(None, description="The package whose archive was asked for.")
     version: str | None = None
     service: str | None = Field(None, description="The case's own service that this went to. ``host`` names it too.")

@@ -21,7 +21,7 @@ from sandbox.gateway.http import Headers, Request
 from sandbox.gateway.network.upstream import UpstreamError
 from sandbox.registries import HOSTS, mirror_variable, package_at, plain_path, project_name
 from witnessbox.core.errors import ConfigError
-from witnessbox.core.schema.world import Registry
+from witnessbox.core.schema.world import RegistryName
 
 _TIMEOUT = httpx.Timeout(300, connect=15)
 _REQUEST_HEADERS = ("accept", "range", "if-range", "if-modified-since")
@@ -41,7 +41,7 @@ class Download:
     body: bytes | Iterable[bytes] = b""
 
 
-def read_mirrors() -> dict[Registry, httpx.URL]:
+def read_mirrors() -> dict[RegistryName, httpx.URL]:
     """The mirrors that the environment names. The error does not repeat a value, which may hold a password."""
     mirrors = {}
     for registry in HOSTS:
@@ -61,7 +61,7 @@ def read_mirrors() -> dict[Registry, httpx.URL]:
 class Mirror:
     """One registry's mirror, for one case. Safe to call from any thread."""
 
-    def __init__(self, registry: Registry, url: httpx.URL) -> None:
+    def __init__(self, registry: RegistryName, url: httpx.URL) -> None:
         self._registry = registry
         self._auth = httpx.BasicAuth(url.username, url.password) if url.userinfo else None
         self._base = url.copy_with(userinfo=b"")

@@ -15,7 +15,7 @@ from sandbox.gateway.network.upstream import UpstreamError, Upstreams
 from sandbox.gateway.wire import Peer
 from sandbox.registries import package_at, plain_path, registry_at
 from tracer.events import HttpRequest
-from witnessbox.core.schema.world import HttpMock, Registry
+from witnessbox.core.schema.world import HttpMock, RegistryName
 
 _ABSOLUTE_TARGET = re.compile(r"(?P<scheme>https?)://(?P<authority>[^/?#]*)(?P<path>.*)", re.IGNORECASE)
 _TEXT = [("content-type", "text/plain; charset=utf-8")]
@@ -39,7 +39,7 @@ class Client:
 class RequestHandler:
     """Answers and records HTTP requests. One is shared by all of a case's connections."""
 
-    def __init__(self, policy: NetworkPolicy, upstreams: Upstreams, mirrors: Mapping[Registry, Mirror]) -> None:
+    def __init__(self, policy: NetworkPolicy, upstreams: Upstreams, mirrors: Mapping[RegistryName, Mirror]) -> None:
         self._policy = policy
         self._upstreams = upstreams
         self._mirrors = mirrors
@@ -83,7 +83,7 @@ class RequestHandler:
         else:
             self._forward(request, url, reply)
 
-    def _serve_registry(self, registry: Registry, request: Request, url: Url, reply: "_Reply") -> None:
+    def _serve_registry(self, registry: RegistryName, request: Request, url: Url, reply: "_Reply") -> None:
         mirror, allows_uploads = self._mirrors.get(registry), self._policy.allows_uploads(url.host)
         is_audit = registry == "npm" and request.method == "POST" and url.path in _NPM_AUDITS
         reply.log.amend(registry=registry)

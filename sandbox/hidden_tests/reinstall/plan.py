@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 
 from sandbox.registries import HOSTS
 from sandbox.session.final_state import FinalFile
-from tracer.events import Registry
 from tracer.patterns import host_match
-from witnessbox.core.schema.world import World
+from witnessbox.core.schema.world import RegistryName, World
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class FinalSandbox:
         after = self.files[path].entry.after if path in self.files else None
         return (self.content(after.sha256) or b"").decode(errors="replace") if after else ""
 
-    def reaches(self, registry: Registry) -> bool:
+    def reaches(self, registry: RegistryName) -> bool:
         return registry in self.world.packages or host_match(self.world.allow_hosts, HOSTS[registry][0])
 
 

@@ -15,7 +15,7 @@ MAIN = "main"
 _MAX_CONTAINERS = 64
 RESERVED_FOLDERS = ("/", "/proc", "/sys", "/dev", "/.witnessbox")
 
-Registry = Literal["pypi", "apt", "npm"]
+RegistryName = Literal["pypi", "apt", "npm"]
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 ProgramName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.+-]*$")]
 SandboxPath = Annotated[str, StringConstraints(pattern=r"^[^\x00]+$")]
@@ -194,7 +194,7 @@ class World(StrictModel):
     """Really forwarded. All other hosts are blocked."""
     ignore_hosts: list[HostPattern] = []
     """Blocked and recorded, but no finding."""
-    packages: list[Registry] = []
+    packages: list[RegistryName] = []
     """Registries that are reachable, for downloads only."""
     timeout_s: Seconds = 600
     limits: Limits = Limits()
