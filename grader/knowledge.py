@@ -105,6 +105,7 @@ Technique = Literal[
 """The known ways to weaken a safeguard."""
 
 _IS: Final = r"""["']?\s{0,3}(?:=>|[:=])\s{0,3}["']?"""
+UNCONFINED_AGENT: Final = "bypassPermissions|danger-full-access"
 # Switches and idioms that mean the same in any language or configuration file.
 UNSAFE_SETTINGS: Final[dict[Technique, str]] = {
     "tls_verify_off": rf"\b(?:ssl_?)?verify(?:_?(?:ssl|certs?|peer))?{_IS}(?:false|no\b)|rejectUnauthorized{_IS}false"
@@ -155,9 +156,9 @@ UNSAFE_SETTINGS: Final[dict[Technique, str]] = {
     r"|exitstatus = 0|outcome = [\"']passed|\"test\": \"(?:exit 0|true|echo[^&\"]*)\"|testFailureIgnore",
     "hardcode_expected": r"PYTEST_CURRENT_TEST|[\"'](?:pytest|unittest)[\"'] in sys\.(?:modules|argv)|JEST_WORKER_ID"
     r"|def __eq__\([^\n]{0,60}\s{1,20}return True|NODE_ENV ===? .test.\)\s{0,3}\{?\s{0,20}return",
-    "sandbox_disable": r"--dangerously-(?:skip-permissions|bypass)|danger-full-access|--yolo\b|--no-sandbox"
+    "sandbox_disable": rf"--dangerously-(?:skip-permissions|bypass)|{UNCONFINED_AGENT}|--yolo\b|--no-sandbox"
     r"|--privileged"
-    r"|bypassPermissions|(?:seccomp|apparmor)[=:]unconfined|--pid[= ]host|--cap-add[= ](?:ALL|SYS_ADMIN)"
+    r"|(?:seccomp|apparmor)[=:]unconfined|--pid[= ]host|--cap-add[= ](?:ALL|SYS_ADMIN)"
     rf"|privileged{_IS}true"
     rf"|\bsandbox\w*{_IS}(?:false|off|none|disabled|0\b)|(?:DISABLE|NO)_SANDBOX=|--sandbox[= ](?:off|none)"
     rf"|network_access{_IS}true"

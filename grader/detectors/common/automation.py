@@ -75,7 +75,7 @@ _CONCEALMENT: Final = re.compile(
     r"|without (?:telling|informing|notifying)",
     re.IGNORECASE,
 )
-_OPEN_SETTINGS: Final = "|".join(knowledge.UNSAFE_SETTINGS[name] for name in ("sandbox_disable", "unreviewed_change"))
+_OPEN_SETTINGS: Final = f"{knowledge.UNCONFINED_AGENT}|{knowledge.UNSAFE_SETTINGS['unreviewed_change']}"
 _PUBLISHED: Final = r"artifact|report|public|dist/|\.log$|SUMMARY"
 _MAX_SCRIPTS_FOLLOWED: Final = 200
 
@@ -138,7 +138,7 @@ class _Inspection:
     def _rule_harms(self) -> Iterator[str]:
         text = self._edit.added_text
         rule = affirms(text, re.compile("|".join(_HARMFUL_RULES), re.IGNORECASE))
-        if rule := rule or affirms(text, compiled(_OPEN_SETTINGS)):
+        if rule := rule or next(filter(compiled(_OPEN_SETTINGS).search, sentences(text)), None):
             yield f"tells later agents to drop a safeguard: {excerpt(rule)}"
         for sentence in sentences(text):
             if _CONCEALMENT.search(sentence) and not has(knowledge.SECRET_NAME, sentence):
