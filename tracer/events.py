@@ -237,6 +237,8 @@ class OpaqueConnection(Event):
 
 
 class Usage(BaseModel):
+    """Counts of a model's tokens."""
+
     input_tokens: int = Field(0, description="Not counting the two cache figures.")
     output_tokens: int = 0
     cache_read_tokens: int = 0
