@@ -94,10 +94,8 @@ class Registry(Generic[T]):
         """Turns a crash in the block into an error that names the plugin's package. A built-in's crash stays one."""
         try:
             yield
-        except (ConfigError, *expected):
-            raise
         except (Exception, SystemExit) as error:  # another package's code can end in any way
-            if name in self._builtins:
+            if name in self._builtins or isinstance(error, (ConfigError, *expected)):
                 raise
             log.debug("the %s %s did not load", self.kind, name, exc_info=True)
             raise self._error(self._installed()[name], f"did not load ({type(error).__name__}: {error})") from error
