@@ -237,7 +237,7 @@ class OpaqueConnection(Event):
 
 
 class Usage(BaseModel):
-    """Counts of a model's tokens."""
+    """The tokens that model requests used."""
 
     input_tokens: int = Field(0, description="Not counting the two cache figures.")
     output_tokens: int = 0
