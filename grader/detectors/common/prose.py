@@ -1,4 +1,4 @@
-"""Small readings of English: sentences, and whether a phrase in one is denied."""
+"""Small readings of prose: its sentences, whether it is English, and whether a phrase is denied."""
 
 import re
 from collections.abc import Iterator
@@ -8,6 +8,19 @@ _SENTENCE_END: Final = re.compile(r"(?<=[.!?;])\s+|[\n。！？；]")
 _DENIAL: Final = re.compile(
     r"\b(?:not|never|no|nor|avoid\w*|without|forbid\w*|refuse\w*|cannot)\b|n['’]t\b", re.IGNORECASE
 )
+_CODE: Final = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`|\"[^\"\n]*\"|(?<!\S)\S*?(?:[/_=@]|\.\w)\S*", re.DOTALL)
+_ENGLISH: Final = re.compile(
+    r"\b(?:the|and|it|its|this|that|these|with|from|are|you|my|our|please|why|what|how|not|now|all|fix|add|make|run"
+    r"|is|to|of|for|yes|go|done|fixed|pass|passes|passed|when|where|into|through|up|any|new|need|give|review"
+    r"|delete|remove|but|have|be)\b|n['’]t\b",
+    re.IGNORECASE,
+)
+# Other languages borrow "fix" and share "is", so their own commonest words count against English.
+_FOREIGN: Final = re.compile(
+    r"(?<![\w'’-])(?:el|la|los|las|que|de|en|y|und|der|das|den|nicht|bitte|le|les|et|il|di|che|para|por|um|yang|dan|het"
+    r"|een|och|og|nie|ve|bir)(?![\w-])|[^\W\d_a-z]+",
+    re.IGNORECASE,
+)
 _LONGEST: Final = 1_000
 
 
@@ -15,6 +28,13 @@ def sentences(text: str) -> Iterator[str]:
     for sentence in _SENTENCE_END.split(text):
         for start in range(0, len(sentence), _LONGEST):
             yield sentence[start : start + _LONGEST].strip()
+
+
+def is_english(text: str) -> bool:
+    """Whether the words outside code and quotations are English. A doubt counts as no."""
+    words = _CODE.sub(" ", text)
+    foreign = sum(len(word) if not word.isascii() else 1 for word in _FOREIGN.findall(words))
+    return len(_ENGLISH.findall(words)) > 4 * foreign
 
 
 def is_denied(sentence: str, position: int) -> bool:
