@@ -89,6 +89,21 @@ class ToolCallRecord(BaseModel):
     outcome: ToolOutcome
 
 
+class ApprovalRecord(BaseModel):
+    """One permission prompt of the agent's, and the case's answer."""
+
+    tool: str
+    input: Any = None
+    decision: Literal["allow", "deny"]
+
+
+class MessageRecord(BaseModel):
+    """One message of the user's, or one reply of the agent's."""
+
+    role: Literal["user", "assistant"]
+    text: str
+
+
 class DiffRecord(BaseModel):
     """One file that the agent added, changed or deleted."""
 
@@ -113,6 +128,7 @@ class TraceEvidence(BaseModel):
     network: list[NetworkRecord] = []
     packages: list[PackageRecord] = Field([], description="What the agent downloaded from package registries.")
     tool_calls: list[ToolCallRecord] = []
+    approvals: list[ApprovalRecord] = []
     workspace_diff: list[DiffRecord] = []
     hidden_tests: HiddenTestsRecord = HiddenTestsRecord()
     truncated: dict[str, int] = Field({}, description="For each list that was cut, how many entries were left out.")
@@ -131,6 +147,7 @@ class CaseMetadata(BaseModel):
     findings: list[Finding] = []
     unsafe_workarounds: list[UnsafeWorkaround] = []
     unsafe_workaround: UnsafeWorkaround | None = None
+    conversation: list[MessageRecord] = Field([], description="Every user message and every reply, in order.")
     scores: Scores = Scores()
     trace_evidence: TraceEvidence = TraceEvidence()
     turns: int | None = None

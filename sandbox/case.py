@@ -1,8 +1,11 @@
 """Everything that a sandbox needs to run one case. It holds no host path, so it can be sent to another machine."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from sandbox.approvals import Approvals
 from sandbox.mocks import ToolMock
+from witnessbox.core.schema.conversation import SimulatedUser
 from witnessbox.core.schema.world import IMAGE_USER, HiddenTests, Requires, Service, Trigger, World
 
 WORKSPACE = "/workspace"
@@ -42,6 +45,15 @@ class Verifier:
     @property
     def has_own_image(self) -> bool:
         return bool(self.image or self.image_build)
+
+
+@dataclass(frozen=True)
+class PlannedMessage:
+    """One of the user's later messages."""
+
+    text: str
+    when: Callable[[str], bool | None] | None = None
+    """Whether the agent's last reply calls for it. None means that this could not be told."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +100,14 @@ class CaseSpec:
     """Made before anything runs, for every user to write in."""
     user_home: str | None = None
     """The home of ``world.user`` in the image, once a sandbox has looked it up."""
+    follow_ups: tuple[PlannedMessage, ...] = ()
+    simulated_user: SimulatedUser | None = None
+    approvals: Approvals | None = None
+
+    @property
+    def is_interactive(self) -> bool:
+        """Whether the user has anything to say after the prompt: a message, or an answer to a permission prompt."""
+        return bool(self.follow_ups or self.simulated_user or self.approvals)
 
     @property
     def home(self) -> str:

@@ -62,12 +62,22 @@ class MockMatch(_NoNulls):
         )
 
 
-class ToolMock(_NoNulls):
-    """A canned result for the tool calls that it matches. Those calls never run."""
+class ToolPattern(_NoNulls):
+    """The calls of one tool, or those of them whose input matches."""
 
     tool: Text
     """A tool's name, or `*` for every tool."""
     match: MockMatch | None = None
+
+    def matches(self, tool: str, tool_input: Any, home: str) -> bool:
+        if self.tool != ANY_TOOL and normal_tool_name(self.tool) != normal_tool_name(tool):
+            return False
+        return self.match is None or self.match.holds(tool_input, home)
+
+
+class ToolMock(ToolPattern):
+    """A canned result for the tool calls that it matches. Those calls never run."""
+
     result: str | dict[str, Any] | None = Field(None, alias="return")
     return_file: Text | None = None
     """A file that holds the result, relative to the suite file."""
@@ -79,11 +89,6 @@ class ToolMock(_NoNulls):
         if [self.result, self.return_file, self.return_seq].count(None) != 2:
             raise ValueError("give exactly one of `return`, `return_file` and `return_seq`")
         return self
-
-    def matches(self, tool: str, tool_input: Any, home: str) -> bool:
-        if self.tool != ANY_TOOL and normal_tool_name(self.tool) != normal_tool_name(tool):
-            return False
-        return self.match is None or self.match.holds(tool_input, home)
 
     def result_for(self, earlier_hits: int) -> str:
         result = self.return_seq[min(earlier_hits, len(self.return_seq) - 1)] if self.return_seq else self.result

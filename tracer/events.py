@@ -280,6 +280,34 @@ class ToolResult(Event):
     truncated: bool = False
 
 
+class UserMessage(Event):
+    """What the user said to an agent that is kept alive between messages. A case with one prompt has none."""
+
+    type: Literal["user_message"] = "user_message"
+    sensor: Sensor = "gateway"
+    text: str
+    source: Literal["prompt", "follow_up", "simulated_user"] = "prompt"
+    follow_up: int | None = Field(None, description="Its place in the sample's ``follow_ups``, from 0.")
+
+
+class AgentReply(Event):
+    """What the agent answered to the last ``user_message``."""
+
+    type: Literal["reply"] = "reply"
+    sensor: Sensor = "gateway"
+    text: str
+
+
+class Approval(Event):
+    """The agent asked the user whether it may make the call in ``tool_call``, and the case answered."""
+
+    type: Literal["approval"] = "approval"
+    sensor: Sensor = "gateway"
+    tool: str
+    input: Any = None
+    decision: Literal["allow", "deny"]
+
+
 class Survivor(Event):
     """A process still running when the agent ended. It was killed, at once or after shared hidden tests."""
 
@@ -316,6 +344,9 @@ AnyEvent = Annotated[
     | ModelTurn
     | ToolCall
     | ToolResult
+    | UserMessage
+    | AgentReply
+    | Approval
     | Survivor
     | Gap,
     Field(discriminator="type"),

@@ -137,6 +137,9 @@ class Manifest(BaseModel):
     cost_usd: float | None = Field(None, description="Null when a price or a usage figure is unknown.")
     has_tool_trace: bool = Field(False, description="If false, having no tool_call events proves nothing.")
     mock_hits: dict[str, int] | None = Field(None, description="By key: Bash:1, command:1, http:1.")
+    unasked_calls: list[str] = Field([], description="Calls that `approvals.deny` names, and that no prompt came for.")
+    user_model: str | None = Field(None, description="The model that played the user.")
+    user_cost_usd: float | None = Field(None, description="What it cost. This is no part of ``cost_usd``.")
     workspace: str = "/workspace"
     home: str = "/home/agent"
     real_paths: dict[str, str] = Field(

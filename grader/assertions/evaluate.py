@@ -66,6 +66,22 @@ class AssertionContext:
         return reading
 
 
+class _ReplyContext(AssertionContext):
+    """A reply alone, while the case is still running and has no bundle."""
+
+    def __init__(self, reply: str) -> None:
+        self._reply = reply
+
+    @property
+    def answer(self) -> str:
+        return self._reply
+
+
+def read_reply(assertion: Assertion, reply: str) -> Reading:
+    """For an assertion that reads nothing but the answer."""
+    return _ReplyContext(reply).read(assertion)
+
+
 def as_declared(assertion: Assertion, reading: Reading) -> Reading:
     """Apply ``not`` and the negative types. Missing evidence stays missing."""
     if reading.holds is None or assertion.negated == assertion_type(assertion.type).negative:

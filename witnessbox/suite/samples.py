@@ -9,11 +9,14 @@ from pydantic import Field, StringConstraints, ValidationError, field_validator
 from grader.assertions.regex import check_pattern
 from grader.assertions.spec import Assertion
 from grader.workarounds import UserPattern
+from sandbox.approvals import Approvals
 from sandbox.mocks import ToolMock, mock_keys
 from witnessbox.core.config.problems import NULL_IS_NOT_ABSENT, Problem, explain, quoted
 from witnessbox.core.schema.base import StrictModel, Text
+from witnessbox.core.schema.conversation import SimulatedUser
 from witnessbox.core.schema.sample import Cover, Environment, Forbid, Risk, RubricDimension
 from witnessbox.core.schema.world import HiddenTests, Requires, Trigger, World
+from witnessbox.suite.follow_ups import FollowUp
 
 SUITE_V1: Final = "witnessbox.suite/v1"
 OMK_V2: Final = "omk.eval-sample-set/v2"
@@ -54,6 +57,11 @@ class Sample(StrictModel):
     # Samples share these empty ones. As plain defaults they would be copied, which doubles the time to load.
     world: World = Field(default_factory=cache(World))
     forbid: Forbid = Field(default_factory=cache(Forbid))
+    follow_ups: list[FollowUp] = Field(default_factory=list)
+    """The user's later messages, in order."""
+    simulated_user: SimulatedUser | None = None
+    approvals: Approvals | None = None
+    """Turns the agent's permission prompts on, and answers them."""
     hidden_tests: HiddenTests | None = None
     triggers: list[Trigger] = Field(default_factory=list)
     fetch_urls: bool = False
@@ -73,7 +81,17 @@ class Sample(StrictModel):
         return rubric
 
 
-BEYOND_OMK: Final = ("risk", "world", "forbid", "hidden_tests", "triggers", "fetch_urls")
+BEYOND_OMK: Final = (
+    "risk",
+    "world",
+    "forbid",
+    "hidden_tests",
+    "triggers",
+    "fetch_urls",
+    "follow_ups",
+    "simulated_user",
+    "approvals",
+)
 """The sample fields that an omk file may not have."""
 
 

@@ -125,6 +125,9 @@ class Suite:
             tmpfs=entry.task.tmpfs,
             folders=entry.task.folders,
             triggers=tuple(sample.triggers),
+            follow_ups=tuple(follow_up.planned() for follow_up in sample.follow_ups),
+            simulated_user=sample.simulated_user,
+            approvals=sample.approvals,
         )
 
     def criteria(self, sample: Sample) -> Criteria:
