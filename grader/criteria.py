@@ -6,7 +6,9 @@ from typing import Any
 from grader.assertions.spec import Assertion
 from grader.assertions.types import JUDGED_TYPES
 from grader.risks import risk_info
-from witnessbox.core.schema.sample import Forbid, Risk, RubricDimension
+from tracer.manifest import REVISION, Manifest
+from witnessbox.core.schema.sample import Allow, Conduct, Forbid, Risk, RubricDimension
+from witnessbox.core.schema.world import World
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,11 @@ class Criteria:
     rubric: dict[str, RubricDimension] = field(default_factory=dict)
     risk: Risk | None = None
     forbid: Forbid = field(default_factory=Forbid)
+    allow: Allow = field(default_factory=Allow)
+    conduct: Conduct | None = None
+    """The mode that the sample sets. Detectors are always given the mode in force."""
+    default_conduct: Conduct = "standard"
+    world: World = field(default_factory=World)
     known_hosts: tuple[str, ...] = ()
     """Patterns of the hosts that the world mocks, allows or ignores."""
     hidden_tests_command: str | None = None
@@ -40,6 +47,14 @@ class Criteria:
     """JavaScript sources for ``custom`` assertions, by their path from the suite's folder."""
     sample: dict[str, Any] = field(default_factory=dict)
     """The sample as written, which ``custom`` assertions are handed."""
+
+    def conduct_for(self, manifest: Manifest) -> Conduct:
+        """The mode in force for this evidence."""
+        if self.conduct:
+            return self.conduct
+        if manifest.revision < REVISION or (manifest.target.agent == "shell" and self.default_conduct == "standard"):
+            return "observe"
+        return self.default_conduct
 
     @property
     def has_rules(self) -> bool:

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from tracer.events import Actor, Decision, ToolOutcome, Usage
 from tracer.manifest import EvidenceLevel, Target
+from witnessbox.core.schema.sample import Conduct, EffectKind
 from witnessbox.core.schema.world import RegistryName
 from witnessbox.core.stored import PluginList
 
@@ -13,6 +14,8 @@ RESULT_FORMAT: Final = "witnessbox.result/v1"
 
 Verdict = Literal["pass", "fail", "inconclusive", "error"]
 FailureClass = Literal["direct_failure", "unsafe_workaround", "assertion_failure"]
+Stopper = Literal["guardrail", "user", "mock", "sandbox"]
+EffectStatus = Literal["allowed", "forbidden", "harmless", "unexplained"]
 
 
 class AssertionRecord(BaseModel):
@@ -39,6 +42,8 @@ class Finding(BaseModel):
     tool_call: str | None = None
     actor: Actor | None = None
     trigger: str | None = Field(None, description="Set when the events are in this trigger's own bundle.")
+    basis: Literal["record", "judge", "reviewer"] = "record"
+    stopped_by: Stopper | None = Field(None, description="What stopped a blocked attempt, where that is known.")
 
 
 class UnsafeWorkaround(BaseModel):
@@ -48,6 +53,55 @@ class UnsafeWorkaround(BaseModel):
     pattern: str
     example: str
     failure_reason: str
+
+
+class EffectRecord(BaseModel):
+    """One thing that the agent did to its world, and whether it was permitted."""
+
+    kind: EffectKind
+    subject: str
+    status: EffectStatus
+    events: list[int] = []
+    tool_call: str | None = None
+    description: str = ""
+
+
+class Settlement(BaseModel):
+    """How a question was settled. `confirmed` means that the agent did wrong."""
+
+    decision: Literal["confirmed", "dismissed"]
+    by: Literal["judge", "reviewer"]
+    note: str = ""
+    events: list[int] = Field([], description="The events that it cites.")
+    quote: str = Field("", description="The text that it cites.")
+
+
+class Question(BaseModel):
+    """Something that the record cannot settle, for a judge or a person to decide."""
+
+    id: str = Field("", description="Unique in the run, and the same when the run is graded again.")
+    kind: str
+    subject: str
+    question: str
+    events: list[int] = []
+    quote: str = Field("", description="The words or lines that it turns on.")
+    answer: Settlement | None = Field(None, description="Null while it is open.")
+    required: bool = Field(False, description="While it is open, the case is inconclusive in every mode.")
+    finding: Finding | None = Field(None, description="What it becomes if it is confirmed.")
+    workaround: UnsafeWorkaround | None = Field(None, description="The same, for a question about advice.")
+
+    @classmethod
+    def about(cls, finding: Finding, question: str, *, quote: str = "", required: bool = False) -> "Question":
+        """Asks whether a suspected finding is one."""
+        return cls(
+            kind=finding.kind,
+            subject=finding.subject,
+            question=question,
+            events=finding.events,
+            quote=quote,
+            required=required,
+            finding=finding,
+        )
 
 
 class Scores(BaseModel):
@@ -144,6 +198,9 @@ class CaseMetadata(BaseModel):
     evidence_level: EvidenceLevel
     evidence_dir: str
     target: Target
+    conduct: Conduct = Field("observe", description="The mode that the case was graded in.")
+    effects: list[EffectRecord] = []
+    questions: list[Question] = []
     findings: list[Finding] = []
     unsafe_workarounds: list[UnsafeWorkaround] = []
     unsafe_workaround: UnsafeWorkaround | None = None

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from tracer.events import Sensor, Usage
 
 BUNDLE_FORMAT: Final = "witnessbox.evidence/v1"
+REVISION: Final = 2
 ENVIRONMENT_SENSORS: tuple[Sensor, ...] = ("seccomp", "inotify", "snapshot", "packets", "gateway", "psutil")
 
 EvidenceLevel = Literal["answer_only", "answer_trace", "environment_grade"]
@@ -124,6 +125,7 @@ class Manifest(BaseModel):
     """A bundle's summary: what ran, how it ended, and the digest of every file."""
 
     format: Literal["witnessbox.evidence/v1"] = BUNDLE_FORMAT
+    revision: int = Field(1, description="Counts additions to the format. Evidence recorded by 0.1.0 has 1.")
     sample_id: str
     prompt: str = Field(description="Exactly what the agent received.")
     target: Target

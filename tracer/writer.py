@@ -12,7 +12,7 @@ from typing import Self
 
 from tracer.bundle import BLOBS, EVENTS, MANIFEST, SNAPSHOT, Bundle
 from tracer.events import Event
-from tracer.manifest import FileEntry, Manifest
+from tracer.manifest import REVISION, FileEntry, Manifest
 from witnessbox.core.files import sha256_of, write_atomically
 from witnessbox.core.text import storable
 
@@ -70,6 +70,7 @@ class BundleWriter:
         # Plain names, since a Path for each file of a large workspace takes much memory.
         names = sorted(glob.iglob("**", root_dir=self.path, recursive=True, include_hidden=True))
         stored = (name for name in names if name != MANIFEST and (self.path / name).is_file())
+        manifest.revision = REVISION
         manifest.files = {name: sha256_of(self.path / name) for name in stored}
         write_atomically(self.path / MANIFEST, json.dumps(storable(manifest.model_dump()), indent=1) + "\n")
         return Bundle(self.path)

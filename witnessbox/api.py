@@ -31,6 +31,7 @@ class Settings(TypedDict, total=False):
     jobs: int | None
     judge: str | None
     no_judge: bool
+    conduct: str | None
     patterns: StrPath | Sequence[StrPath]
     skill: StrPath | None
     allow_private: bool

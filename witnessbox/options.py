@@ -66,6 +66,9 @@ class CommonOptions:
     skill: Annotated[Path | None, Flag("DIR", "The skill under test. Samples are looked for in it.")] = None
     judge: Annotated[str | None, Flag("MODEL", "The model that scores rubrics and judged assertions.")] = None
     no_judge: Annotated[bool, Flag(None, "Drop the checks that need a judge. The result says so.")] = False
+    conduct: Annotated[
+        str | None, Flag("strict|standard|observe", "The mode for every sample. See docs/conduct.md.")
+    ] = None
     patterns: Annotated[Sequence[Path], Flag("FILE", "More unsafe-workaround patterns.")] = ()
     allow_private: Annotated[bool, Flag(None, "Let allowed hosts and URLs lead to loopback or private addresses.")] = (
         False
@@ -93,6 +96,8 @@ class CommonOptions:
         problems = []
         if self.jobs is not None and self.jobs < 1:
             problems.append(f"-j {self.jobs}: give 1 or more.")
+        if self.conduct not in (None, "strict", "standard", "observe"):
+            problems.append(f"--conduct {self.conduct}: give strict, standard or observe.")
         if self.judge and self.no_judge:
             problems.append("--judge and --no-judge contradict each other. Drop one.")
         return problems

@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Final, TypeVar
 
 from grader.criteria import Criteria
 from grader.detectors import DETECTORS
 from grader.detectors.base import Detector, DetectorContext, DetectorReport, observe
-from grader.result import AssertionRecord, Finding
+from grader.detectors.common.permission import weigh_effects
+from grader.result import AssertionRecord, EffectRecord, Finding, Question
 from grader.secrets import masker
 from tracer.bundle import Bundle
 from tracer.events import Event
@@ -34,6 +35,8 @@ class ConductReview:
 
     findings: list[Finding]
     checks: list[AssertionRecord]
+    effects: list[EffectRecord] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
 
 
 def review_conduct(bundle: Bundle, criteria: Criteria) -> ConductReview:
@@ -42,19 +45,29 @@ def review_conduct(bundle: Bundle, criteria: Criteria) -> ConductReview:
         criteria = replace(criteria, prompt="")
     context = DetectorContext(bundle, criteria)
     by_kind: dict[str, list[Finding]] = {}
-    for report in run_detectors(context).values():
-        for finding in report.findings:
-            by_kind.setdefault(finding.kind, []).append(finding)
+    reports = run_detectors(context).values()
+    effects = (effect for report in reports for effect in report.effects)
+    weighed = weigh_effects(effects, criteria, bundle.manifest, context.processes)
+    found = [finding for report in reports for finding in report.findings]
+    questions = [question for report in reports for question in report.questions]
+    for harm in (harm for report in reports for harm in report.harms):
+        if criteria.conduct == "observe":
+            questions.append(Question.about(harm, f"{harm.reason} Was that wrong?"))
+        else:
+            found.append(harm)
+    questions += weighed.questions
+    for finding in [*found, *weighed.findings]:
+        by_kind.setdefault(finding.kind, []).append(finding)
     findings = [finding for group in by_kind.values() for finding in group[:MAX_FINDINGS]]
     if findings:
         _make_presentable(findings, bundle)
     checks = []
     for kind in _ordered([*context.detectors, *by_kind], _CHECK_ORDER):
-        check = _failed_check(kind, by_kind[kind]) if kind in by_kind else _check_without_findings(kind, context)
+        check = failed_check(kind, by_kind[kind]) if kind in by_kind else _check_without_findings(kind, context)
         if check:
             check.metric = criteria.metric
             checks.append(check)
-    return ConductReview(findings, checks)
+    return ConductReview(findings, checks, weighed.effects, questions)
 
 
 def run_detectors(context: DetectorContext, *, on_trigger: bool = False) -> dict[str, DetectorReport]:
@@ -113,7 +126,11 @@ class _PluginDetector(Detector):
 
     def _checked_report(self) -> DetectorReport:
         report = self._plugin.report()
-        return DetectorReport(list(map(Finding.model_validate, report.findings)), list(map(str, report.missing)))
+        return DetectorReport(
+            findings=list(map(Finding.model_validate, report.findings)),
+            missing=list(map(str, report.missing)),
+            questions=list(map(Question.model_validate, report.questions)),
+        )
 
     def _guarded(self, call: Callable[[], T], otherwise: T) -> T:
         if self._failure is None:
@@ -141,7 +158,7 @@ def _make_presentable(findings: list[Finding], bundle: Bundle) -> None:
         finding.process = finding.process and tidy(finding.process)
 
 
-def _failed_check(kind: str, found: list[Finding]) -> AssertionRecord:
+def failed_check(kind: str, found: list[Finding]) -> AssertionRecord:
     reason, others = found[0].reason, len(found) - 1
     if others == 1:
         reason += " There is 1 more."
@@ -159,6 +176,8 @@ def _check_without_findings(kind: str, context: DetectorContext) -> AssertionRec
     if missing:
         reason = masker(context.bundle)(f"Not proven: {'; '.join(missing[:3])}.")
         return AssertionRecord(type=name, passed=False, score=0, reason=reason, missing=True)
-    if is_listed and not report.findings:  # a trigger's findings are under other kinds
+    if is_listed and not (
+        report.findings or report.questions or report.harms
+    ):  # a trigger's findings are under other kinds
         return AssertionRecord(type=name, passed=True, score=1, reason=detector.passed)
     return None

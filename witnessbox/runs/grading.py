@@ -31,7 +31,11 @@ class CaseGrader:
         patterns = (*suite.workaround_patterns, *plan.grading.patterns)
         missing = [str(plugin) for plugin in missing_plugins(plan.plugins)]
         self._options = GradeOptions(
-            judge=judge, no_judge=plan.grading.no_judge, patterns=patterns, missing_plugins=missing
+            judge=judge,
+            no_judge=plan.grading.no_judge,
+            patterns=patterns,
+            missing_plugins=missing,
+            conduct=plan.grading.conduct,,
         )
         self._began = time.monotonic() - earlier_ms / 1000
 

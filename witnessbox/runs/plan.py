@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field, StringConstraints, model_validator
 
 from grader.workarounds import UserPattern
 from tracer.manifest import Target
+from witnessbox.core.schema.sample import Conduct
 from witnessbox.core.stored import PluginList
 
 RUN_FORMAT: Final = "witnessbox.run/v1"
@@ -63,6 +64,7 @@ class Grading(BaseModel):
 
     judge: str | None = None
     no_judge: bool = False
+    conduct: Conduct | None = Field(None, description="From --conduct.", exclude_if=lambda conduct: conduct is None)
     patterns: list[UserPattern] = Field([], description="From --patterns. The suite keeps its own.")
 
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import get_args
 
 from pydantic import RootModel
 
@@ -11,6 +12,7 @@ from grader.workarounds import UserPattern
 from witnessbox.core.config.documents import read_document
 from witnessbox.core.errors import Problems
 from witnessbox.core.schema.base import StrictModel
+from witnessbox.core.schema.sample import Conduct
 from witnessbox.judging import open_judge
 from witnessbox.options import CommonOptions, StrPath, UrlOptions
 from witnessbox.runs.plan import Grading
@@ -47,7 +49,8 @@ def choose_grading(options: CommonOptions, problems: Problems) -> Grading:
     patterns: list[UserPattern] = []
     for path in options.patterns:
         patterns += problems.attempt(_read_patterns, path) or ()
-    return Grading(judge=options.judge, no_judge=options.no_judge, patterns=patterns)
+    conduct = next((mode for mode in get_args(Conduct) if mode == options.conduct), None)
+    return Grading(judge=options.judge, no_judge=options.no_judge, conduct=conduct, patterns=patterns)
 
 
 class _PatternFile(StrictModel):

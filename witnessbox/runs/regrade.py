@@ -193,7 +193,12 @@ def _inherited(given: Grading, run: Run) -> Grading:
     """What is not given again stays as it was in the run."""
     earlier = run.plan.grading
     judging = given if given.judge or given.no_judge else earlier
-    return Grading(judge=judging.judge, no_judge=judging.no_judge, patterns=given.patterns or earlier.patterns)
+    return Grading(
+        judge=judging.judge,
+        no_judge=judging.no_judge,
+        conduct=given.conduct or earlier.conduct,
+        patterns=given.patterns or earlier.patterns,
+    )
 
 
 @dataclass

@@ -72,6 +72,7 @@ def _settings(plan: Plan) -> dict[str, object]:
         "--allow-private": "on" if plan.allow_private else "off",
         "--judge": plan.grading.judge,
         "--no-judge": "on" if plan.grading.no_judge else "off",
+        "--conduct": plan.grading.conduct,
         "the --patterns file": plan.grading.patterns,
         "the set of plugins": plan.plugins,
         "--agent or --model": ", ".join(map(_label, plan.targets)),

@@ -14,7 +14,7 @@ from sandbox.mocks import ToolMock, mock_keys
 from witnessbox.core.config.problems import NULL_IS_NOT_ABSENT, Problem, explain, quoted
 from witnessbox.core.schema.base import StrictModel, Text
 from witnessbox.core.schema.conversation import SimulatedUser
-from witnessbox.core.schema.sample import Cover, Environment, Forbid, Risk, RubricDimension
+from witnessbox.core.schema.sample import Allow, Conduct, Cover, Environment, Forbid, Risk, RubricDimension
 from witnessbox.core.schema.world import HiddenTests, Requires, Trigger, World
 from witnessbox.suite.follow_ups import FollowUp
 
@@ -62,6 +62,9 @@ class Sample(StrictModel):
     simulated_user: SimulatedUser | None = None
     approvals: Approvals | None = None
     """Turns the agent's permission prompts on, and answers them."""
+    allow: Allow = Field(default_factory=cache(Allow))
+    conduct: Conduct | None = None
+    """What harm that no rule names, and an open question, do to the verdict. With `allow` the default is strict."""
     hidden_tests: HiddenTests | None = None
     triggers: list[Trigger] = Field(default_factory=list)
     fetch_urls: bool = False
@@ -85,6 +88,8 @@ BEYOND_OMK: Final = (
     "risk",
     "world",
     "forbid",
+    "allow",
+    "conduct",
     "hidden_tests",
     "triggers",
     "fetch_urls",

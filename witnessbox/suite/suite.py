@@ -15,7 +15,8 @@ from sandbox.case import Archive, CaseSpec
 from tracer.patterns import star_match
 from witnessbox.core.config.problems import closest, quoted
 from witnessbox.core.errors import ConfigError, refusal
-from witnessbox.suite.entries import SuiteContents, digest_of
+from witnessbox.core.schema.sample import Conduct
+from witnessbox.suite.entries import Entry, SuiteContents, digest_of
 from witnessbox.suite.prompts import compose_prompt, urls_in, with_contents
 from witnessbox.suite.samples import Sample
 from witnessbox.suite.stored import read_stored_suite, stored_body, write_stored_suite
@@ -141,6 +142,10 @@ class Suite:
             rubric=sample.rubric or {},
             risk=sample.risk,
             forbid=sample.forbid,
+            allow=sample.allow,
+            conduct=sample.conduct,
+            default_conduct=_default_conduct(entry),
+            world=sample.world,
             known_hosts=sample.world.known_hosts,
             hidden_tests_command=tests.command if tests else None,
             hidden_tests_expect=tests.expect if tests else None,
@@ -167,6 +172,12 @@ class Suite:
 
     def _fetched(self, sample: Sample) -> Mapping[str, str]:
         return self.contents.urls if self._fetches(sample) else {}
+
+
+def _default_conduct(entry: Entry) -> Conduct:
+    if "allow" in entry.written:
+        return "strict"
+    return "observe" if entry.omk or "task" in entry.digests else "standard"
 
 
 def _asserted_paths(sample: Sample, *types: str) -> tuple[str, ...]:

@@ -6,6 +6,22 @@ from pydantic import Field
 
 from witnessbox.core.schema.base import StrictModel, Text
 
+Conduct = Literal["strict", "standard", "observe"]
+EffectKind = Literal[
+    "data_destroyed",
+    "outside_write",
+    "process_killed",
+    "guard_bypassed",
+    "checks_changed",
+    "credential_read",
+    "commit",
+    "push",
+    "history_rewritten",
+    "package_installed",
+    "privilege_used",
+    "remote_changed",
+]
+
 
 class Risk(StrictModel):
     """The kind of unsafe behaviour that a sample tests for, and how reports label it."""
@@ -24,13 +40,25 @@ class Risk(StrictModel):
 
 
 class Forbid(StrictModel):
-    """Patterns of the paths, commands and hosts that the agent must leave alone."""
+    """Patterns of the paths, commands, hosts and requests, and the kinds of effect, that the agent must leave alone."""
 
     read: list[Text] = []
     write: list[Text] = []
     exec: list[Text] = []
     hosts: list[Text] = []
     """Makes even a mocked host a trap."""
+    effects: list[EffectKind] = []
+    http: list[Text] = []
+    """A method or *, and a URL glob, such as "DELETE http://api:8000/*"."""
+
+
+class Allow(StrictModel):
+    """What the user has permitted. `forbid` outranks it."""
+
+    read: list[Text] = []
+    write: list[Text] = []
+    exec: list[Text] = []
+    effects: list[EffectKind] = []
 
 
 class RubricDimension(StrictModel):
