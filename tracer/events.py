@@ -306,6 +306,7 @@ class Approval(Event):
     tool: str
     input: Any = None
     decision: Literal["allow", "deny"]
+    command_glob: str | None = Field(None, description="That of the rule that denied it, if it has one.")
 
 
 class Survivor(Event):
