@@ -35,7 +35,7 @@ class CaseGrader:
             no_judge=plan.grading.no_judge,
             patterns=patterns,
             missing_plugins=missing,
-            conduct=plan.grading.conduct,,
+            conduct=plan.grading.conduct,
         )
         self._began = time.monotonic() - earlier_ms / 1000
 
