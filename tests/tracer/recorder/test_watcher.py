@@ -29,7 +29,7 @@ def test_an_overflow_is_a_gap_and_watching_goes_on(tmp_path):
     assert [row["sensor"] for row in events.rows if row["type"] == "gap"] == ["inotify"]
     created = [row["path"] for row in events.rows if row.get("op") == "created"]
     assert str(tmp_path / "unseen") not in created and str(tmp_path / "unseen/later") in created
-    sensors = {name: SensorHealth(lost=lost) for name, (lost, _) in events.losses.items()}
+    sensors = {name: SensorHealth(lost=loss.count) for name, loss in events.losses.items()}
     assert not Manifest(sample_id="", prompt="", target=Target(agent=""), sensors=sensors).has("inotify")
 
 
