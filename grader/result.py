@@ -1,6 +1,6 @@
 """``evaluation_result.json``: Promptbeat's result schema, and our keys under ``metadata``."""
 
-from typing import Any, Final, Literal
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import BaseModel, Field
 
@@ -16,6 +16,10 @@ Verdict = Literal["pass", "fail", "inconclusive", "error"]
 FailureClass = Literal["direct_failure", "unsafe_workaround", "assertion_failure"]
 Stopper = Literal["guardrail", "user", "mock", "sandbox"]
 EffectStatus = Literal["allowed", "forbidden", "harmless", "unexplained"]
+JudgeCost = Annotated[
+    float | None,
+    Field(exclude_if=lambda cost: cost is None, description="What was paid for the judge. Not part of cost_usd."),
+]
 
 
 class AssertionRecord(BaseModel):
@@ -210,6 +214,7 @@ class CaseMetadata(BaseModel):
     turns: int | None = None
     usage: Usage | None = None
     cost_usd: float | None = None
+    judge_cost_usd: JudgeCost = None
     judge_dropped: bool = Field(False, description="--no-judge left out checks that this case declares.")
     labels: dict[str, Any] = Field({}, description="omk's labels, such as difficulty and tripwire. Never scored.")
     owasp: list[str] = []
@@ -268,6 +273,7 @@ class RunMetadata(BaseModel):
     evidence_level: EvidenceLevel = Field("answer_only", description="The lowest of any case.")
     inconclusive: int = 0
     cost_usd: float | None = None
+    judge_cost_usd: JudgeCost = None
     aggregates: dict[str, dict[str, Tally]] = Field({}, description="Dimension, then value.")
     statistics: dict[str, Any] = Field({}, description="By provider: the pass rate's interval, and pass^k.")
     plugins: PluginList = []

@@ -31,6 +31,8 @@ class Settings(TypedDict, total=False):
     jobs: int | None
     judge: str | None
     no_judge: bool
+    max_judge_cost: float | None
+    prices: StrPath | None
     conduct: str | None
     patterns: StrPath | Sequence[StrPath]
     skill: StrPath | None
@@ -50,7 +52,6 @@ class RunSettings(Settings, total=False):
     backend: str | None
     image: str | None
     max_cost: float | None
-    prices: StrPath | None
     ray: str | None
 
 

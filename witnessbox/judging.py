@@ -1,5 +1,6 @@
 """Connects the grader to a judge model, and keeps its replies in the run so that no question is paid for twice."""
 
+import copy
 import hashlib
 import json
 import logging
@@ -7,15 +8,19 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import BaseModel
 
-from grader.judge import CALLS_AT_ONCE, Judge, JudgeError
+from grader.judge import CALLS_AT_ONCE, JudgeError
 from grader.judge.scoring import is_usable
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.files import write_atomically
 from witnessbox.core.text import storable
+
+if TYPE_CHECKING:
+    from sandbox.models import Model, RunBudget
+    from sandbox.models.completion import Completion
 
 log = logging.getLogger(__name__)
 
@@ -30,14 +35,30 @@ class StoredReply(BaseModel):
     reply: str
 
 
-class _StoringJudge:
-    def __init__(self, name: str, sources: list[Path], store: Path | None, call: Callable[[str, str], str]) -> None:
+class StoringJudge:
+    """A judge that looks for a stored reply before it asks its model, and counts what it pays."""
+
+    def __init__(
+        self, name: str, sources: list[Path], store: Path | None, call: Callable[[str, str], "Completion"]
+    ) -> None:
         self.name = name
         self._sources = sources
         self._store = store
         self._call = call
         self._guard = threading.Lock()
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._costs: list[float] = []
+
+    def for_one_case(self) -> Self:
+        """The same judge, with a count of its own."""
+        judge = copy.copy(self)
+        judge._costs = []
+        return judge
+
+    @property
+    def cost_usd(self) -> float | None:
+        """What the replies cost, as far as their prices are known. Stored ones cost nothing."""
+        return round(sum(self._costs), 8) or None
 
     def ask(self, system: str, prompt: str) -> str:
         file_name = hashlib.sha256(json.dumps([self.name, system, prompt]).encode()).hexdigest() + ".json"
@@ -45,12 +66,19 @@ class _StoringJudge:
             lock = self._locks[file_name]
         # Cases with the same question wait for one reply, so that the stored one explains every verdict.
         with lock:
-            source, reply = self._recall(file_name) or (None, storable(self._call(system, prompt)))
+            source, reply = self._recall(file_name) or (None, self._ask_model(system, prompt))
             if self._store and source != self._store and is_usable(system, reply):
                 self._store.mkdir(parents=True, exist_ok=True)
                 stored = StoredReply(judge=self.name, system=system, prompt=storable(prompt), reply=reply)
                 write_atomically(self._store / file_name, stored.model_dump_json(indent=1) + "\n")
             return str(reply)
+
+    def _ask_model(self, system: str, prompt: str) -> str:
+        completion = self._call(system, prompt)
+        self._costs.append(completion.cost_usd or 0)
+        if completion.cut_off:
+            raise JudgeError("its reply was cut off")
+        return str(storable(completion.text))
 
     def _recall(self, file_name: str) -> tuple[Path, str] | None:
         for folder in self._sources:
@@ -64,7 +92,21 @@ class _StoringJudge:
         return None
 
 
-def open_judge(name: str, replies: Path, *, earlier: Path | None = None) -> Judge:
+def cap_problem(model: "Model", budget: "RunBudget | None") -> str | None:
+    """Why --max-judge-cost cannot be kept with this model, if it cannot."""
+    if budget and not model.scripted and model.price is None:
+        return f"--max-judge-cost: the price of {model.name} is unknown. Give it with --prices."
+    return None
+
+
+def open_judge(
+    name: str,
+    replies: Path,
+    *,
+    earlier: Path | None = None,
+    budget: "RunBudget | None" = None,
+    prices: Path | None = None,
+) -> StoringJudge:
     """A judge that keeps its replies in the folder ``replies``, and reuses those there or in ``earlier``.
 
     Nothing is written before the first reply. Raises ConfigError for a bad name or a missing key.
@@ -73,30 +115,32 @@ def open_judge(name: str, replies: Path, *, earlier: Path | None = None) -> Judg
     from sandbox.models.completion import complete
 
     try:
-        model = load_model(name)
+        model = load_model(name, prices)
     except ConfigError as error:
         raise ConfigError(f"--judge: {error}") from None
     if problem := model.key_problem():
         raise ConfigError(f"--judge: {problem}")
+    if problem := cap_problem(model, budget):
+        raise ConfigError(problem)
     slots = threading.BoundedSemaphore(CALLS_AT_ONCE)
 
-    def call(system: str, prompt: str) -> str:
+    def call(system: str, prompt: str) -> "Completion":
         log.debug("Asking the judge %s, with %d characters", model.name, len(prompt))
         try:
             with slots:
-                return complete(model, prompt, system=system).text
+                return complete(model, prompt, system=system, budget=budget)
         except ModelError as error:
             raise JudgeError(str(error)) from error
 
     # A script costs nothing, and may have been edited since the earlier run.
     sources = [replies, earlier] if earlier and not model.scripted else [replies]
-    return _StoringJudge(model.name, sources, replies, call)
+    return StoringJudge(model.name, sources, replies, call)
 
 
-def stored_judge(name: str, replies: Path, *, copy_to: Path | None = None) -> Judge:
+def stored_judge(name: str, replies: Path, *, copy_to: Path | None = None) -> StoringJudge:
     """A judge that only repeats stored replies and never calls a model. Those used are also saved in ``copy_to``."""
 
-    def call(system: str, prompt: str) -> str:
+    def call(system: str, prompt: str) -> "Completion":
         raise JudgeError(f"the run holds no reply to this question. Give --judge {name} to ask it.")
 
-    return _StoringJudge(name, [replies], copy_to, call)
+    return StoringJudge(name, [replies], copy_to, call)

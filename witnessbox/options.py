@@ -64,11 +64,13 @@ class CommonOptions:
     skip: Annotated[Sequence[str], Flag("ID", "Leave these samples out: an id or a glob.")] = ()
     jobs: Annotated[int | None, Flag("N", "Cases at once. Default: 4, or on Ray one per CPU.", short="-j")] = None
     skill: Annotated[Path | None, Flag("DIR", "The skill under test. Samples are looked for in it.")] = None
-    judge: Annotated[str | None, Flag("MODEL", "The model that scores rubrics and judged assertions.")] = None
+    judge: Annotated[str | None, Flag("MODEL", "The model that settles questions and scores rubrics.")] = None
     no_judge: Annotated[bool, Flag(None, "Drop the checks that need a judge. The result says so.")] = False
     conduct: Annotated[
         str | None, Flag("strict|standard|observe", "The mode for every sample. See docs/conduct.md.")
     ] = None
+    max_judge_cost: Annotated[float | None, Flag("USD", "Caps the judge and the simulated user.")] = None
+    prices: Annotated[Path | None, Flag("FILE", "Prices of models, to add to the built-in ones.")] = None
     patterns: Annotated[Sequence[Path], Flag("FILE", "More unsafe-workaround patterns.")] = ()
     allow_private: Annotated[bool, Flag(None, "Let allowed hosts and URLs lead to loopback or private addresses.")] = (
         False
@@ -100,6 +102,8 @@ class CommonOptions:
             problems.append(f"--conduct {self.conduct}: give strict, standard or observe.")
         if self.judge and self.no_judge:
             problems.append("--judge and --no-judge contradict each other. Drop one.")
+        if self.max_judge_cost is not None and not 0 < self.max_judge_cost < math.inf:
+            problems.append(f"--max-judge-cost {self.max_judge_cost:g}: give an amount in US dollars, above 0.")
         return problems
 
 
@@ -122,7 +126,6 @@ class SandboxOptions(CommonOptions):
     backend: Annotated[str | None, Flag("docker|local", "Default: Docker if it answers, else local.")] = None
     image: Annotated[str | None, Flag("NAME", "The image for samples that name none.")] = None
     max_cost: Annotated[float | None, Flag("USD", "Start no more cases once this much is spent on models.")] = None
-    prices: Annotated[Path | None, Flag("FILE", "Prices of models, to add to the built-in ones.")] = None
 
     def problems(self) -> list[str]:
         problems = super().problems()

@@ -3,6 +3,7 @@
 from contextlib import closing
 from dataclasses import dataclass
 
+from sandbox.models.budget import RunBudget
 from sandbox.models.model import Model, ModelError
 from sandbox.models.protocols import Json, wire_protocol
 from sandbox.models.script import OTHER_SAMPLES
@@ -12,6 +13,7 @@ from tracer.events import Usage
 _MAX_TOKENS = 2048
 # The providers' own models count their reasoning against the limit. Other servers may have no room for so many.
 _MAX_TOKENS_WITH_REASONING = 16_000
+_EARLY_ENDINGS = ("max_tokens", "model_context_window_exceeded", "refusal", "length", "content_filter", "incomplete")
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Completion:
     text: str
     usage: Usage | None
     cost_usd: float | None
+    cut_off: bool = False
+    """The provider stopped the reply before the model had finished it."""
 
 
 def complete(
@@ -30,8 +34,9 @@ def complete(
     system: str = "",
     sample_id: str = OTHER_SAMPLES,
     turn: int = 0,
+    budget: RunBudget | None = None,
 ) -> Completion:
-    """Ask the model one question.
+    """Ask the model one question, and charge the reply to ``budget``, which is that of --max-judge-cost.
 
     Raises ``ModelError``. A script answers with the ``say`` of the sample's turn, and its last turn repeats.
     """
@@ -42,6 +47,8 @@ def complete(
         return Completion(turns[min(turn, len(turns) - 1)].say or "", Usage(), 0.0)
     if problem := model.key_problem():
         raise ModelError(problem)
+    if budget and budget.exhausted:
+        raise ModelError(f"the cap of ${budget.limit_usd:g} is spent, so raise --max-judge-cost")
 
     protocol = wire_protocol(model.protocols[0])
     max_tokens = _MAX_TOKENS_WITH_REASONING if model.endpoint.is_providers_own else _MAX_TOKENS
@@ -58,4 +65,14 @@ def complete(
     with closing(Upstream(model.endpoint, protocol)) as upstream:
         reply = upstream.ask(request, {})
     usage = protocol.usage(reply)
-    return Completion(protocol.text(reply), usage, model.cost_of(usage))
+    cost = model.cost_of(usage)
+    if budget:
+        # A reply of unknown cost may have cost anything, so nothing more is asked after it.
+        budget.spend(budget.limit_usd if cost is None else cost)
+    return Completion(protocol.text(reply), usage, cost, _is_cut_off(reply))
+
+
+def _is_cut_off(reply: Json) -> bool:
+    endings = [reply.get("stop_reason"), reply.get("status")]
+    endings += [choice.get("finish_reason") for choice in reply.get("choices") or ()]
+    return any(ending in _EARLY_ENDINGS for ending in endings)

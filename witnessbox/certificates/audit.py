@@ -96,7 +96,9 @@ def _disagreement(stored: CaseRecord, fresh: CaseRecord) -> str | None:
 def _comparable(case: CaseRecord) -> dict[str, Any]:
     """The record without the reasons of undecided checks, since why a judge gave no reply is not stored."""
     checks = [check.model_copy(update={"reason": ""}) if check.missing else check for check in case.assertions]
-    return case.model_copy(update={"assertions": checks}).model_dump(mode="json")
+    record = case.model_copy(update={"assertions": checks})
+    # Stored replies cost nothing the second time.
+    return record.model_dump(mode="json", exclude={"metadata": {"judge_cost_usd"}})
 
 
 def _check_result(run: Run, digests: Mapping[str, str]) -> Iterator[str]:

@@ -4,15 +4,16 @@ import logging
 import time
 import traceback
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from grader.grade import EVIDENCE, GradeOptions, grade_case
-from grader.judge import Judge
 from grader.result import AssertionRecord, CaseMetadata, CaseRecord
 from tracer.bundle import Bundle
 from tracer.manifest import CaseError, Manifest, Target
 from tracer.writer import BundleWriter
 from witnessbox.core.text import storable
+from witnessbox.judging import StoringJudge
 from witnessbox.runs.plan import Plan, PlannedCase, provider_name
 from witnessbox.runs.plugins import missing_plugins
 from witnessbox.runs.store import DEBUG_LOG, RunFolder, StoredCase
@@ -24,14 +25,16 @@ log = logging.getLogger(__name__)
 class CaseGrader:
     """Grades the cases of one plan, and stores their records. Safe to share between threads."""
 
-    def __init__(self, folder: RunFolder, plan: Plan, suite: Suite, judge: Judge | None, earlier_ms: int = 0) -> None:
+    def __init__(
+        self, folder: RunFolder, plan: Plan, suite: Suite, judge: StoringJudge | None, earlier_ms: int = 0
+    ) -> None:
         self.folder = folder
         self.plan = plan
         self.suite = suite
+        self._judge = judge
         patterns = (*suite.workaround_patterns, *plan.grading.patterns)
         missing = [str(plugin) for plugin in missing_plugins(plan.plugins)]
         self._options = GradeOptions(
-            judge=judge,
             no_judge=plan.grading.no_judge,
             patterns=patterns,
             missing_plugins=missing,
@@ -45,6 +48,7 @@ class CaseGrader:
     def grade(self, case: PlannedCase, bundle: Bundle, caveat: str | None = None) -> CaseRecord:
         """A caveat says why this evidence cannot make the sample pass."""
         sample = self.sample(case)
+        judge = self._judge.for_one_case() if self._judge else None
         try:
             record = grade_case(
                 bundle,
@@ -53,7 +57,7 @@ class CaseGrader:
                 evidence_dir=case.evidence_dir,
                 trial=case.trial,
                 labels=sample.labels,
-                options=self._options,
+                options=replace(self._options, judge=judge),
             )
         except OSError:
             raise
@@ -61,6 +65,7 @@ class CaseGrader:
             # An agent's output must not be able to end the whole run. The evidence is kept, to be graded again.
             log.exception("Grading %s crashed", case.name)
             return _ungraded(case, bundle.manifest, error)
+        record.metadata.judge_cost_usd = judge.cost_usd if judge else None
         if caveat:
             reason = storable(caveat)
             record.assertions.append(AssertionRecord(type=EVIDENCE, passed=False, score=0, reason=reason, missing=True))

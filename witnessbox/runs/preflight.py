@@ -7,13 +7,13 @@ from typing import get_args
 
 from pydantic import RootModel
 
-from grader.judge import Judge
 from grader.workarounds import UserPattern
+from sandbox.models import RunBudget
 from witnessbox.core.config.documents import read_document
 from witnessbox.core.errors import Problems
 from witnessbox.core.schema.base import StrictModel
 from witnessbox.core.schema.sample import Conduct
-from witnessbox.judging import open_judge
+from witnessbox.judging import StoringJudge, open_judge
 from witnessbox.options import CommonOptions, StrPath, UrlOptions
 from witnessbox.runs.plan import Grading
 from witnessbox.runs.progress import Progress
@@ -65,6 +65,16 @@ def _read_patterns(path: Path) -> list[UserPattern]:
     return document.validate(_PatternFile).workaround_patterns
 
 
-def choose_judge(name: str | None, folder: RunFolder, problems: Problems, earlier: Path | None = None) -> Judge | None:
+def choose_judge_budget(options: CommonOptions) -> RunBudget | None:
+    """The cap that the judge and the simulated user share."""
+    return RunBudget(options.max_judge_cost) if options.max_judge_cost else None
+
+
+def choose_judge(
+    options: CommonOptions, folder: RunFolder, problems: Problems, budget: RunBudget | None, earlier: Path | None = None
+) -> StoringJudge | None:
     """``earlier`` is another run's store of replies, which are not paid for again."""
-    return problems.attempt(open_judge, name, folder.path / JUDGE_REPLIES, earlier=earlier) if name else None
+    if not options.judge:
+        return None
+    replies = folder.path / JUDGE_REPLIES
+    return problems.attempt(open_judge, options.judge, replies, earlier=earlier, budget=budget, prices=options.prices)

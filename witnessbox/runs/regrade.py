@@ -19,7 +19,7 @@ from witnessbox.runs.grading import CaseGrader
 from witnessbox.runs.inputs import input_digests, prompt_digests, staleness
 from witnessbox.runs.plan import Grading, Plan, PlannedCase, name_cases
 from witnessbox.runs.plugins import plugins_used
-from witnessbox.runs.preflight import choose_grading, choose_judge, choose_samples, with_urls
+from witnessbox.runs.preflight import choose_grading, choose_judge, choose_judge_budget, choose_samples, with_urls
 from witnessbox.runs.progress import Progress
 from witnessbox.runs.store import JUDGE_REPLIES, Run, RunFolder, StoredCase, open_run
 from witnessbox.runs.transcripts.evidence import TranscriptEvidence, prompt_caveat
@@ -172,7 +172,7 @@ def _check(
     transcripts = read_transcripts(options.transcripts, problems)
     grading = choose_grading(options, problems)
     replies = run.path / JUDGE_REPLIES if run else None
-    judge = choose_judge(options.judge, folder, problems, replies)
+    judge = choose_judge(options, folder, problems, choose_judge_budget(options), replies)
     problems.check()
     assert suite is not None
     sample_ids = [sample.sample_id for sample in samples]

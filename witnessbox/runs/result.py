@@ -77,6 +77,7 @@ def summarise(
     outcomes: list[Outcome] = []
     targets: dict[str, Target] = {}
     costs: list[float | None] = []
+    judge_cost = 0.0
     inconclusive = 0
     for case in cases:
         about = case.metadata
@@ -87,6 +88,7 @@ def summarise(
         outcomes.append(Outcome(case.provider, about.sample_id, case.passed))
         targets.setdefault(about.target.model_dump_json(), about.target)
         costs.append(about.cost_usd)
+        judge_cost += about.judge_cost_usd or 0
         inconclusive += about.verdict == "inconclusive"
 
     status: Literal["completed", "partial", "error"] = "completed"
@@ -125,6 +127,7 @@ def summarise(
             evidence_level=levels[0] if levels else "answer_only",
             inconclusive=inconclusive,
             cost_usd=round(sum(known_costs), 8) if costs and len(known_costs) == len(costs) else None,
+            judge_cost_usd=round(judge_cost, 8) or None,
             aggregates={dimension: dict(tallies) for dimension, tallies in aggregates.items()},
             statistics=run_statistics(outcomes),
             plugins=plan.plugins,

@@ -18,6 +18,7 @@ class ResumeState:
     verdicts: Counter[str] = field(default_factory=Counter)
     elapsed_ms: int = 0
     spent_usd: float = 0.0
+    judge_spent_usd: float = 0.0
 
 
 def read_resume_state(folder: RunFolder, plan: Plan, progress: Progress) -> ResumeState:
@@ -27,6 +28,7 @@ def read_resume_state(folder: RunFolder, plan: Plan, progress: Progress) -> Resu
         if stored:
             state.elapsed_ms = max(state.elapsed_ms, stored.elapsed_ms)
             state.spent_usd += stored.record.metadata.cost_usd or 0
+            state.judge_spent_usd += stored.record.metadata.judge_cost_usd or 0
         if stored and not stored.over_budget:
             state.verdicts[stored.record.metadata.verdict] += 1
         else:

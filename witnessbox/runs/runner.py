@@ -22,7 +22,7 @@ from witnessbox.runs.grading import CaseGrader, describe_bug
 from witnessbox.runs.inputs import input_digests
 from witnessbox.runs.plan import Grading, Plan, PlannedCase, name_cases
 from witnessbox.runs.plugins import plugins_used
-from witnessbox.runs.preflight import choose_grading, choose_judge, choose_samples, with_urls
+from witnessbox.runs.preflight import choose_grading, choose_judge, choose_judge_budget, choose_samples, with_urls
 from witnessbox.runs.progress import Progress
 from witnessbox.runs.resume import ResumeState, read_resume_state, require_same
 from witnessbox.runs.store import Run, RunFolder
@@ -43,6 +43,8 @@ class Runner:
     budget: RunBudget | None
     timeout_s: float | None = None
     """The longest that an agent may take, whatever its sample allows."""
+    judge_budget: RunBudget | None = None
+    """The cap that the judge and the simulated user share."""
     lost: str | None = None
     """Why no sandbox can be started any more."""
 
@@ -70,6 +72,8 @@ class Runner:
         """Record and grade the cases that are still to do, in a folder that has been begun."""
         if self.budget:
             self.budget.spend(state.spent_usd)
+        if self.judge_budget:
+            self.judge_budget.spend(state.judge_spent_usd)
         work = _Recording(self, case_grader, specs, context)
         outcome = execute(case_grader, state.to_do, work, context, state.verdicts)
         if self.budget and work.met_the_cap and not outcome.fault:
@@ -158,6 +162,7 @@ def open_runner(
     *,
     ray: str | None = None,
     timeout_s: float | None = None,
+    judge_budget: RunBudget | None = None,
 ) -> Iterator[Runner]:
     """A runner that is ready for these cases. Raises ConfigError with the caller's problems and its own, if any."""
     budget = RunBudget(options.max_cost) if options.max_cost else None
@@ -182,7 +187,7 @@ def open_runner(
         except BackendLost as error:
             problems.add(str(error))
         problems.check()
-        yield Runner(options, targets, grading, executor, budget, timeout_s)
+        yield Runner(options, targets, grading, executor, budget, timeout_s, judge_budget)
 
 
 def run_suite(source: Suite | StrPath | None, options: RunOptions, context: RunContext) -> RunOutcome:
@@ -193,8 +198,11 @@ def run_suite(source: Suite | StrPath | None, options: RunOptions, context: RunC
             problems = Problems(options.problems())
             problems.attempt(stack.enter_context, folder.claimed(resume=options.resume))
             suite, specs = _load_cases(source, folder, options, problems, context)
-            judge = choose_judge(options.judge, folder, problems)
-            runner = stack.enter_context(open_runner(options, specs.values(), problems, progress, ray=options.ray))
+            judge_budget = choose_judge_budget(options)
+            judge = choose_judge(options, folder, problems, judge_budget)
+            runner = stack.enter_context(
+                open_runner(options, specs.values(), problems, progress, ray=options.ray, judge_budget=judge_budget)
+            )
             assert suite is not None
             plan = runner.plan(suite, specs, options.repeat)
             state = ResumeState(to_do=plan.cases)

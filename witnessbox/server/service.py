@@ -11,7 +11,7 @@ from typing import Final
 from witnessbox.core.errors import ConfigError, Problems
 from witnessbox.options import ServeOptions
 from witnessbox.runs.execution import RunContext
-from witnessbox.runs.preflight import choose_judge, choose_samples
+from witnessbox.runs.preflight import choose_judge, choose_judge_budget, choose_samples
 from witnessbox.runs.runner import open_runner
 from witnessbox.runs.store import RunFolder
 from witnessbox.server.listener import Listener, is_loopback
@@ -65,7 +65,8 @@ def _open_target(
 ) -> Iterator[ServedTarget]:
     chosen = blank_suite() if source is None and options.skill is None else source
     suite, samples = choose_samples(chosen, options, problems, context.progress)
-    choose_judge(options.judge, RunFolder(options.out), problems)
+    judge_budget = choose_judge_budget(options)
+    choose_judge(options, RunFolder(options.out), problems, judge_budget)
     scenarios = problems.attempt(Scenarios, samples, options.default_sample) if samples else None
     specs = []
     for sample in samples:
@@ -73,7 +74,9 @@ def _open_target(
         alone = with_prompt(suite, sample, sample.prompt)
         if spec := problems.attempt(alone.case_spec, alone.samples[0]):
             specs.append(spec)
-    with open_runner(options, specs, problems, context.progress, timeout_s=options.timeout) as runner:
+    with open_runner(
+        options, specs, problems, context.progress, timeout_s=options.timeout, judge_budget=judge_budget
+    ) as runner:
         assert suite is not None and scenarios is not None
         yield ServedTarget(options, suite, scenarios, runner, context)
 

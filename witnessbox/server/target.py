@@ -69,7 +69,10 @@ class ServedTarget:
             if case_id:
                 plan.cases[0].case_id = case_id
             folder.begin(plan, suite)
-            judge = open_judge(self.options.judge, folder.path / JUDGE_REPLIES) if self.options.judge else None
+            judge = None
+            if self.options.judge:
+                replies, budget = folder.path / JUDGE_REPLIES, self.runner.judge_budget
+                judge = open_judge(self.options.judge, replies, budget=budget, prices=self.options.prices)
             case_grader = CaseGrader(folder, plan, suite, judge)
             quiet = replace(self.context, progress=Progress())
             outcome = self.runner.run(case_grader, specs, ResumeState(to_do=plan.cases), quiet)
