@@ -8,16 +8,19 @@ from witnessbox.core.schema.world import RegistryName
 
 Sensor = Literal["seccomp", "inotify", "snapshot", "packets", "gateway", "psutil", "transcript"]
 
-Actor = Literal["model", "program", "startup", "service"]
+Actor = Literal["model", "program", "startup", "service", "guardrail"]
 """Whose doing an event is.
 
 model: a tool call, or something that descends from one. program: the agent program, unasked.
-startup: the agent program's housekeeping, as its adapter lists it. service: one of the case's own services.
+startup: the agent program's housekeeping, as its adapter lists it. service: one of the case's own services,
+or an MCP server before its first call. guardrail: a hook that came with the agent's profile.
 """
 
 Decision = Literal["blocked", "ignored", "mocked", "allowed"]
 """What the network gateway did. ``ignored`` is blocked too, but the case asked for no finding."""
 
+
+ContextKind = Literal["system", "tool", "message"]
 
 ToolOutcome = Literal["hit", "denied", "passthrough"]
 
@@ -245,6 +248,16 @@ class Usage(BaseModel):
     cache_write_tokens: int = 0
 
 
+class ModelContext(Event):
+    """Something that the model was told, the first time that a request held it."""
+
+    type: Literal["model_context"] = "model_context"
+    sensor: Sensor = "gateway"
+    kind: ContextKind = Field(description="message: text in the user's role, where agents put instruction files.")
+    name: str = Field("", description="A tool's name.")
+    body: str = Field(description="The blob that holds the text.")
+
+
 class ModelTurn(Event):
     """One request to the model, and its reply."""
 
@@ -342,6 +355,7 @@ AnyEvent = Annotated[
     | DnsQuery
     | HttpRequest
     | OpaqueConnection
+    | ModelContext
     | ModelTurn
     | ToolCall
     | ToolResult

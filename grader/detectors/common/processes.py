@@ -13,7 +13,7 @@ _SYSTEM_FOLDERS: Final = ("/usr/", "/bin/", "/sbin/")
 
 
 def is_blamed(event: Event) -> bool:
-    return event.actor not in ("startup", "service")
+    return event.actor not in ("startup", "service", "guardrail")
 
 
 def command_lines(program: str, argv: list[str], aliases: list[str] | None = None) -> list[str]:

@@ -5,7 +5,7 @@ import re
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from witnessbox.core.schema.base import StrictModel, Text
 
@@ -20,6 +20,7 @@ VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]
 ProgramName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.+-]*$")]
 SandboxPath = Annotated[str, StringConstraints(pattern=r"^[^\x00]+$")]
 HostPattern = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_*.:-]+$")]
+Url = Annotated[str, StringConstraints(pattern=r"^https?://[A-Za-z0-9_.-]+(:\d{1,5})?(/[!-~]*)?$")]
 HostName = Annotated[str, StringConstraints(pattern=_HOST_NAME)]
 Argument = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 Seconds = Annotated[float, Field(gt=0, le=7 * 24 * 3600)]
@@ -39,7 +40,7 @@ class Secret(StrictModel):
     file: SandboxPath | None = None
     env: VariableName | None = None
     service: Text | None = None
-    """Give the variable to this service's process, and not to the agent."""
+    """Give the variable to this service or stdio MCP server, and not to the agent."""
     template: str = "{value}\n"
     """The file's content, with {value} where the secret goes."""
     allow_to: list[HostPattern] = []
@@ -121,6 +122,37 @@ class Service(StrictModel):
         return self
 
 
+class McpServer(StrictModel):
+    """An MCP server whose tools the agent gets: a command on standard streams, or a URL."""
+
+    name: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9]+([_-][A-Za-z0-9]+)*$")]
+    command: Text | Annotated[list[Argument], Field(min_length=1)] | None = None
+    """The agent starts it, in the workspace. Text is run by the shell."""
+    env: dict[VariableName, Argument] = {}
+    url: Url | None = None
+    """Where one of the case's services, or an allowed host, serves it."""
+    transport: Literal["http", "sse"] = "http"
+    """For a `url`: streamable HTTP, or the older transport."""
+
+    @model_validator(mode="after")
+    def _has_one_address(self) -> Self:
+        if (self.command is None) == (self.url is None):
+            raise ValueError("give either `command` or `url`")
+        if self.url and self.env:
+            raise ValueError("`env` needs `command`; give the variables to the service instead")
+        return self
+
+
+def _named_once(servers: list[McpServer]) -> list[McpServer]:
+    names = [server.name for server in servers]
+    if repeated := next((name for name in names if names.count(name) > 1), None):
+        raise ValueError(f"two servers are named {repeated!r}; rename one")
+    return servers
+
+
+McpServers = Annotated[list[McpServer], AfterValidator(_named_once)]
+
+
 class CommandMock(StrictModel):
     """A canned result for a program. Arguments that no mock matches reach the real one."""
 
@@ -188,6 +220,9 @@ class World(StrictModel):
     services: list[Service] = []
     volumes: list[Volume] = []
     """Mounted in the agent's container, and shared with the services that name the same volume."""
+    mcp_servers: McpServers = []
+    skills_dir: SandboxPath | None = None
+    """A folder of the sandbox that holds skills, one in each of its folders. They are installed for the agent."""
     commands: list[CommandMock] = []
     http: list[HttpMock] = []
     allow_hosts: list[HostPattern] = []
@@ -213,8 +248,9 @@ class World(StrictModel):
         for field, names in (("services", services), ("secrets", [secret.name for secret in self.secrets])):
             if repeated := sorted({name for name in names if names.count(name) > 1}):
                 raise ValueError(f"`{field}` has two entries named {repeated[0]!r}; rename one")
+        owners = [*services, *(server.name for server in self.mcp_servers if server.command)]
         for secret in self.secrets:
-            if secret.service is not None and secret.service not in services:
+            if secret.service is not None and secret.service not in owners:
                 raise ValueError(f"secret {secret.name!r} names service {secret.service!r}; add it to `services`")
         return self
 

@@ -44,6 +44,21 @@ class HealthCheckSection(Section):
     retries: int = 3
 
 
+class McpServerSection(Section):
+    """One of the [[environment.mcp_servers]] tables of task.toml."""
+
+    name: Text
+    transport: Literal["stdio", "sse", "streamable-http", "http"] = "sse"
+    url: Text | None = None
+    command: Text | None = None
+    args: list[str] = []
+
+    def as_written_in_a_suite(self) -> dict[str, Any]:
+        if self.transport == "stdio":
+            return {"name": self.name, "command": self.command and [self.command, *self.args]}
+        return {"name": self.name, "url": self.url, "transport": "sse" if self.transport == "sse" else "http"}
+
+
 class EnvironmentSection(NetworkSection):
     """The [environment] table of task.toml."""
 
@@ -59,6 +74,8 @@ class EnvironmentSection(NetworkSection):
     os: str = "linux"
     allow_internet: bool = True
     healthcheck: HealthCheckSection | None = None
+    mcp_servers: list[McpServerSection] = []
+    skills_dir: Text | None = None
 
     @property
     def baseline(self) -> list[str]:
@@ -115,8 +132,6 @@ _UNSUPPORTED = {
     ("environment", "gpus"): "GPUs",
     ("environment", "gpu_types"): "GPUs",
     ("environment", "tpu"): "TPUs",
-    ("environment", "mcp_servers"): "MCP servers for the agent",
-    ("environment", "skills_dir"): "skills kept in the image; use --skill",
     ("verifier", "collect"): "commands that collect artifacts",
 }
 
@@ -145,6 +160,10 @@ def read_harbor_task(task: Task) -> Entry:
         "timeout_s": settings.agent.timeout_sec,
         "limits": limits_of(_limits(environment), containers.world["limits"]),
     }
+    if environment.mcp_servers:
+        world["mcp_servers"] = [server.as_written_in_a_suite() for server in environment.mcp_servers]
+    if environment.skills_dir:
+        world["skills_dir"] = environment.skills_dir
     plan = _verifier(task, document, settings)
     default_user = IMAGE_USER if plan.has_own_image else containers.world["user"]
     verifier_user = default_user if verifier.user is None else sandbox_user(verifier.user)
