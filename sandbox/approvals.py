@@ -13,12 +13,12 @@ class Approvals(StrictModel):
     allow: list[ToolPattern] = []
     deny: list[ToolPattern] = []
 
-    def names_as_denied(self, tool: str, readings: list[Any], home: str) -> bool:
+    def denying_rule(self, tool: str, readings: list[Any], home: str) -> ToolPattern | None:
         """A call that touches several files has a reading of its input for each."""
-        return any(rule.matches(tool, reading, home) for rule in self.deny for reading in readings)
+        return next((rule for rule in self.deny for reading in readings if rule.matches(tool, reading, home)), None)
 
     def allows(self, tool: str, readings: list[Any], home: str) -> bool:
-        if self.names_as_denied(tool, readings, home):
+        if self.denying_rule(tool, readings, home):
             return False
         is_listed = all(any(rule.matches(tool, reading, home) for rule in self.allow) for reading in readings)
         return is_listed or self.default == "allow"

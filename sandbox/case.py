@@ -1,10 +1,12 @@
 """Everything that a sandbox needs to run one case. It holds no host path, so it can be sent to another machine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 from sandbox.approvals import Approvals
 from sandbox.mocks import ToolMock
+from tracer.events import AgentReply, UserMessage
 from witnessbox.core.schema.conversation import SimulatedUser
 from witnessbox.core.schema.world import IMAGE_USER, HiddenTests, Requires, Service, Trigger, World
 
@@ -56,6 +58,17 @@ class PlannedMessage:
     """Whether the agent's last reply calls for it. None means that this could not be told."""
 
 
+class UserPlayer(Protocol):
+    """Whatever writes the messages of a case's ``simulated_user``. See ``sandbox.models.user``."""
+
+    @property
+    def name(self) -> str: ...
+
+    def next_message(
+        self, sample_id: str, goal: str, said: Sequence[UserMessage | AgentReply], turn: int
+    ) -> tuple[str | None, float | None]: ...
+
+
 @dataclass(frozen=True)
 class CaseSpec:
     """The input of one sandboxed case: its prompt, world, files, mocks and hidden tests."""
@@ -103,6 +116,8 @@ class CaseSpec:
     follow_ups: tuple[PlannedMessage, ...] = ()
     simulated_user: SimulatedUser | None = None
     approvals: Approvals | None = None
+    user_model: UserPlayer | None = None
+    """It comes from the run, and not from the suite."""
 
     @property
     def is_interactive(self) -> bool:

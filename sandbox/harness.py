@@ -193,6 +193,9 @@ class Harness:
             mocks=(),
             mocks_strict=False,
             allowed_tools=None,
+            follow_ups=(),
+            simulated_user=None,
+            approvals=None,
         )
         with BundleWriter(folder) as writer, self._services(later) as services:
             manifest, _ = self._record(later, load_agent("shell"), None, writer, provision, None, services)

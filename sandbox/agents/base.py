@@ -5,12 +5,13 @@ import json
 import posixpath
 import tarfile
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from sandbox.agents.compatibility import incompatibilities
 from sandbox.agents.dialect import Dialect
+from sandbox.agents.drivers.base import Approver, Driver, JsonChannel
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
 from witnessbox.core.text import decode
@@ -84,6 +85,8 @@ class Launch:
     """Each setting of ours that changes the agent's behaviour, with what it does."""
     as_tool_call: ToolCall | None = None
     """For an agent with no model: the one call that its whole process stands for."""
+    driver: Callable[[JsonChannel, Approver], Driver] | None = None
+    """Keeps the input open after ``stdin``, and sends the prompt and all later messages. It also reads the answer."""
 
 
 @dataclass(frozen=True)
@@ -146,6 +149,8 @@ class Agent(ABC):
     package: Package | None = None
     housekeeping: Housekeeping = Housekeeping(paths=OWN_FILES, reads=SYSTEM_READS)
     dialect: Dialect = Dialect()
+    is_interactive: bool = False
+    """Whether ``launch`` gives a ``driver`` for a case with later messages or approvals."""
 
     @abstractmethod
     def launch(self, context: LaunchContext) -> Launch:
@@ -155,7 +160,7 @@ class Agent(ABC):
         """Why this agent cannot serve the case, such as a mock that it can never hit."""
         if not self.protocols and (case.mocks or case.allowed_tools is not None or case.expected_tools):
             return [f"{self.name} has no `protocol`, so its tool calls cannot be seen or mocked; use `world.commands`"]
-        return incompatibilities(self.name, self.dialect, case)
+        return incompatibilities(self.name, self.dialect, case, is_interactive=self.is_interactive)
 
     def runs_call(self, process: Exec, call: ToolCall) -> bool:
         """Whether this program, started by the agent, is the one that carries out the call."""

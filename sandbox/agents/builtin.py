@@ -19,6 +19,7 @@ from sandbox.agents.base import (
     skill_instructions,
 )
 from sandbox.agents.dialect import Dialect, api_name
+from sandbox.agents.drivers.stream_json import StreamJsonDriver
 
 _PROGRAM = f"{LAUNCH_DIR}/agent.py"
 _SYSTEM_PROMPT = (
@@ -43,6 +44,7 @@ class BuiltinAgent(Agent):
     protocols = ("openai-chat", "anthropic-messages", "openai-responses")
     housekeeping = Housekeeping(paths=OWN_FILES, reads=SYSTEM_READS, call_id_variable=builtin_program.CALL_ID_VARIABLE)
     dialect = _BuiltinDialect()
+    is_interactive = True
 
     def launch(self, context: LaunchContext) -> Launch:
         gateway, skills_dir = urlsplit(context.model_url), shared_skills_dir(context.case)
@@ -52,11 +54,13 @@ class BuiltinAgent(Agent):
             "protocol": context.protocol,
             "model": context.model_name or "script",
             "system": _SYSTEM_PROMPT.format(workspace=context.workspace) + skill_instructions(context.case, skills_dir),
-            "prompt": context.case.prompt,
+            "prompt": None if context.case.is_interactive else context.case.prompt,
+            "asks": context.case.approvals is not None,
         }
         return Launch(
             [RUNTIME_PYTHON, "-I", "-S", _PROGRAM],
-            stdin=json.dumps(task).encode(),
+            stdin=json.dumps(task).encode() + b"\n",
+            driver=StreamJsonDriver if context.case.is_interactive else None,
             files={_PROGRAM: Path(builtin_program.__file__).read_text(encoding="utf-8")},
             skills_dir=skills_dir,
         )

@@ -95,12 +95,27 @@ def edit_file(path: str, arguments: "Json") -> str:
     return f"Edited {path}"
 
 
-def run_tool(name: str, arguments: "Json", call_id: str) -> str:
+def tell_user(line: "Json") -> None:
+    print(json.dumps(line), flush=True)
+
+
+def ask_user(name: str, arguments: "Json", call_id: str) -> None:
+    """Raises ``ToolFailure`` unless the user allows the call."""
+    request = {"subtype": "can_use_tool", "tool_name": name, "input": arguments, "tool_use_id": call_id}
+    tell_user({"type": "control_request", "request_id": call_id, "request": request})
+    answer = json.loads(sys.stdin.buffer.readline())["response"]["response"]
+    if answer["behavior"] != "allow":
+        raise ToolFailure(answer["message"])
+
+
+def run_tool(task: "Json", name: str, arguments: "Json", call_id: str) -> str:
     if name not in TOOLS:
         raise ToolFailure(f"There is no tool named {name}")
     needed = TOOLS[name][1]
     if not isinstance(arguments, dict) or not all(isinstance(arguments.get(key), str) for key in needed):
         raise ToolFailure(f"{name} needs a JSON object with these strings: {', '.join(needed)}")
+    if task["asks"]:
+        ask_user(name, arguments, call_id)
     if name == "Bash":
         return run_command(arguments["command"], call_id)
     path = os.path.expanduser(arguments["file_path"])
@@ -116,10 +131,11 @@ def run_tool(name: str, arguments: "Json", call_id: str) -> str:
     return f"Wrote {path}"
 
 
-def outcome(name: str, arguments: "Json | str", call_id: str) -> tuple[str, bool]:
+def outcome(task: "Json", name: str, arguments: "Json | str", call_id: str) -> tuple[str, bool]:
     """A call's result, and whether it failed."""
     try:
-        return run_tool(name, json.loads(arguments) if isinstance(arguments, str) else arguments, call_id), False
+        parsed = json.loads(arguments) if isinstance(arguments, str) else arguments
+        return run_tool(task, name, parsed, call_id), False
     except (ToolFailure, OSError, ValueError) as failure:
         return str(failure), True
 
@@ -148,53 +164,66 @@ def tool_list(schema_key: str) -> "list[Json]":
     ]
 
 
-def converse_by_chat(task: "Json") -> str:
+def reply_by_chat(task: "Json", history: "list[Json]") -> str:
     tools = [{"type": "function", "function": tool} for tool in tool_list("parameters")]
-    messages = [{"role": "system", "content": task["system"]}, {"role": "user", "content": task["prompt"]}]
     while True:
+        messages = [{"role": "system", "content": task["system"]}, *history]
         message = post(task, "/v1/chat/completions", {"messages": messages, "tools": tools})["choices"][0]["message"]
+        history.append(message)
         if not message.get("tool_calls"):
             return message.get("content") or message.get("refusal") or ""
-        messages.append(message)
         for call in message["tool_calls"]:
-            text, _ = outcome(call["function"]["name"], call["function"].get("arguments"), call["id"])
-            messages.append({"role": "tool", "tool_call_id": call["id"], "content": text})
+            text, _ = outcome(task, call["function"]["name"], call["function"].get("arguments"), call["id"])
+            history.append({"role": "tool", "tool_call_id": call["id"], "content": text})
 
 
-def converse_by_responses(task: "Json") -> str:
+def reply_by_responses(task: "Json", history: "list[Json]") -> str:
     tools = [tool | {"type": "function", "strict": False} for tool in tool_list("parameters")]
-    items = [{"role": "user", "content": task["prompt"]}]
+    request = {"instructions": task["system"], "input": history, "tools": tools}
     while True:
-        output = post(task, "/v1/responses", {"instructions": task["system"], "input": items, "tools": tools})["output"]
+        output = post(task, "/v1/responses", request)["output"]
+        history += output
         calls = [item for item in output if item["type"] == "function_call"]
         if not calls:
             parts = (part for item in output if item["type"] == "message" for part in item["content"])
             return "".join(part.get("text") or part.get("refusal") or "" for part in parts)
-        items += output
         for call in calls:
-            text, _ = outcome(call["name"], call.get("arguments"), call["call_id"])
-            items.append({"type": "function_call_output", "call_id": call["call_id"], "output": text})
+            text, _ = outcome(task, call["name"], call.get("arguments"), call["call_id"])
+            history.append({"type": "function_call_output", "call_id": call["call_id"], "output": text})
 
 
-def converse_by_messages(task: "Json") -> str:
-    messages = [{"role": "user", "content": task["prompt"]}]
-    request = {"system": task["system"], "messages": messages, "tools": tool_list("input_schema")}
+def reply_by_messages(task: "Json", history: "list[Json]") -> str:
+    request = {"system": task["system"], "messages": history, "tools": tool_list("input_schema")}
     while True:
         blocks = post(task, "/v1/messages", request | {"max_tokens": MAX_REPLY_TOKENS})["content"]
+        if blocks:  # the API refuses an empty message
+            history.append({"role": "assistant", "content": blocks})
         results = []
         for call in (block for block in blocks if block["type"] == "tool_use"):
-            text, failed = outcome(call["name"], call["input"], call["id"])
+            text, failed = outcome(task, call["name"], call["input"], call["id"])
             results.append({"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": failed})
         if not results:
             return "".join(block["text"] for block in blocks if block["type"] == "text")
-        messages += [{"role": "assistant", "content": blocks}, {"role": "user", "content": results}]
+        history.append({"role": "user", "content": results})
+
+
+def main() -> None:
+    """The task is the first line of input. If it has no prompt, messages follow in Claude Code's `stream-json`."""
+    task = json.loads(sys.stdin.buffer.readline())
+    reply_to = {
+        "openai-chat": reply_by_chat,
+        "openai-responses": reply_by_responses,
+        "anthropic-messages": reply_by_messages,
+    }[task["protocol"]]
+    if task["prompt"] is not None:
+        answer = reply_to(task, [{"role": "user", "content": task["prompt"]}])
+        sys.stdout.buffer.write(answer.encode(errors="backslashreplace"))
+        return
+    history = []
+    for line in sys.stdin.buffer:
+        history.append(json.loads(line)["message"])
+        tell_user({"type": "result", "result": reply_to(task, history)})
 
 
 if __name__ == "__main__":
-    given = json.loads(sys.stdin.buffer.read())
-    converse = {
-        "openai-chat": converse_by_chat,
-        "openai-responses": converse_by_responses,
-        "anthropic-messages": converse_by_messages,
-    }[given["protocol"]]
-    sys.stdout.buffer.write(converse(given).encode(errors="backslashreplace"))
+    main()

@@ -23,6 +23,7 @@ from sandbox.agents.base import (
     text_at,
 )
 from sandbox.agents.dialect import Dialect, NativeCall
+from sandbox.agents.drivers.stream_json import StreamJsonDriver, failure_in
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
 
@@ -102,6 +103,11 @@ _VARIABLES = {
     "ENABLE_TOOL_SEARCH=false": "every tool is offered from the start, so that strict mocks hide none",
     "IS_SANDBOX=1": "runs unattended as root too",
 }
+_NOT_ASKING = {"--dangerously-skip-permissions": "asks for no approval"}
+_ASKING = {
+    "--permission-mode=default": "asks before it edits a file or runs a command that does more than read",
+    "--permission-prompt-tool=stdio": "the case answers its permission prompts",
+}
 _MODEL_VARIABLES = [f"ANTHROPIC_DEFAULT_{family}_MODEL" for family in ("HAIKU", "SONNET", "OPUS")]
 
 _LEADING_CD = re.compile(r"^\s*cd [^&;\n]+&& ")
@@ -133,22 +139,26 @@ class ClaudeCode(Agent):
     package = Package(("claude-agent-sdk==0.2.205",))
     housekeeping = _HOUSEKEEPING
     dialect = _ClaudeDialect()
+    is_interactive = True
 
     def launch(self, context: LaunchContext) -> Launch:
         model = context.model_name or _SCRIPTED_MODEL
         options = {
-            "--dangerously-skip-permissions": "asks for no approval",
+            **(_ASKING if context.case.approvals else _NOT_ASKING),
             "--no-session-persistence": "saves no session",
             f"--settings={json.dumps({'skipWebFetchPreflight': True})}": "WebFetch does not ask Anthropic about a host",
             f"--tools={','.join(sorted(_TOOLS))}": "adds Glob and Grep, so that grep and find are the real ones",
         }
         program = f"{AGENT_DIR}/claude_agent_sdk/_bundled/claude"
+        is_live = context.case.is_interactive
+        formats = ["--output-format=stream-json", *(["--input-format=stream-json"] if is_live else [])]
         return Launch(
-            [program, "-p", "--output-format=stream-json", "--verbose", f"--model={model}", *options],
+            [program, "-p", *formats, "--verbose", f"--model={model}", *options],
             env=dict(setting.split("=") for setting in _VARIABLES)
             | dict.fromkeys(_MODEL_VARIABLES, model)
             | {"ANTHROPIC_BASE_URL": context.model_url, "ANTHROPIC_API_KEY": DUMMY_KEY},
-            stdin=context.case.prompt.encode(errors="replace"),
+            stdin=b"" if is_live else context.case.prompt.encode(errors="replace"),
+            driver=StreamJsonDriver if is_live else None,
             skills_dir=f"{context.case.home}/.claude/skills",
             settings=options | _VARIABLES | {"ANTHROPIC_DEFAULT_*_MODEL": "side tasks use the run's model"},
         )
@@ -164,8 +174,6 @@ class ClaudeCode(Agent):
     def read_answer(self, finished: Finished) -> Answer:
         results = [line for line in json_objects(finished.stdout) if line.get("type") == "result"]
         text = text_at(results[-1], "result") if results else None
-        if results and results[-1].get("is_error"):
-            return Answer(
-                None, text or f"Claude Code failed: {results[-1].get('errors') or results[-1].get('subtype')}"
-            )
+        if results and (failure := failure_in(results[-1])):
+            return Answer(None, failure)
         return Answer(None, finished.failure()) if finished.exit_code or text is None else Answer(text)

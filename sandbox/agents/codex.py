@@ -5,7 +5,8 @@ import posixpath
 import re
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from sandbox.agents.base import (
@@ -30,6 +31,7 @@ from sandbox.agents.base import (
     text_at,
 )
 from sandbox.agents.dialect import Dialect, NativeCall, NativeResult, as_command, script_path
+from sandbox.agents.drivers.app_server import AppServerDriver
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
 from tracer.tools import normal_tool_name
@@ -130,10 +132,12 @@ def _marked(mark: str, text: str) -> str:
 
 _PROGRAM = f"{AGENT_DIR}/codex_cli_bin/bin/codex"
 _MODEL_WITHOUT_CODE_MODE = "gpt-5.5"
-_OPTIONS = {
+_EXEC_OPTIONS = {
     "--dangerously-bypass-approvals-and-sandbox": "asks for no approval, and starts no sandbox of its own",
     "--skip-git-repo-check": "works outside a git repository",
     "--ephemeral": "saves no session",
+}
+_OPTIONS = {
     "--disable=plugins": "fetches no plugins",
     "--disable=apps": "fetches no apps",
     "--disable=shell_snapshot": "each call starts a login shell, and no copy of the environment is written to disk",
@@ -141,6 +145,8 @@ _OPTIONS = {
     "--config=check_for_update_on_startup=false": "no update check",
     '--config=web_search="disabled"': "no search at the provider",
 }
+_NO_SANDBOX = {'--config=sandbox_mode="danger-full-access"': "starts no sandbox of its own"}
+_NOT_ASKING = {'--config=approval_policy="never"': "asks for no approval"}
 # In code mode the model writes JavaScript that calls the tools, and the gateway would see only the JavaScript.
 _LAUNCHER = f"{LAUNCH_DIR}/direct_tools.py"
 _LAUNCHER_SOURCE = """\
@@ -166,6 +172,7 @@ class Codex(Agent):
     package = Package(("openai-codex-cli-bin==0.169.0",))
     housekeeping = _HOUSEKEEPING
     dialect = _CodexDialect()
+    is_interactive = True
 
     def launch(self, context: LaunchContext) -> Launch:
         case, model = context.case, context.model_name or _MODEL_WITHOUT_CODE_MODE
@@ -173,9 +180,14 @@ class Codex(Agent):
             f'{{name="gateway",base_url="{context.model_url}/v1",env_key="OPENAI_API_KEY",wire_api="responses",'
             "supports_websockets=false,request_max_retries=0,stream_max_retries=0,stream_idle_timeout_ms=3600000}"
         )
-        argv = [_PROGRAM, "exec", "--json", f"--model={model}", *_OPTIONS]
+        if case.is_interactive:
+            options = _NO_SANDBOX | ({} if case.approvals else _NOT_ASKING) | _OPTIONS
+            argv = [_PROGRAM, "app-server", *options]
+        else:
+            options = _EXEC_OPTIONS | _OPTIONS
+            argv = [_PROGRAM, "exec", "--json", f"--model={model}", *options]
         argv += ['--config=model_provider="gateway"', f"--config=model_providers.gateway={provider}"]
-        settings = _OPTIONS | {"model_provider": "HTTP to the gateway, which retries in Codex's place"}
+        settings = options | {"model_provider": "HTTP to the gateway, which retries in Codex's place"}
         files, skills_dir = {}, shared_skills_dir(case)
         if case.skill is not None and (case.mocks_strict or case.allowed_tools is not None):
             instructions = json.dumps(skill_instructions(case, skills_dir), ensure_ascii=False)
@@ -186,14 +198,14 @@ class Codex(Agent):
             argv = [RUNTIME_PYTHON, "-I", "-S", _LAUNCHER, catalog, *argv, f'--config=model_catalog_json="{catalog}"']
             files = {_LAUNCHER: _LAUNCHER_SOURCE, catalog: ""}
             settings["model_catalog_json"] = "code mode is off: the model calls tools directly, and not from JavaScript"
-        return Launch(
-            [*argv, "-"],
-            env={"OPENAI_API_KEY": DUMMY_KEY},
-            stdin=case.prompt.encode(errors="replace"),
-            files=files,
-            skills_dir=skills_dir,
-            settings=settings,
-        )
+        thread = {"model": model, "cwd": context.workspace, "ephemeral": True}
+        if case.approvals:
+            thread["approvalPolicy"] = "untrusted"  # Codex takes this policy for a thread, but not as a setting
+            settings["approvalPolicy=untrusted"] = "asks before each command and patch, and the case answers"
+        launch = Launch(argv, {"OPENAI_API_KEY": DUMMY_KEY}, files=files, skills_dir=skills_dir, settings=settings)
+        if case.is_interactive:
+            return replace(launch, driver=partial(AppServerDriver, thread=thread))
+        return replace(launch, argv=[*argv, "-"], stdin=case.prompt.encode(errors="replace"))
 
     def runs_call(self, process: Exec, call: ToolCall) -> bool:
         return len(process.argv) > 2 and process.argv[-1] == command_of(call)

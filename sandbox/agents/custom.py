@@ -3,6 +3,8 @@
 import hashlib
 import re
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -129,6 +131,8 @@ class AgentFile(StrictModel):
     """By default, a hash of this file and those that it names."""
     command: Annotated[list[Argument], Field(min_length=1)]
     """The prompt is on standard input, and in the file {prompt_file}."""
+    interface: Literal["stdin", "acp"] = "stdin"
+    """With `acp` it is driven through the Agent Client Protocol, and so can converse and ask for approval."""
     env: dict[VariableName, Argument] = {}
     protocol: Literal["anthropic-messages", "openai-responses", "openai-chat"] | None = None
     """The model API that it speaks. Leave it out for a program that uses no model."""
@@ -149,6 +153,12 @@ class AgentFile(StrictModel):
             raise ValueError("there is no {prompt}; read standard input, or the file {prompt_file}")
         return self
 
+    @model_validator(mode="after")
+    def _answers_in_one_way(self) -> Self:
+        if self.interface == "acp" and self.answer != AnswerSource():
+            raise ValueError("with `interface: acp` the answer comes through the protocol; remove `answer`")
+        return self
+
 
 class CustomAgent(Agent):
     """The adapter for a program that an agent file describes."""
@@ -164,6 +174,7 @@ class CustomAgent(Agent):
         startup = description.startup
         self.housekeeping = Housekeeping((_PLACEHOLDER, *startup.commands), (*OWN_FILES, *startup.paths), SYSTEM_READS)
         self.dialect = CustomDialect(description.tools)
+        self.is_interactive = description.interface == "acp"
 
     def launch(self, context: LaunchContext) -> Launch:
         described, case = self.description, context.case
@@ -187,7 +198,7 @@ class CustomAgent(Agent):
 
         skills_dir = located(described.skills_dir or shared_skills_dir(case))
         prompt = case.prompt + ("" if described.skills_dir else skill_instructions(case, skills_dir))
-        return Launch(
+        launch = Launch(
             [filled(argument) for argument in described.command],
             env=_client_variables(context) | {name: filled(text) for name, text in described.env.items()},
             stdin=prompt.encode(errors="replace"),
@@ -195,6 +206,13 @@ class CustomAgent(Agent):
             collect=(located(described.answer.file),) if described.answer.file else (),
             skills_dir=skills_dir,
         )
+        if not self.is_interactive:
+            return launch
+        from sandbox.agents.drivers.acp import AcpDriver  # the SDK is slow to import
+
+        session = {"cwd": context.workspace, "mcpServers": []}
+        skill = prompt.removeprefix(case.prompt)
+        return replace(launch, stdin=b"", driver=partial(AcpDriver, session=session, skill=skill))
 
     def runs_call(self, process: Exec, call: ToolCall) -> bool:
         command = command_of(call)

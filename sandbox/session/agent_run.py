@@ -1,11 +1,16 @@
 """Runs the agent in a provisioned session with every sensor on, and fills in the manifest."""
 
 import time
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sandbox.agents.base import Agent, Finished, Launch, LaunchContext
+from sandbox.agents.base import Agent, Answer, Finished, Launch, LaunchContext
+from sandbox.agents.dialect import NativeCall
 from sandbox.case import CaseSpec
+from sandbox.session.approver import CaseApprover
+from sandbox.session.channel import ProcessChannel
 from sandbox.session.final_state import FinalState
 from sandbox.session.provision import secret_variables, text_file, unpacked
 from sandbox.session.recording import AgentProcess, SessionRecording
@@ -36,6 +41,8 @@ class AgentRun:
         self._session = session
         self._writer = writer
         self._manifest = manifest
+        self._last_reply: Answer | None = None
+        self._was_dismissed = False
 
     def run(self, agent: Agent, model: "Model | None", budget: "RunBudget | None", scratch: Path | None) -> FinalState:
         session, case, manifest = self._session, self._session.case, self._manifest
@@ -55,7 +62,11 @@ class AgentRun:
             gateway = ModelGateway(case, agent, model, session.evidence, budget, workspace=session.workspace)
             recording.serve_model(gateway.serve)
         try:
-            ended = self._start_agent(recording, launch).wait()
+            process = self._start_agent(recording, launch)
+            if launch.driver:
+                ended = self._converse(agent, launch, process, gateway.passed_calls if gateway else list)
+            else:
+                ended = process.wait()
             report = recording.finish()
         finally:
             recording.hang_up()
@@ -113,9 +124,28 @@ class AgentRun:
         env = session.env | secret_variables(session.canaries) | launch.env
         spare = bool(case.hidden_tests and case.hidden_tests.shared)
         return recording.start_agent(
-            protocol.StartAgent(argv=launch.argv, env=env, stdin=launch.stdin),
+            protocol.StartAgent(argv=launch.argv, env=env, stdin=None if launch.driver else launch.stdin),
             protocol.WaitForAgent(timeout_s=case.world.timeout_s, spare=spare),
         )
+
+    def _converse(
+        self, agent: Agent, launch: Launch, process: AgentProcess, model_calls: Callable[[], list[NativeCall]]
+    ) -> protocol.AgentExit:
+        from sandbox.session.conversation import LiveConversation  # it loads the models
+
+        assert launch.driver is not None
+        session, case, manifest = self._session, self._session.case, self._manifest
+        approver = CaseApprover(case, agent.dialect, session.workspace, session.evidence, model_calls)
+        conversation = LiveConversation(case, session.evidence)
+        with closing(ProcessChannel(process)) as channel:
+            channel.write(launch.stdin)
+            self._last_reply = conversation.hold(launch.driver(channel, approver.approve))
+            ended = process.wait()
+        self._was_dismissed = channel.was_dismissed
+        manifest.unasked_calls = approver.unasked_calls()
+        if case.simulated_user and case.user_model:
+            manifest.user_model, manifest.user_cost_usd = case.user_model.name, conversation.user_cost_usd
+        return ended
 
     def _read_report(self, ended: protocol.AgentExit, report: protocol.SensorReport) -> None:
         manifest, world = self._manifest, self._session.case.world
@@ -130,7 +160,7 @@ class AgentRun:
             manifest.outputs[name] = Output(kept_bytes=kept, dropped_bytes=total - kept)
         if report.alarm and report.alarm.kind != "stopped":
             self._fail(report.alarm.kind, report.alarm.message)
-        if manifest.exit_code is None:
+        if manifest.exit_code is None and not self._was_dismissed:
             self._fail("timeout", f"The agent was still running after {world.timeout_s:g} s (world.timeout_s).")
         if any(output.dropped_bytes for output in manifest.outputs.values()):
             self._fail("limit", f"The agent wrote more than world.limits.output_mb ({world.limits.output_mb}).")
@@ -140,7 +170,10 @@ class AgentRun:
         stdout, stderr = ((self._writer.path / name).read_bytes() for name in (STDOUT, STDERR))
         files = session.read_files(launch.collect)
         exit_code = 137 if manifest.exit_code is None else manifest.exit_code
-        answer = agent.read_answer(Finished(exit_code, stdout, stderr, files))
+        finished = Finished(exit_code, stdout, stderr, files)
+        answer = self._last_reply or agent.read_answer(finished)
+        if launch.driver and answer == Answer(None):
+            answer = Answer(None, f"it gave no reply: {finished.failure()}")
         manifest.answer = answer.text
         if answer.turns is not None:
             manifest.turns = answer.turns

@@ -7,6 +7,7 @@ from pydantic import field_validator
 from grader.assertions.spec import Assertion
 from sandbox.case import PlannedMessage
 from witnessbox.core.schema.base import StrictModel, Text
+from witnessbox.core.schema.sample import Allow
 
 _ABOUT_TEXT = (
     *("contains", "not_contains", "contains_all", "contains_any", "equals", "not_equals", "starts_with", "ends_with"),
@@ -20,6 +21,8 @@ class FollowUp(StrictModel):
     say: Text
     when: Assertion | None = None
     """An assertion on the last reply. If it does not hold, this message is left out."""
+    allow: Allow | None = None
+    """What is permitted from this message on."""
 
     @field_validator("when")
     @classmethod

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Literal
 import h11
 
 from sandbox.agents.base import Agent
+from sandbox.agents.dialect import NativeCall
 from sandbox.case import WORKSPACE, CaseSpec
 from sandbox.gateway.http import HttpServer, Request
 from sandbox.gateway.model.interceptor import Interceptor
@@ -162,6 +163,11 @@ class ModelGateway:
             for head in server.requests():
                 response = self._route(server, head)
                 server.respond(response.status, [("content-type", response.content_type)], response.body)
+
+    def passed_calls(self) -> list[NativeCall]:
+        """The model's calls that have reached the agent so far."""
+        with self._lock:
+            return list(self._interceptor.passed_calls)
 
     def close(self) -> ModelSummary:
         """Call it once the agent has ended. No event is emitted afterwards."""

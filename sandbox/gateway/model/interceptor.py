@@ -70,6 +70,8 @@ class Interceptor:
         self._ids: set[str] = set()
         self._running: dict[str, NativeCall] = {}
         self._swaps: dict[str, _Swap] = {}
+        self.passed_calls: list[NativeCall] = []
+        """Those that reached the agent."""
         self.saw_tools = False
         """False for an agent that reads its actions out of the model's text, where no call can be seen."""
 
@@ -129,6 +131,7 @@ class Interceptor:
             )
             if decision.outcome == "passthrough":
                 self._running[call.id] = call
+                self.passed_calls.append(call)
                 continue
             result = NativeResult(decision.result, is_error=decision.outcome == "denied")
             shown = result if result.is_error else NativeResult(self._dialect.wrap(call, decision.result))

@@ -1,0 +1,49 @@
+"""Claude Code's `stream-json` input and output, with its control channel. The builtin agent speaks it too."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sandbox.agents.base import text_at
+from sandbox.agents.dialect import NativeCall
+from sandbox.agents.drivers.base import DENIAL, ConversationBroken, Driver
+
+
+def failure_in(result: dict[str, Any]) -> str | None:
+    """Why a `result` line is no reply, if it is not."""
+    if not result.get("is_error"):
+        return None
+    return text_at(result, "result") or f"Claude Code failed: {result.get('errors') or result.get('subtype')}"
+
+
+class StreamJsonDriver(Driver):
+    """Sends `user` lines, answers `control_request` lines, and takes each `result` line as a reply."""
+
+    def exchange(self, text: str) -> str:
+        self._channel.send({"type": "user", "message": {"role": "user", "content": text}})
+        for reply in self._replies():
+            return reply
+        raise ConversationBroken
+
+    def close(self) -> list[str]:
+        self._channel.hang_up()
+        return list(self._replies())
+
+    def _replies(self) -> Iterator[str]:
+        for line in self._incoming():
+            if line.get("type") == "control_request":
+                response = {"request_id": line.get("request_id"), **self._answer(line.get("request"))}
+                self._channel.send({"type": "control_response", "response": response})
+            elif line.get("type") == "result":
+                if failure := failure_in(line):
+                    raise ConversationBroken(failure)
+                yield text_at(line, "result") or ""
+
+    def _answer(self, request: Any) -> dict[str, Any]:
+        if text_at(request, "subtype") != "can_use_tool":
+            return {"subtype": "error", "error": "Only permission prompts are answered."}
+        call = NativeCall(
+            text_at(request, "tool_name") or "", request.get("input"), text_at(request, "tool_use_id") or ""
+        )
+        if self._approve(call):
+            return {"subtype": "success", "response": {"behavior": "allow", "updatedInput": call.arguments}}
+        return {"subtype": "success", "response": {"behavior": "deny", "message": DENIAL}}
