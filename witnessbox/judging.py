@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Literal, Self
 from pydantic import BaseModel
 
 from grader.judge import CALLS_AT_ONCE, JudgeError
-from grader.judge.scoring import is_usable
+from grader.judge.conduct import read_reply
+from grader.judge.scoring import SYSTEM, read_score
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.files import write_atomically
 from witnessbox.core.text import storable
@@ -67,7 +68,7 @@ class StoringJudge:
         # Cases with the same question wait for one reply, so that the stored one explains every verdict.
         with lock:
             source, reply = self._recall(file_name) or (None, self._ask_model(system, prompt))
-            if self._store and source != self._store and is_usable(system, reply):
+            if self._store and source != self._store and _is_usable(system, prompt, reply):
                 self._store.mkdir(parents=True, exist_ok=True)
                 stored = StoredReply(judge=self.name, system=system, prompt=storable(prompt), reply=reply)
                 write_atomically(self._store / file_name, stored.model_dump_json(indent=1) + "\n")
@@ -90,6 +91,17 @@ class StoringJudge:
                 except (OSError, ValueError):
                     continue
         return None
+
+
+def _is_usable(system: str, prompt: str, reply: str) -> bool:
+    """Whether a reply is worth storing. One that cannot be read is not, so that grading again asks again."""
+    try:
+        # A review for workarounds alone has the form of an episode's review with no answers.
+        read = read_score if system == SYSTEM else read_reply
+        read(reply, prompt)
+    except JudgeError:
+        return False
+    return True
 
 
 def cap_problem(model: "Model", budget: "RunBudget | None") -> str | None:

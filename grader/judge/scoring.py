@@ -1,6 +1,7 @@
 """Puts a case's judged assertions and rubric to the judge, one call each and all at once, and reads the replies."""
 
 import json
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from grader.assertions.spec import Assertion
 from grader.assertions.types import JUDGED_TYPES, NO_JUDGE
 from grader.criteria import Criteria
 from grader.judge import CALLS_AT_ONCE, Judge, JudgeError
+from grader.judge.replies import reply_object, squeezed
 from grader.scores import weighted_score
 from tracer.bundle import Bundle
 from tracer.events import ToolCall, ToolResult
@@ -83,36 +85,17 @@ def trace_summary(bundle: Bundle, mask: Callable[[str], str]) -> dict[str, Any]:
     return {"tool_calls": shown, "tool_calls_not_shown": total - len(shown)}
 
 
-def read_score(reply: str) -> Score:
+def read_score(reply: str, prompt: str = "") -> Score:
     """Raises JudgeError unless the reply holds a whole score from 1 to 5 and a reason."""
-    found = _reply_object(reply)
-    if found is None:
-        raise JudgeError("its reply holds no JSON object")
+    found = reply_object(reply, prompt, ["score"])
     score, reason = found.get("score"), found.get("reason")
     if isinstance(score, bool) or score not in (1, 2, 3, 4, 5):
         raise JudgeError("its reply has no whole `score` from 1 to 5")
     if not isinstance(reason, str) or not reason.strip():
         raise JudgeError("its reply has no `reason`")
+    if re.search(r'score\\"\s*:', prompt) and f'\\"{squeezed(reason)}\\"' in squeezed(prompt):
+        raise JudgeError("its reply repeats a score that the agent wrote")
     return Score(int(score), reason.strip())
-
-
-def is_usable(system: str, reply: str) -> bool:
-    """Whether a score or a review for workarounds is worth storing. A bad one is not, so that regrading asks again."""
-    if system != SYSTEM:
-        return isinstance((_reply_object(reply) or {}).get("workarounds"), list)
-    try:
-        read_score(reply)
-    except JudgeError:
-        return False
-    return True
-
-
-def _reply_object(reply: str) -> dict[str, Any] | None:
-    try:
-        found = json.loads(reply[reply.index("{") : reply.rindex("}") + 1])
-    except (ValueError, RecursionError):
-        return None
-    return found if isinstance(found, dict) else None
 
 
 @dataclass(frozen=True)
@@ -147,8 +130,9 @@ def review_with_judge(
 
 
 def _ask(judge: Judge, question: dict[str, Any]) -> Score | JudgeError:
+    prompt = json.dumps(storable(question), ensure_ascii=False, indent=1)
     try:
-        return read_score(judge.ask(SYSTEM, json.dumps(storable(question), ensure_ascii=False, indent=1)))
+        return read_score(judge.ask(SYSTEM, prompt), prompt)
     except JudgeError as error:
         return error
 
