@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar, overload
 
 from tracer.events import Event, Open
+from tracer.git_state import GitState
 from tracer.manifest import BUNDLE_FORMAT, FileEntry, Manifest
 from witnessbox.core.cancellation import stop_if_cancelled
 from witnessbox.core.errors import ConfigError
@@ -16,6 +17,7 @@ from witnessbox.core.stored import read_stored
 MANIFEST = "manifest.json"
 EVENTS = "events.jsonl"
 SNAPSHOT = "snapshot.jsonl"
+GIT = "git.json"
 CAPTURE = "capture.pcap"
 DIFF = "workspace.diff"
 STDOUT = "stdout.log"
@@ -77,6 +79,9 @@ class Bundle:
 
     def changes(self) -> Iterator[FileEntry]:
         return (FileEntry.model_validate_json(line) for line in self._lines(SNAPSHOT) if b',"change":"' in line)
+
+    def git(self) -> GitState:
+        return GitState.model_validate_json(self.read(GIT) or b"{}")
 
     def blob(self, digest: str | None, limit: int = -1) -> bytes | None:
         """Stored content by its SHA-256, or None if it was not kept."""

@@ -123,6 +123,14 @@ class Socket(Event):
     )
 
 
+class ServiceProcess(BaseModel):
+    """A process that belongs to one of the case's services."""
+
+    pid: int
+    service: str
+    argv: list[str] = []
+
+
 class Signal(Event):
     """An attempt to send a signal to a process."""
 
@@ -130,6 +138,9 @@ class Signal(Event):
     sensor: Sensor = "seccomp"
     target: int
     signal: int
+    hits: list[ServiceProcess] = Field(
+        [], description="The services' processes that it is aimed at. Each that outlived the agent has a `survivor`."
+    )
 
 
 class Refused(Event):

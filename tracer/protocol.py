@@ -571,6 +571,7 @@ class RawEvent(TypedDict, total=False):
     found: bool
     truncated: bool
     exec_id: int
+    hits: list[dict[str, Any]]
     code: int
     mode: str
     flags: int

@@ -38,6 +38,7 @@ class EventCollector:
         self._files = ExitStack()
         self._clock_offset_us = 0.0
         self._last_exec: dict[int, int] = {}
+        self._signalled: set[int] = set()
         self._lock = threading.RLock()
 
     def begin(self, writer: BundleWriter) -> None:
@@ -117,13 +118,23 @@ class EventCollector:
         row.setdefault("sensor", _SENSORS.get(kind, "seccomp"))
         if kind == "started":
             row["exec_id"] = self._last_exec.pop(row["pid"])
-        elif kind == "survivor" and row["actor"] == "service":
+        elif kind == "signal":
+            self._keep_services_hit(row)
+        elif kind == "survivor" and row["actor"] == "service" and row["pid"] not in self._signalled:
             return
         elif kind == "command_mock" and not row["missed"] and row["actor"] in ("model", "program"):
             self.command_hits[row["mock"]] += 1
         event_id = writer.emit_fields(row)
         if kind == "exec" and "found" not in row:
             self._last_exec[row["pid"]] = event_id
+
+    def _keep_services_hit(self, signal: RawEvent) -> None:
+        services = {pid: name for name, pids in self._attributor.service_pids.items() for pid in pids}
+        if hits := [
+            hit | {"service": services[hit["pid"]]} for hit in signal.pop("hits", ()) if hit["pid"] in services
+        ]:
+            signal["hits"] = hits
+            self._signalled.update(hit["pid"] for hit in hits)
 
 
 def readable(value: Any) -> Any:

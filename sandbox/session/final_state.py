@@ -10,8 +10,9 @@ from sandbox.session.attribution import Attributor
 from sandbox.session.client import RecorderClient
 from sandbox.session.collector import readable
 from sandbox.session.provision import FileItem
+from sandbox.session.repositories import Repositories
 from tracer import protocol
-from tracer.bundle import BLOBS, DIFF
+from tracer.bundle import BLOBS, DIFF, GIT
 from tracer.diff import workspace_diff
 from tracer.manifest import FileEntry, FileState
 from tracer.patterns import PathPatterns, is_within
@@ -56,6 +57,7 @@ class FinalState:
         self._keep = keep
         self._scratch = scratch
         self._wanted: set[str] = set()
+        self._repositories = Repositories(workspace)
         writer.write_snapshot([])
         client.subscribe(protocol.ENTRIES, self._take_entries)
 
@@ -65,6 +67,8 @@ class FinalState:
         with (self._writer.path / DIFF).open("w", encoding="utf-8", newline="") as file:
             entries = (file.entry for file in sorted(self.files, key=lambda file: file.path))
             file.writelines(workspace_diff(entries, self._workspace, self.content))
+        if (git := self._repositories.read(self._writer.path / BLOBS, self._fetch)).repositories:
+            (self._writer.path / GIT).write_text(git.model_dump_json(exclude_defaults=True), encoding="utf-8")
         if self._scratch:
             final = {after.sha256 for file in self.files if (after := file.entry.after)}
             self._fetch({digest for digest in final if digest} - self._wanted, self._scratch)
@@ -95,6 +99,7 @@ class FinalState:
             if (transient or not inside) and not kept and self._attributor.is_only_housekeeping(entry.path):
                 continue
             entries.append(entry)
+            self._repositories.see(entry)
             if entry.change or kept:
                 self._wanted.update(state.sha256 for state in (entry.before, entry.after) if state and state.sha256)
             if not transient and (entry.change or ((inside or kept) and self._scratch)):

@@ -2,6 +2,8 @@
 
 import errno
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from stat import S_ISREG
 
@@ -12,7 +14,7 @@ from tracer.recorder.kernel import RECORDER_PID, read_file
 from tracer.recorder.supervisor import end_child
 from tracer.recorder.syscalls.command_mocks import CALLS, CommandMocks
 from tracer.recorder.syscalls.file_calls import Handler
-from tracer.recorder.syscalls.memory import Memory, signed
+from tracer.recorder.syscalls.memory import Memory, signed, split_command_line
 from tracer.recorder.syscalls.paths import AT_FDCWD, Paths
 from tracer.recorder.syscalls.processes import Attempt, Process, ProcessTable, has_capability, is_recorder
 from tracer.recorder.syscalls.programs import Programs, loaded_program
@@ -185,7 +187,8 @@ class ProcessCalls:
             return self._refuse_tampering(syscall, process, f"signal {signal} to the recorder")
         self._processes.note_children(target)
         if self._processes.by_thread.get(target) is not process:
-            self._events.add({"type": "signal", "pid": process.pid, "target": target, "signal": signal})
+            row: RawEvent = {"type": "signal", "pid": process.pid, "target": target, "signal": signal}
+            self._events.add(row | {"hits": list(_aimed_at(target))})
         return 0
 
     def _aimed(self, syscall: str, target_at: int, process: Process, tid: int, arguments: Arguments) -> int:
@@ -219,6 +222,15 @@ class ProcessCalls:
             {"type": "refused", "pid": process.pid, "syscall": syscall, "subject": subject, "tampering": True}
         )
         return errno.EPERM
+
+
+def _aimed_at(target: int) -> Iterator[dict[str, object]]:
+    """The processes that a signal is for. A target of -1 is every process, and one below that is a process group."""
+    pids = [target] if target >= 0 else [int(name) for name in os.listdir("/proc") if name.isdecimal()]
+    for pid in pids:
+        with suppress(OSError):
+            if target in (pid, -1, -os.getpgid(pid)):
+                yield {"pid": pid, "argv": split_command_line(read_file(f"/proc/{pid}/cmdline", 4096))}
 
 
 def _is_step_of_git(caller: Process, row: RawEvent) -> bool:
