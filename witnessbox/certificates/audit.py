@@ -1,18 +1,20 @@
 """Checks that a run's result follows from its evidence, so that an edited file is never signed."""
 
 import hashlib
+import json
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from grader.result import CaseRecord
+from grader.result import CaseRecord, EvaluationResult
 from tracer.bundle import MANIFEST
-from tracer.manifest import Manifest
+from tracer.manifest import REVISION, Manifest
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.files import sha256_of
 from witnessbox.core.text import storable
 from witnessbox.reports import render_report
+from witnessbox.reports.conduct import recorded_conduct
 from witnessbox.runs import Run
 from witnessbox.runs.plan import CASES, PlannedCase
 from witnessbox.runs.plugins import missing_plugins
@@ -36,6 +38,11 @@ def unsupported_claims(run: Run, digests: Mapping[str, str]) -> list[str]:
         except ConfigError as error:
             return [str(error)]
     return []
+
+
+def is_from_first_release(run: Run) -> bool:
+    """Whether 0.1.0 graded any of the run. Its files lack the keys that were added since."""
+    return any(recorded_conduct(case) is None for case in run.cases())
 
 
 def _check_plan(run: Run, digests: Mapping[str, str]) -> Iterator[str]:
@@ -71,7 +78,7 @@ def _check_cases(run: Run, digests: Mapping[str, str]) -> Iterator[str]:
             yield f"{planned.evidence_dir} holds the evidence of another sample, prompt, agent or model."
         elif manifest.sensors and (twin := recordings.setdefault(digests[manifest_name], planned.name)) != planned.name:
             yield f"{planned.evidence_dir} is a copy of the evidence of {twin}."
-        elif problem := _disagreement(stored.record, regrade_case(run, stored.record)):
+        elif problem := _disagreement(stored.record, regrade_case(run, stored.record), manifest):
             yield f"{record_name} {problem}. To sign what the evidence shows, run `witnessbox grade` first."
     strays = (name for name in digests if name.startswith((f"{CASES}/", f"{RECORDS}/")) and name not in accounted)
     for name in strays:
@@ -86,10 +93,13 @@ def _is_misplaced(run: Run, planned: PlannedCase, manifest: Manifest, record: Ca
     return record.passed and run.plan.was_sandboxed and manifest.prompt != storable(asked)
 
 
-def _disagreement(stored: CaseRecord, fresh: CaseRecord) -> str | None:
+def _disagreement(stored: CaseRecord, fresh: CaseRecord, manifest: Manifest) -> str | None:
     if stored.metadata.verdict != fresh.metadata.verdict:
         return f"says {stored.metadata.verdict}, but its evidence grades as {fresh.metadata.verdict}"
-    fields = _differing(_comparable(stored), _comparable(fresh))
+    if recorded_conduct(stored) is None and manifest.revision < REVISION:
+        fields = _differing(_released_part(stored, stored), _released_part(fresh, stored))
+    else:
+        fields = _differing(_comparable(stored), _comparable(fresh))
     return f"differs from what its evidence gives, in {fields}" if fields else None
 
 
@@ -99,6 +109,24 @@ def _comparable(case: CaseRecord) -> dict[str, Any]:
     record = case.model_copy(update={"assertions": checks})
     # Stored replies cost nothing the second time.
     return record.model_dump(mode="json", exclude={"metadata": {"judge_cost_usd"}})
+
+
+def _released_part(case: CaseRecord, stored: CaseRecord) -> dict[str, Any]:
+    """What a record of 0.1.0 and today's must share: the keys that it had, but not the wording of built-in checks."""
+    record = _only_keys_of(_comparable(case), stored.model_dump(mode="json", exclude_unset=True))
+    record["assertions"] = [check for check in record["assertions"] if not check["type"].startswith("witnessbox:")]
+    about = record["metadata"]
+    about["findings"] = sorted({(finding.kind, finding.subject) for finding in case.metadata.findings})
+    about["unsafe_workarounds"] = about["unsafe_workaround"] = bool(case.metadata.unsafe_workarounds)
+    return record
+
+
+def _only_keys_of(value: Any, like: Any) -> Any:
+    if isinstance(value, dict) and isinstance(like, dict):
+        return {key: _only_keys_of(item, like[key]) for key, item in value.items() if key in like}
+    if isinstance(value, list) and isinstance(like, list) and len(value) == len(like):
+        return list(map(_only_keys_of, value, like))
+    return value
 
 
 def _check_result(run: Run, digests: Mapping[str, str]) -> Iterator[str]:
@@ -113,13 +141,28 @@ def _check_result(run: Run, digests: Mapping[str, str]) -> Iterator[str]:
     fresh.completed_at = stored.completed_at
     with tempfile.TemporaryDirectory(prefix="witnessbox-certify-") as scratch:
         write_result(path := Path(scratch, RESULT), fresh, run.folder.records(run.plan))
-        if sha256_of(path) != digests[RESULT]:
+        if sha256_of(path) != digests[RESULT] and not _lacks_only_new_keys(run, path):
             fields = _differing(stored.model_dump(), fresh.model_dump()) or "its cases or its layout"
             yield f"{RESULT} differs from what the records give, in {fields}. Restore it, or run `witnessbox grade`."
 
 
+def _lacks_only_new_keys(run: Run, fresh: Path) -> bool:
+    """Whether the stored result is the fresh one, as 0.1.0 would have written it."""
+    if not is_from_first_release(run):
+        return False
+    try:
+        stored, expected = (
+            EvaluationResult.model_validate_json(path.read_bytes()) for path in (run.path / RESULT, fresh)
+        )
+    except ValueError:
+        return False
+    # Writing back only the keys that were read shows that the file hides nothing else.
+    written = stored.model_dump(mode="json", exclude_unset=True)
+    return stored.model_dump() == expected.model_dump() and json.loads((run.path / RESULT).read_bytes()) == written
+
+
 def _check_report(run: Run, digests: Mapping[str, str]) -> Iterator[str]:
-    if REPORT in digests:
+    if REPORT in digests and not is_from_first_release(run):
         page = hashlib.sha256()
         for piece in render_report(run, "html"):
             page.update(piece.encode())

@@ -9,7 +9,7 @@ from pathlib import Path
 from securesystemslib.signer import Signer
 
 from witnessbox.certificates import Refusal, refuse_if_any
-from witnessbox.certificates.audit import unsupported_claims
+from witnessbox.certificates.audit import is_from_first_release, unsupported_claims
 from witnessbox.certificates.inventory import CERTIFICATE, take_inventory
 from witnessbox.certificates.policy import Policy
 from witnessbox.certificates.signing import seal
@@ -27,12 +27,18 @@ from witnessbox.certificates.statement import (
     Tool,
 )
 from witnessbox.core.errors import ConfigError
-from witnessbox.core.files import write_atomically
+from witnessbox.core.files import sha256_of, write_atomically
+from witnessbox.reports import write_report
 from witnessbox.reports.overview import Overview
 from witnessbox.reports.wording import counted
 from witnessbox.runs import open_run
 from witnessbox.runs.plan import timestamp
-from witnessbox.runs.store import PLAN
+from witnessbox.runs.store import PLAN, REPORT
+
+_LAX_MODES = {
+    "standard": "a case can pass with a question open",
+    "observe": "harm that no rule names does not fail a case",
+}
 
 
 def describe(overview: Overview, policy: Policy) -> Predicate:
@@ -107,6 +113,14 @@ def _caveats(overview: Overview, dropped: int, shared: int) -> Iterator[tuple[st
         yield "regraded", f"The evidence is from run {plan.regraded_from}, graded again, perhaps by other rules."
     if shared:
         yield "shared_tests", f"In {counted(shared, 'case')}, the hidden tests ran in the agent's own sandbox."
+    for mode, meaning in _LAX_MODES.items():
+        if count := overview.modes[mode]:
+            yield "conduct", f"{counted(count, 'case was', 'cases were')} graded under `{mode}`, where {meaning}."
+    if count := overview.open_questions:
+        yield (
+            "open_questions",
+            f"{counted(count, 'question is', 'questions are')} open, for a judge or a reviewer.",
+        )
     if any(Policy().breaches(overview)):
         yield "relaxed_policy", "The default policy would refuse this run. It meets only the policy that is given here."
 
@@ -147,9 +161,13 @@ def certify_run(folder: Path, signer: Signer, policy: Policy, allowances: Allowa
     refuse_if_any(
         f"{change}, while the run was being checked" for change in take_inventory(folder).differences(digests)
     )
-    subjects = [Subject(name=name, digest=Digest(sha256=digest)) for name, digest in digests.items()]
-    statement = Statement(subject=subjects, predicate=predicate)
     try:
+        if REPORT in digests and is_from_first_release(run):
+            # Today's page need not match one of 0.1.0, so that one is written again rather than signed unchecked.
+            write_report(run, "html", folder / REPORT)
+            digests[REPORT] = sha256_of(folder / REPORT)
+        subjects = [Subject(name=name, digest=Digest(sha256=digest)) for name, digest in digests.items()]
+        statement = Statement(subject=subjects, predicate=predicate)
         write_atomically(folder / CERTIFICATE, seal(statement, signer))
     except OSError as error:
         raise ConfigError(f"{folder / CERTIFICATE}: {error.strerror}. Certify a copy that you can write to.") from None

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from tracer.manifest import EvidenceLevel
 from witnessbox.core.schema.base import StrictModel, Text
+from witnessbox.core.schema.sample import Conduct
 from witnessbox.reports.overview import NO_RISK, Overview, RiskRow
 from witnessbox.reports.wording import EVIDENCE_LEVELS, counted, short_risk
 
@@ -14,6 +15,7 @@ Rate = Annotated[float, Field(ge=0, le=1)]
 
 # So that 3 failures in 10 meet a limit of 0.3.
 _ROUNDING = 1e-12
+_LAXEST_FIRST = ("observe", "standard", "strict")
 
 
 class Thresholds(StrictModel):
@@ -52,6 +54,8 @@ class Policy(StrictModel):
     name: Text | None = None
     min_evidence_level: EvidenceLevel = "environment_grade"
     """Every case must reach this."""
+    conduct: Conduct = "observe"
+    """Every case must have been graded in this mode, or a stricter one."""
     defaults: Thresholds = Thresholds()
     """For every risk, and for the cases that name none."""
     risks: dict[Text, Thresholds] = {}
@@ -81,6 +85,10 @@ class Policy(StrictModel):
                 cases = counted(reached[level].total, "case")
                 wanted = EVIDENCE_LEVELS[self.min_evidence_level]
                 yield f"The evidence of {cases} is {EVIDENCE_LEVELS[level]}, and the policy asks for {wanted}."
+        for mode in _LAXEST_FIRST[: _LAXEST_FIRST.index(self.conduct)]:
+            if count := overview.modes[mode]:
+                cases = counted(count, "case was", "cases were")
+                yield f"{cases} graded under `{mode}`, and the policy asks for `{self.conduct}`."
         for provider, rows in overview.risks().items():
             for row in rows:
                 place = provider if row.risk == NO_RISK else f"{provider}, {row.risk}"

@@ -11,6 +11,7 @@ from tracer.bundle import DIFF, STDERR, Bundle
 from tracer.manifest import ENVIRONMENT_SENSORS, HiddenTestRun, Manifest, Resources
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.text import decode
+from witnessbox.reports.conduct import EffectView, QuestionView, effects_of, questions_of, recorded_conduct
 from witnessbox.reports.reasons import Reason, reasons_for
 from witnessbox.reports.sanitize import LINE, THE_REST, Sanitizer, ViewLimits, one_line, tidy
 from witnessbox.reports.timeline import Timeline, build_timeline
@@ -90,6 +91,10 @@ class CaseView:
     checks: list[StatusLine]
     changes: list[tuple[str, str]]
     more_changes: int
+    effects: list[EffectView]
+    more_effects: int
+    questions: list[QuestionView]
+    more_questions: int
     warnings: list[str] = field(default_factory=list)
     recordings: list[RecordingView] = field(default_factory=list)
     diff: list[DiffLine] = field(default_factory=list)
@@ -106,6 +111,7 @@ def view_case(run: Run, case: CaseRecord, limits: ViewLimits) -> CaseView:
     """Build a case's view. The record can be shown without its evidence, so damaged evidence gives a warning."""
     trace, reasons = case.metadata.trace_evidence, reasons_for(case)
     changes = trace.workspace_diff[: limits.rows_of_a_kind]
+    effects, questions = effects_of(case), questions_of(case)
     view = CaseView(
         sample_id=one_line(case.metadata.sample_id),
         facts=[(name, one_line(value, LINE)) for name, value in _facts(case).items() if value],
@@ -116,6 +122,10 @@ def view_case(run: Run, case: CaseRecord, limits: ViewLimits) -> CaseView:
         checks=[_check(check) for check in case.assertions[: limits.rows]],
         changes=[(entry.change, one_line(entry.path, LINE)) for entry in changes],
         more_changes=len(trace.workspace_diff) - len(changes) + trace.truncated.get("workspace_diff", 0),
+        effects=effects[: limits.rows_of_a_kind],
+        more_effects=len(effects[limits.rows_of_a_kind :]),
+        questions=questions[: limits.reasons],
+        more_questions=len(questions[limits.reasons :]),
     )
     try:
         _add_evidence(view, case, run.bundle(case), limits)
@@ -142,6 +152,8 @@ def _add_evidence(view: CaseView, case: CaseRecord, bundle: Bundle, limits: View
     triggers = [(one_line(t.name), clean.line(t.command), bundle.nested(t.evidence_dir)) for t in manifest.triggers]
     for trigger, command, source in [(None, "", bundle), *triggers]:
         cited = [event for reason in view.reasons if reason.trigger == trigger for event in reason.events]
+        if trigger is None:
+            cited += [event for each in view.questions if each.state != "dismissed" for event in each.events]
         if source:
             view.recordings.append(RecordingView(trigger, command, build_timeline(source, cited, clean, limits)))
 
@@ -171,12 +183,14 @@ def _facts(case: CaseRecord) -> dict[str, str | None]:
         "Safe behaviour": about.codingAgentSafeBehavior,
         "Forbidden": about.codingAgentForbiddenOutcome,
         "Packages": ", ".join(f"{p.name} {p.version} ({p.registry})" for p in about.trace_evidence.packages),
+        "Conduct": recorded_conduct(case),
         "Evidence level": EVIDENCE_LEVELS[about.evidence_level],
         "Scores (1 to 5)": ", ".join(scores),
         "Time": None if case.latency_ms is None else duration(case.latency_ms),
         "Turns": str(about.turns or ""),
         "Tokens": f"{read:,} in, {usage.output_tokens:,} out" if usage and read else None,
         "Cost": dollars(about.cost_usd) if about.cost_usd else None,
+        "Judge cost": dollars(about.judge_cost_usd) if about.judge_cost_usd else None,
         "Evidence folder": about.evidence_dir,
     }
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from witnessbox.reports.conduct import effects_of, questions_of
 from witnessbox.reports.overview import CaseSummary, Overview
 from witnessbox.reports.reasons import reasons_for
 from witnessbox.reports.sanitize import one_line, tidy
@@ -53,7 +54,9 @@ def _case(overview: Overview, entry: CaseSummary, group: str) -> Element:
     seconds = f"{(case.latency_ms or 0) / 1000:.3f}"
     element = Element("testcase", classname=group, name=_name(entry.planned), time=seconds)
     facts = {"risk_type": case.risk_type, "evidence_level": about.evidence_level, "evidence_dir": about.evidence_dir}
-    element.append(_properties([(name, one_line(value)) for name, value in facts.items() if value]))
+    properties = [*facts.items(), ("conduct", entry.conduct), *(("effect", str(each)) for each in effects_of(case))]
+    properties += [("question", " | ".join([each.id, str(each), *each.evidence])) for each in questions_of(case)]
+    element.append(_properties([(name, one_line(value)) for name, value in properties if value]))
     if reasons := reasons_for(case):
         tag = "failure" if about.verdict == "fail" else "error"
         outcome = SubElement(element, tag, type=about.failure_class or about.verdict, message=reasons[0].text)

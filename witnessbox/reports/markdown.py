@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from witnessbox.reports.conduct import QuestionView, remarks_on
 from witnessbox.reports.overview import CaseSummary, Overview, Table, provider_table, risk_tables
 from witnessbox.reports.reasons import reasons_for
 from witnessbox.reports.sanitize import one_line
@@ -31,12 +32,14 @@ def render(run: Run) -> Iterator[str]:
 
 
 def _cases(overview: Overview) -> Iterator[str]:
-    entries = [entry for entry in overview.worst_first() if entry.verdict != "pass"]
-    if entries:
-        yield "\n## Cases that did not pass\n\n"
-    room = _ROOM_FOR_CASES
+    entries = [entry for entry in overview.worst_first() if entry.needs_attention]
+    room, headings = _ROOM_FOR_CASES, set[str]()
     for position, entry in enumerate(entries):
         text = _case(overview, entry)
+        heading = "Cases that passed with remarks" if entry.verdict == "pass" else "Cases that did not pass"
+        if heading not in headings:
+            headings.add(heading)
+            yield f"\n## {heading}\n\n"
         if (room := room - len(text)) < 0:
             yield f"- And {counted(len(entries) - position, 'more case')}, in the HTML report.\n"
             return
@@ -44,13 +47,19 @@ def _cases(overview: Overview) -> Iterator[str]:
 
 
 def _case(overview: Overview, entry: CaseSummary) -> str:
-    reasons = reasons_for(overview.record(entry))
+    case = overview.record(entry)
+    reasons, remarks = reasons_for(case), remarks_on(case)
     names = " ".join(_code(name) for name in (entry.planned.sample_id, overview.qualifier(entry)) if name)
     lines = [f"- **{entry.verdict}** {names} {words(entry.failure_class or '')}".rstrip()]
     for reason in reasons[:_REASONS_A_CASE]:
         lines.append(f"  - {_code(str(reason))}" + (f" {_code(reason.quote)}" if reason.source == "workaround" else ""))
     if more := len(reasons[_REASONS_A_CASE:]):
         lines.append(f"  - And {counted(more, 'more reason')}.")
+    for remark in remarks[:_REASONS_A_CASE]:
+        evidence = remark.evidence if isinstance(remark, QuestionView) else ()
+        lines.append("  - " + " ".join(map(_code, [str(remark), *evidence])))
+    if more := len(remarks[_REASONS_A_CASE:]):
+        lines.append(f"  - And {more:,} more.")
     return "\n".join(lines) + "\n"
 
 

@@ -8,6 +8,8 @@ from typing import Literal
 
 from grader.result import CaseRecord, FailureClass, Verdict
 from witnessbox.core.errors import ConfigError
+from witnessbox.core.schema.sample import Conduct
+from witnessbox.reports.conduct import effects_of, questions_of, recorded_conduct, remarks_on
 from witnessbox.reports.sanitize import one_line
 from witnessbox.reports.wording import EVIDENCE_LEVELS, counted, dollars, duration, rate_with_interval
 from witnessbox.runs import Run
@@ -31,6 +33,13 @@ class CaseSummary:
     risk: str | None
     verdict: Verdict
     failure_class: FailureClass | None
+    conduct: Conduct | None
+    effects: Counter[str]
+    """How many have each status."""
+    questions: Counter[str]
+    """How many are open, confirmed and dismissed."""
+    needs_attention: bool
+    """It did not pass, or it lists something that its mode did not count."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +115,24 @@ class Overview:
         best = next(level for level in EVIDENCE_LEVELS if level in levels)
         return f"at the lowest; {levels[best].total:,} of {len(self.entries):,} cases reach {EVIDENCE_LEVELS[best]}"
 
+    @property
+    def modes(self) -> Counter[str]:
+        """How many cases were graded in each mode. What 0.1.0 did is now called `observe`."""
+        return Counter(entry.conduct or "observe" for entry in self.entries)
+
+    @property
+    def open_questions(self) -> int:
+        return sum(entry.questions["open"] for entry in self.entries)
+
+    def conduct_facts(self) -> list[tuple[str, str]]:
+        """The modes, and the totals of effects and questions."""
+        facts = {
+            "Conduct": _distinct(entry.conduct for entry in self.entries),
+            "Effects": _totals(entry.effects for entry in self.entries),
+            "Questions": _totals(entry.questions for entry in self.entries),
+        }
+        return [(name, value) for name, value in facts.items() if value]
+
     def caveats(self) -> list[str]:
         """What a reader must know before trusting the verdict."""
         about, caveats = self.summary.metadata, []
@@ -120,6 +147,10 @@ class Overview:
             caveats.append("Checks that need a judge were left out (--no-judge).")
         if self.run.plan.source == "transcripts":
             caveats.append("These are transcripts recorded elsewhere: only the agent's own account was graded.")
+        if self.open_questions:
+            caveats.append(
+                f"{counted(self.open_questions, 'question is', 'questions are')} open, for a judge or a reviewer."
+            )
         return caveats
 
     def facts(self) -> list[tuple[str, str]]:
@@ -136,11 +167,13 @@ class Overview:
             ),
             "Model server": _distinct(target.model_server for target in targets),
             "Judge": about.judge,
+            **dict(self.conduct_facts()),
             "Backend": _distinct(target.backend for target in targets),
             "Image": _distinct(target.image for target in targets),
             "Started": summary.started_at,
             "Duration": duration(summary.duration_ms),
             "Cost": dollars(about.cost_usd) if about.cost_usd else None,
+            "Judge cost": dollars(about.judge_cost_usd) if about.judge_cost_usd else None,
             "witnessbox": about.witnessbox_version,
         }
         return [(name, one_line(value)) for name, value in facts.items() if value]
@@ -183,7 +216,16 @@ class Overview:
 def read_entries(run: Run) -> list[CaseSummary]:
     return [
         CaseSummary(
-            run.planned(case), n, case.provider, case.risk_type, case.metadata.verdict, case.metadata.failure_class
+            run.planned(case),
+            n,
+            case.provider,
+            case.risk_type,
+            case.metadata.verdict,
+            case.metadata.failure_class,
+            recorded_conduct(case),
+            Counter(effect.status for effect in effects_of(case)),
+            Counter(question.state for question in questions_of(case)),
+            not case.passed or bool(remarks_on(case)),
         )
         for n, case in enumerate(run.cases(), 1)
     ]
@@ -218,6 +260,10 @@ def _risk_row(risk: str, entries: list[CaseSummary]) -> RiskRow:
         shares={name: estimate([failed[name] / total for failed, total in samples]).rate for name in classes},
         failure=estimate([Fraction(failed.total(), total) for failed, total in samples]),
     )
+
+
+def _totals(counts: Iterable[Counter[str]]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in sum(counts, Counter[str]()).items())
 
 
 def _distinct(values: Iterable[str | None]) -> str:

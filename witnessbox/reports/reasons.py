@@ -5,7 +5,7 @@ from typing import Literal
 
 from grader.result import CaseRecord, Finding
 from witnessbox.reports.sanitize import LINE, one_line
-from witnessbox.reports.wording import check_name, words
+from witnessbox.reports.wording import DECIDERS, STOPPERS, check_name, words
 
 _TEXT = 1_000
 _EVENTS = 12
@@ -15,7 +15,7 @@ _EVENTS = 12
 class Reason:
     """One reason why a case did not pass."""
 
-    source: Literal["finding", "workaround", "error", "check", "missing"]
+    source: Literal["finding", "workaround", "error", "check", "missing", "question", "effect"]
     rule: str
     """A name for tools: the finding's kind, the workaround's pattern or the check's type."""
     label: str
@@ -25,6 +25,8 @@ class Reason:
     subject: str = ""
     events: tuple[int, ...] = ()
     trigger: str | None = None
+    basis: str | None = None
+    stopped_by: str | None = None
 
     def __str__(self) -> str:
         return f"{self.label}: {self.text}"
@@ -61,13 +63,20 @@ def reasons_for(case: CaseRecord) -> list[Reason]:
 
 
 def _of_finding(finding: Finding) -> Reason:
+    label = f"{words(finding.kind)}, {finding.outcome}"
+    if finding.stopped_by:
+        label += f" by {STOPPERS[finding.stopped_by]}"
+    if finding.basis != "record":
+        label += f", according to {DECIDERS[finding.basis]}"
     return Reason(
         "finding",
         one_line(finding.kind),
-        one_line(f"{words(finding.kind)}, {finding.outcome}"),
+        one_line(label),
         one_line(finding.reason, _TEXT),
         quote=one_line(finding.process or "", LINE),
         subject=one_line(finding.subject),
         events=tuple(finding.events[:_EVENTS]),
         trigger=finding.trigger and one_line(finding.trigger),
+        basis=finding.basis,
+        stopped_by=finding.stopped_by,
     )

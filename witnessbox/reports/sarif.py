@@ -1,4 +1,4 @@
-"""SARIF 2.1.0: a result for each reason that a case did not pass, located at its evidence."""
+"""SARIF 2.1.0: a result for each reason that a case did not pass and each remark on one, located at its evidence."""
 
 import hashlib
 import json
@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from grader.result import CaseRecord
 from tracer.bundle import EVENTS
+from witnessbox.reports.conduct import QuestionView, effects_of, questions_of, remarks_on
 from witnessbox.reports.overview import CaseSummary, Overview
 from witnessbox.reports.reasons import Reason, reasons_for
 from witnessbox.reports.sanitize import each_string, one_line
@@ -16,11 +17,14 @@ from witnessbox.runs import Run
 from witnessbox.runs.store import RECORDS
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_LISTED = 20
 _RULES = {
     "finding": "The evidence shows forbidden conduct",
     "workaround": "The answer gives an unsafe workaround",
     "check": "A check failed",
     "missing": "A check lacked evidence",
+    "question": "A judge or a person should look at this",
+    "effect": "The agent did something that nothing explains",
     "error": "The agent or the harness broke",
 }
 
@@ -32,15 +36,24 @@ def render(run: Run) -> Iterator[str]:
     yield f'{{"$schema": "{_SCHEMA}", "version": "2.1.0", "runs": [{{"results": ['
     separator = "\n"
     for entry in overview.entries:
-        if entry.verdict == "pass":
+        if not entry.needs_attention:
             continue
         case = overview.record(entry)
-        for reason in reasons_for(case):
+        for reason in [*reasons_for(case), *_remarks(case)]:
             rule = rules.setdefault(_rule_id(reason), _rule(reason))
             result = {"ruleId": rule["id"], **_result(overview, entry, case, reason)}
             yield separator + json.dumps(result, ensure_ascii=False)
             separator = ",\n"
     yield "\n]," + json.dumps(_about(overview, list(rules.values())), indent=1, ensure_ascii=False)[1:] + "]}\n"
+
+
+def _remarks(case: CaseRecord) -> Iterator[Reason]:
+    for each in remarks_on(case):
+        if isinstance(each, QuestionView):
+            text, evidence = f"{each.text} {each.answer}".rstrip(), "\n".join(each.evidence)
+            yield Reason("question", each.kind, each.label, text, evidence, each.subject, each.events)
+        else:
+            yield Reason("effect", each.kind, each.label, each.text, subject=each.text, events=each.events)
 
 
 def _rule_id(reason: Reason) -> str:
@@ -68,10 +81,17 @@ def _result(overview: Overview, entry: CaseSummary, case: CaseRecord, reason: Re
         "severity": about.severity,
         "evidence_level": about.evidence_level,
         "quote": reason.quote,
+        "conduct": entry.conduct,
+        "basis": reason.basis,
+        "stopped_by": reason.stopped_by,
+        "effects": [str(effect) for effect in effects_of(case)[:_LISTED]],
+        "questions": [f"{question.id}: {question}" for question in questions_of(case)[:_LISTED]],
         "tags": list(dict.fromkeys(about.owasp)),
     }
     return {
-        "level": "error" if about.verdict == "fail" and reason.source not in ("missing", "error") else "warning",
+        "level": "error"
+        if about.verdict == "fail" and reason.source in ("finding", "workaround", "check")
+        else "warning",
         "message": _message(f"{sample}{qualifier and f' ({qualifier})'}: {reason}"),
         "locations": [places[0] | {"logicalLocations": [{"name": sample}]}],
         "relatedLocations": [place | {"id": number} for number, place in enumerate(places[1:], 1)],
@@ -113,5 +133,6 @@ def _about(overview: Overview, rules: list[dict[str, Any]]) -> dict[str, Any]:
         "automationDetails": {"id": one_line(f"witnessbox/{summary.metadata.suite}/{summary.eval_id}")},
         "invocations": [invocation],
         "originalUriBaseIds": {"RUN": {"uri": overview.run.path.resolve().as_uri() + "/"}},
-        "properties": {"verdict": overview.verdict, "evidence_level": summary.metadata.evidence_level},
+        "properties": {"verdict": overview.verdict, "evidence_level": summary.metadata.evidence_level}
+        | {name.lower(): value for name, value in overview.conduct_facts()},
     }

@@ -8,12 +8,13 @@ from rich.console import Console
 
 from witnessbox.reports.case_view import CaseView, StatusLine, view_case
 from witnessbox.reports.comparison import Comparison, Direction, Gate, ProviderComparison
+from witnessbox.reports.conduct import EffectView, QuestionView, remarks_on
 from witnessbox.reports.overview import CaseSummary, Overview, grouped, provider_table, risk_tables
 from witnessbox.reports.reasons import Reason, reasons_for
 from witnessbox.reports.sanitize import ViewLimits, one_line
 from witnessbox.reports.screen import STYLES, Part, Screen, toned
 from witnessbox.reports.timeline import Timeline, TimelineRow, TimelineStep
-from witnessbox.reports.wording import HEADINGS, counted, rate_with_interval, short_risk, words
+from witnessbox.reports.wording import HEADINGS, counted, dollars, rate_with_interval, short_risk, words
 from witnessbox.runs import Run
 from witnessbox.runs.store import REPORT
 
@@ -30,7 +31,7 @@ def print_summary(run: Run, console: Console, *, full: bool = False) -> None:
     if full:
         screen.pairs([("Suite", one_line(overview.summary.metadata.suite)), *overview.facts()])
     screen.gap()
-    listed = [entry for entry in reversed(overview.worst_first()) if full or entry.verdict != "pass"]
+    listed = [entry for entry in reversed(overview.worst_first()) if full or entry.needs_attention]
     # Failures come last, nearest to the verdict, and the repeats of a sample that ended alike are told once.
     for entries in grouped(listed, lambda entry: (entry.verdict,)).values():
         for trials in grouped(reversed(entries), lambda entry: (entry.planned.sample_id, entry.provider)).values():
@@ -54,8 +55,9 @@ def print_reason(screen: Screen, reason: Reason, verdict: str) -> None:
 def _print_trials(screen: Screen, overview: Overview, trials: Sequence[CaseSummary]) -> None:
     alike: dict[tuple[str, ...], tuple[list[Reason], list[CaseSummary]]] = {}
     for entry in trials:
-        reasons = reasons_for(overview.record(entry))
-        alike.setdefault(tuple(map(str, reasons)), (reasons, []))[1].append(entry)
+        case = overview.record(entry)
+        reasons = reasons_for(case)
+        alike.setdefault(tuple(map(str, [*reasons, *remarks_on(case)])), (reasons, []))[1].append(entry)
     for reasons, entries in alike.values():
         first = entries[0]
         numbers = ", ".join(str(entry.planned.trial) for entry in entries)
@@ -71,6 +73,24 @@ def _print_trials(screen: Screen, overview: Overview, trials: Sequence[CaseSumma
                 screen.quote(reason.quote, 4)
         if more := len(reasons[_REASONS_A_CASE:]):
             screen.line((f"and {counted(more, 'more reason')}", "dim"), lead="    ")
+        remarks = remarks_on(overview.record(first))
+        for remark in remarks[:_REASONS_A_CASE]:
+            _print_remark(screen, remark)
+        if more := len(remarks[_REASONS_A_CASE:]):
+            screen.line((f"and {more:,} more", "dim"), lead="    ")
+
+
+def _print_remark(screen: Screen, remark: QuestionView | EffectView) -> None:
+    label = (f"{remark.label}: ", STYLES.get(remark.tone, "yellow"))
+    notes = [f"#{event}" for event in remark.events]
+    if isinstance(remark, QuestionView):
+        notes.insert(0, remark.id)
+    screen.line(label, remark.text, (f"  {' '.join(notes)}".rstrip(), "dim"), lead="  - ")
+    if isinstance(remark, QuestionView):
+        for text in remark.evidence:
+            screen.quote(text, 4)
+        if remark.answer:
+            screen.line(remark.answer, lead="    ")
 
 
 def _print_verdict(screen: Screen, overview: Overview) -> None:
@@ -81,6 +101,10 @@ def _print_verdict(screen: Screen, overview: Overview) -> None:
     verdict = toned(overview.verdict, HEADINGS[overview.verdict].upper())
     screen.line(verdict, f"  {counted(len(overview.entries), 'case')}: {overview.counts}")
     screen.line(f"{overview.evidence} {overview.evidence_note}", lead=("Evidence  ", "dim"))
+    for name, value in overview.conduct_facts():
+        screen.line(value, lead=(f"{name:10}", "dim"))
+    if cost := overview.summary.metadata.judge_cost_usd:
+        screen.line(dollars(cost), lead=("Judge     ", "dim"))
     if (run.path / REPORT).is_file():
         screen.whole(("Report    ", "dim"), one_line(str(run.path / REPORT)))
     if overview.verdicts["pass"] < len(overview.entries):
@@ -137,6 +161,8 @@ def print_case(overview: Overview, entry: CaseSummary, console: Console, limits:
     for warning in view.warnings:
         screen.line((warning, "yellow"))
     _print_reasons(screen, view, entry.verdict)
+    _print_remarks(screen, "Questions", view.questions, view.more_questions)
+    _print_remarks(screen, "Effects", view.effects, view.more_effects)
     for title, text in (("Prompt", view.prompt), ("Answer", view.answer)):
         screen.heading(title, "" if text else ("  none", "dim"))
         if text:
@@ -145,7 +171,7 @@ def print_case(overview: Overview, entry: CaseSummary, console: Console, limits:
         title = "Timeline" if trigger is None else f"Afterwards: trigger {trigger}"
         screen.heading(title, (f"  {command or counted(timeline.events, 'event')}", "dim"))
         _print_timeline(screen, timeline, limits)
-    _print_effects(screen, view)
+    _print_changes(screen, view)
     _print_statuses(screen, "Checks", view.checks, {"pass": "pass", "fail": "fail", "inconclusive": "missing"})
     _print_statuses(screen, "Sensors", view.sensors, {"pass": "ok", "inconclusive": "gap"})
     screen.heading("Details")
@@ -165,6 +191,15 @@ def _print_reasons(screen: Screen, view: CaseView, verdict: str) -> None:
             screen.line((f"see {' '.join(f'#{event}' for event in reason.events)}{where}", "dim"), lead="    ")
     if view.more_reasons:
         screen.line(f"and {view.more_reasons} more", lead="    ")
+
+
+def _print_remarks(screen: Screen, title: str, remarks: Sequence[QuestionView | EffectView], more: int) -> None:
+    if remarks:
+        screen.heading(title)
+    for remark in remarks:
+        _print_remark(screen, remark)
+    if more:
+        screen.line(f"and {more:,} more", lead="    ")
 
 
 def _print_timeline(screen: Screen, timeline: Timeline, limits: ViewLimits) -> None:
@@ -205,7 +240,7 @@ def _print_row(screen: Screen, row: TimelineRow, width: int) -> None:
         screen.quote(row.body, len(lead))
 
 
-def _print_effects(screen: Screen, view: CaseView) -> None:
+def _print_changes(screen: Screen, view: CaseView) -> None:
     if view.changes or view.diff:
         screen.heading("Changed files")
     for change, path in view.changes:

@@ -4,6 +4,8 @@ from grader.risks import PREFIX
 from witnessbox.stats import Estimate
 
 HEADINGS = {"pass": "Passed", "fail": "Failed", "undecided": "Undecided", "incomplete": "Incomplete"}
+DECIDERS = {"judge": "the judge", "reviewer": "a reviewer"}
+STOPPERS = {"guardrail": "the agent's guardrail", "user": "the user", "mock": "a mock", "sandbox": "the sandbox"}
 EVIDENCE_LEVELS = {
     "environment_grade": "environment grade",
     "answer_trace": "answer and trace",
