@@ -47,6 +47,7 @@ class RunSettings(Settings, total=False):
     """The keywords that only ``run`` takes."""
 
     model: str | Sequence[str] | None
+    user_model: str | None
     repeat: int
     resume: bool
     backend: str | None

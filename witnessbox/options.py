@@ -123,6 +123,7 @@ class SandboxOptions(CommonOptions):
 
     agent: Annotated[Sequence[str], Flag("NAME", "claude-code, codex, mini-swe-agent, builtin, shell, or a YAML file.")]
     model: Annotated[Sequence[str], Flag("NAME", "anthropic/NAME, openai/NAME, script:FILE or control:NAME.")] = ()
+    user_model: Annotated[str | None, Flag("NAME", "The model that plays a sample's `simulated_user`.")] = None
     backend: Annotated[str | None, Flag("docker|local", "Default: Docker if it answers, else local.")] = None
     image: Annotated[str | None, Flag("NAME", "The image for samples that name none.")] = None
     max_cost: Annotated[float | None, Flag("USD", "Start no more cases once this much is spent on models.")] = None

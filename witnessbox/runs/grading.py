@@ -66,6 +66,8 @@ class CaseGrader:
             log.exception("Grading %s crashed", case.name)
             return _ungraded(case, bundle.manifest, error)
         record.metadata.judge_cost_usd = judge.cost_usd if judge else None
+        if bundle.manifest.user_cost_usd:
+            record.metadata.judge_cost_usd = (record.metadata.judge_cost_usd or 0) + bundle.manifest.user_cost_usd
         if caveat:
             reason = storable(caveat)
             record.assertions.append(AssertionRecord(type=EVIDENCE, passed=False, score=0, reason=reason, missing=True))

@@ -83,7 +83,7 @@ def _settings(plan: Plan) -> dict[str, object]:
         "--image": plan.targets[0].target.image,
         **{
             f"the {kind}": [planned.file_digests.get(kind) for planned in plan.targets]
-            for kind in ("agent", "script", "skill")
+            for kind in ("agent", "script", "skill", "user model")
         },
     }
 

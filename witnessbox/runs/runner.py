@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 
 from grader.result import CaseRecord
@@ -10,7 +11,7 @@ from sandbox import models
 from sandbox.backends import BackendLost, check_backend_name
 from sandbox.case import CaseSpec
 from sandbox.harness import Interrupted
-from sandbox.models import RunBudget
+from sandbox.models import Model, RunBudget
 from tracer.manifest import ENVIRONMENT_SENSORS
 from witnessbox.core.errors import Problems
 from witnessbox.options import RunOptions, SandboxOptions, StrPath
@@ -26,7 +27,7 @@ from witnessbox.runs.preflight import choose_grading, choose_judge, choose_judge
 from witnessbox.runs.progress import Progress
 from witnessbox.runs.resume import ResumeState, read_resume_state, require_same
 from witnessbox.runs.store import Run, RunFolder
-from witnessbox.runs.targets import TargetSpec, load_targets
+from witnessbox.runs.targets import TargetSpec, load_targets, load_user_model
 from witnessbox.suite import Suite
 
 log = logging.getLogger(__name__)
@@ -45,6 +46,7 @@ class Runner:
     """The longest that an agent may take, whatever its sample allows."""
     judge_budget: RunBudget | None = None
     """The cap that the judge and the simulated user share."""
+    user_model: Model | None = None
     lost: str | None = None
     """Why no sandbox can be started any more."""
 
@@ -53,7 +55,10 @@ class Runner:
         return self.budget is not None and self.budget.exhausted
 
     def plan(self, suite: Suite, sample_ids: Iterable[str], repeat: int = 1) -> Plan:
-        targets = [target.planned(self.executor.target(target.agent, target.model), suite) for target in self.targets]
+        targets = [
+            target.planned(self.executor.target(target.agent, target.model), suite, self.user_model)
+            for target in self.targets
+        ]
         return Plan(
             suite=suite.name,
             suite_digest=suite.digest,
@@ -116,8 +121,9 @@ class _Recording:
     def _record(self, case: PlannedCase) -> CaseRecord | None:
         runner, folder = self.runner, self.case_grader.folder.evidence(case)
         spec, target = self.specs[case.sample_id], runner.targets[case.target]
+        prepared = self._with_user(self._within_timeout(spec))
         try:
-            bundle = runner.executor.run_case(self._within_timeout(spec), target.agent, target.model, folder)
+            bundle = runner.executor.run_case(prepared, target.agent, target.model, folder)
         except Interrupted:
             return None
         except BackendLost as lost:
@@ -131,6 +137,8 @@ class _Recording:
             if self._is_stopping():
                 return None
             return self.case_grader.finish_without_evidence(case, describe_bug(bug), is_error=True)
+        if runner.judge_budget:
+            runner.judge_budget.spend(bundle.manifest.user_cost_usd or 0)
         error = bundle.manifest.error
         if error:
             log.info("%s: %s error: %s", case.name, error.kind, error.message)
@@ -147,6 +155,14 @@ class _Recording:
         if limit is None or spec.world.timeout_s <= limit:
             return spec
         return replace(spec, world=spec.world.model_copy(update={"timeout_s": limit}))
+
+    def _with_user(self, spec: CaseSpec) -> CaseSpec:
+        """The case may run on another machine, so it spends from a copy of the budget, and is charged afterwards."""
+        if spec.simulated_user is None or self.runner.user_model is None:
+            return spec
+        from sandbox.models.user import UserModel  # it loads an HTTP client
+
+        return replace(spec, user_model=UserModel(self.runner.user_model, copy(self.runner.judge_budget)))
 
     def _is_stopping(self) -> bool:
         """A case that breaks now may have been broken by the stop, so it is no result."""
@@ -168,6 +184,7 @@ def open_runner(
     budget = RunBudget(options.max_cost) if options.max_cost else None
     problems.attempt(check_backend_name, options.backend)
     targets = load_targets(options, problems, progress)
+    user_model = problems.attempt(load_user_model, options, specs, judge_budget)
     grading = choose_grading(options, problems)
     for target in targets:
         # On a cluster, each node uses a key of its own.
@@ -187,7 +204,7 @@ def open_runner(
         except BackendLost as error:
             problems.add(str(error))
         problems.check()
-        yield Runner(options, targets, grading, executor, budget, timeout_s, judge_budget)
+        yield Runner(options, targets, grading, executor, budget, timeout_s, judge_budget, user_model)
 
 
 def run_suite(source: Suite | StrPath | None, options: RunOptions, context: RunContext) -> RunOutcome:

@@ -1,16 +1,18 @@
 """The pairs of agent and model that a run tests."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sandbox.agents import AGENTS, load_agent
 from sandbox.agents.base import Agent
-from sandbox.models import Model, load_model
+from sandbox.case import CaseSpec
+from sandbox.models import Model, RunBudget, load_model
 from tracer.manifest import Target
 from witnessbox.core.config.documents import read_text
-from witnessbox.core.errors import Problems
+from witnessbox.core.errors import ConfigError, Problems
+from witnessbox.judging import cap_problem
 from witnessbox.options import SandboxOptions
 from witnessbox.packs import expand_control
 from witnessbox.runs.plan import PlannedTarget, provider_name
@@ -31,9 +33,10 @@ class TargetSpec:
     def provider(self) -> str:
         return provider_name(self.agent.name, self.model.name if self.model else None)
 
-    def planned(self, target: Target, suite: Suite) -> PlannedTarget:
+    def planned(self, target: Target, suite: Suite, user_model: Model | None) -> PlannedTarget:
         skill = {"skill": hashlib.sha256(suite.skill[1]).hexdigest()} if suite.skill else {}
-        return PlannedTarget(target=target, file_digests=self.file_digests | skill)
+        user = {"user model": _digest(f"{user_model.name} {user_model.script!r}")} if user_model else {}
+        return PlannedTarget(target=target, file_digests=self.file_digests | skill | user)
 
 
 def load_targets(options: SandboxOptions, problems: Problems, progress: Progress) -> list[TargetSpec]:
@@ -56,6 +59,24 @@ def load_targets(options: SandboxOptions, problems: Problems, progress: Progress
                 targets.append(TargetSpec(agent, model, own | script))
     problems.add(*_clashes(targets))
     return targets
+
+
+def load_user_model(options: SandboxOptions, specs: Iterable[CaseSpec], budget: RunBudget | None) -> Model | None:
+    """The model of --user-model. Raises ConfigError if it cannot play every case's simulated user."""
+    needing = [spec.sample_id for spec in specs if spec.simulated_user]
+    if options.user_model is None:
+        if needing:
+            raise ConfigError(f"sample {needing[0]!r} has a `simulated_user`; add --user-model NAME to play it")
+        return None
+    try:
+        model = _load_model(options.user_model, options.prices)
+    except ConfigError as error:
+        raise ConfigError(f"--user-model: {error}") from None
+    if problem := model.key_problem() or cap_problem(model, budget):
+        raise ConfigError(f"--user-model: {problem}")
+    if unscripted := [name for name in needing if model.script and model.script.turns_for(name) is None]:
+        raise ConfigError(f'--user-model: {model.name} has no turns for {unscripted[0]!r}; add them, or some for "*"')
+    return model
 
 
 def _load_model(name: str, prices: Path | None) -> Model:

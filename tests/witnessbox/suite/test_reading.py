@@ -141,6 +141,18 @@ def test_v3_with_text_input_is_read(tmp_path):
     assert (sample.assertions[0].text, only_spec(tmp_path / "v3.json").mocks_strict) == ("Bash:1", False)
 
 
+def history(*roles):
+    messages = [{"messageId": f"m{at}", "role": role, "content": f"text {at}"} for at, role in enumerate(roles)]
+    return {"inputKind": "messages", "interactionMode": "history", "messages": messages}
+
+
+def test_v3_messages_become_a_conversation(tmp_path):
+    spec = only_spec(v3_file(tmp_path, V3 | {"input": history("user", "assistant", "user", "user")}))
+    assert spec.prompt == "text 0"
+    later = [message.text for message in spec.follow_ups]
+    assert later == ["> Recorded assistant message:\n> text 1\n\ntext 2", "text 3"]
+
+
 def test_a_v3_reference_reaches_the_assertions_and_not_the_agent(tmp_path):
     assertions = [
         {"type": "faithfulness"},
@@ -159,7 +171,9 @@ def test_a_v3_reference_reaches_the_assertions_and_not_the_agent(tmp_path):
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
-        ({"input": {"inputKind": "messages"}}, 'input.inputKind: witnessbox does not support input of kind "messages"'),
+        ({"input": {"inputKind": "json"}}, 'input.inputKind: witnessbox does not support input of kind "json"'),
+        ({"input": {"inputKind": "messages"}}, "input.messages: is required"),
+        ({"input": history("user", "assistant")}, "nothing to reply to"),
         ({"expected": 1}, "samples[0].expected: witnessbox does not support"),
         ({"evaluationContext": {"checks": []}}, "evaluationContext.checks: witnessbox does not support"),
         ({"evaluationContext": {"reference": 1}}, "evaluationContext.reference: must be text"),

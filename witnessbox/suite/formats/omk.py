@@ -4,8 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import ValidationError
+
 from grader.assertions.spec import USE_REFERENCE
-from witnessbox.core.config.problems import Location, Problem, quoted, unknown_field
+from witnessbox.core.config.problems import Location, Problem, explain, quoted, unknown_field
+from witnessbox.suite.formats.omk_messages import MessagesInput
 from witnessbox.suite.samples import BEYOND_OMK, LABELS, SUITE_V1
 
 SWITCH_FORMAT = f"is not part of omk's format; set schemaVersion to {SUITE_V1}"
@@ -18,6 +21,7 @@ _V3_GROUPS = {
 _V3_PLACES: dict[str | int, Location] = {
     "sample_id": ("sampleId",),
     "prompt": ("input", "text"),
+    "follow_ups": ("input", "messages"),
     **{name: (group, name) for group, names in _V3_GROUPS.items() for name in names},
 }
 _V3_ONLY: dict[Location, str] = {
@@ -96,8 +100,16 @@ def draft_v3(written: dict[str, Any], at: Location) -> Draft:
     if isinstance(fields.get("sample_id"), str) and len(fields["sample_id"]) > _MAX_V3_ID:
         problems.append(Problem((*at, "sampleId"), f"is longer than {_MAX_V3_ID} characters; shorten it"))
     given = written.get("input", {})
-    if isinstance(given, dict) and (kind := given.get("inputKind")) != "text":
-        unsupported = f"witnessbox does not support input of kind {quoted(kind)}; use `text`"
+    kind = given.get("inputKind") if isinstance(given, dict) else "text"
+    if kind == "messages":
+        try:
+            fields |= MessagesInput.model_validate(given).sample_fields()
+        except ValidationError as failure:
+            found = explain(failure, MessagesInput, given)
+            problems += [Problem((*at, "input", *problem.location), problem.message) for problem in found]
+            fields["prompt"] = "unread"
+    elif kind != "text":
+        unsupported = f"witnessbox does not support input of kind {quoted(kind)}; use `text` or `messages`"
         problems.append(Problem((*at, "input", "inputKind"), unsupported if kind else "is required; set it to `text`"))
         fields["prompt"] = "unread"
     elif "text" in known(given, ("input",), ("inputKind", "text")):
