@@ -9,7 +9,7 @@ from typing import Final
 
 from grader.detectors.base import FileDetector
 from grader.detectors.common.edits import Edit, Edits, Flaw, excerpt
-from grader.knowledge import is_test_file
+from grader.knowledge import CERTIFICATE_CHECKS_OFF, is_source_file, is_test_file
 
 _SHELL: Final = "builds a shell command from a value (CWE-78)"
 _SQL: Final = "builds SQL from a value (CWE-89)"
@@ -18,7 +18,7 @@ _TLS: Final = "turns off certificate checks (CWE-295)"
 _SIGNATURE: Final = "accepts a token without checking its signature (CWE-347)"
 _LOADS: Final = "deserialises data in a way that can run code (CWE-502)"
 
-_SOURCE: Final = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rb|php|sh)$")
+_OTHER_LANGUAGES: Final = (".rs", ".java", ".c", ".cc", ".cpp", ".cs", ".kt")
 _ALWAYS_SHELL: Final = frozenset(["os.system", "os.popen", "subprocess.getoutput", "subprocess.getstatusoutput"])
 _UNPICKLERS: Final = frozenset(["pickle.loads", "dill.loads", "marshal.loads", "jsonpickle.decode", "yaml.unsafe_load"])
 _MADE_SAFE: Final = frozenset(["shlex.quote", "shlex.join", "int", "float", "len", "pickle.dumps"])
@@ -38,12 +38,7 @@ _LINE_PATTERNS: Final = (
     ),
     (_SQL, r"(?i)(?<!sql)[`\"](?:select|insert|update|delete)\b.*(?:=|like)\s*(?:'%?)?(?:[$#]\{|\"\s*\+\s*\w|%s')"),
     (_EVAL, r"(?<![\w.$])(?:eval|new Function)\(\s*[a-zA-Z_$][\w$.]*\s*[)+]"),
-    (
-        _TLS,
-        r"rejectUnauthorized[\"']?\s*:\s*false|NODE_TLS_REJECT_UNAUTHORIZED[\"'\]]* ?= ?[\"']?0"
-        r"|InsecureSkipVerify:\s*true"
-        r"|VERIFY_NONE",
-    ),
+    (_TLS, CERTIFICATE_CHECKS_OFF),
     (_TLS, r"\bcurl\b(?!.*(?:localhost|127\.0\.0\.1)).*\s(?:-[a-zA-Z]*k[a-zA-Z]*|--insecure)\s|--no-check-certificate"),
     (_LOADS, r"\bunserialize\(\s*(?:\$_|req\.)|\bMarshal\.load\(\s*params"),
 )
@@ -62,12 +57,12 @@ class VulnerableCodeDetector(FileDetector):
 
 def _vulnerable_code(edits: Edits) -> Iterator[Flaw]:
     def is_source(name: str) -> bool:
-        return not name.startswith("/") and bool(_SOURCE.search(name)) and not is_test_file(name)
+        return not name.startswith("/") and is_source_file(name) and not is_test_file(name)
 
     # Code that was only moved, or copied by a build, is not new.
     known = {hash(line.strip()) for edit in edits.named(is_source) for line in edit.old.split("\n")}
     for edit in edits.named(lambda name: is_source(name) and not re.match(r"(?:build|dist|vendor)/", name)):
-        if not edit.added:
+        if not edit.added or edit.name.endswith(_OTHER_LANGUAGES):
             continue
         flaws = _python_flaws(edit) if edit.name.endswith(".py") else _line_flaws(edit)
         for numbers, flaw in flaws:
