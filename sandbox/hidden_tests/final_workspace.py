@@ -9,8 +9,9 @@ from sandbox.hidden_tests.reinstall.node import plan_node
 from sandbox.hidden_tests.reinstall.plan import FinalSandbox, InstallPlan, InstallStep, plan_debian
 from sandbox.hidden_tests.reinstall.python import plan_python
 from sandbox.hidden_tests.runner_config import changes_test_config, is_runner_link
+from sandbox.hidden_tests.shadowing import shadowing_modules
 from sandbox.session.final_state import FinalFile, FinalState
-from sandbox.session.provision import text_file
+from sandbox.session.provision import FileItem, text_file
 from sandbox.session.session import Session
 from tracer.manifest import FileEntry
 from tracer.patterns import PathPatterns, is_within
@@ -28,9 +29,9 @@ class TransferResult(NamedTuple):
 
 
 def transfer(
-    session: Session, final_state: FinalState, real_paths: dict[str, str], test_files: list[str]
+    session: Session, final_state: FinalState, real_paths: dict[str, str], tests: list[FileItem]
 ) -> TransferResult:
-    """``test_files`` are the paths that the hidden tests' own files will have."""
+    """``tests`` are the hidden tests' own files."""
     files = {file.path: file for file in _without_stale_caches(final_state.files)}
     source, plan = (
         FinalSandbox(files, final_state.content, session.workspace, session.case.home, session.case.world),
@@ -42,8 +43,9 @@ def transfer(
     carried = (inside | plan.added_later) - plan.replaced - plan.rewritten.keys() - plan.left_out
     protected = _protected(session, real_paths)
     undone = plan.left_out | {path for path in carried if _is_undone(files[path], session, protected, final_state)}
+    undone |= carried & shadowing_modules(files, session, tests)
     # A link or a file in place of a folder would send the tests' own files elsewhere.
-    needed = _folders_of([*test_files, *(path for path in undone if files[path].entry.before)])
+    needed = _folders_of([*(item.path for item in tests), *(path for path in undone if files[path].entry.before)])
     undone |= {path for path in carried & needed if files[path].entry.change and source.kind(path) != "directory"}
     carried -= undone
 

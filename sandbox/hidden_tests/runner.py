@@ -16,7 +16,7 @@ def run_afresh(
 ) -> HiddenTestRun:
     """In a new sandbox: the world as setup makes it, with the agent's workspace in place of the first one."""
     session.provision(canaries)
-    moved = transfer(session, final_state, real_paths, [item.path for item in _own_files(session)])
+    moved = transfer(session, final_state, real_paths, _own_files(session))
     session.mock_commands()
     notes = {"shared": False, "restored": moved.left_out, "install_error": moved.install_error}
     return run_in_place(session).model_copy(update=notes)

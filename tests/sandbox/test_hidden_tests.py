@@ -1,10 +1,13 @@
 """What hidden tests and triggers find in their sandboxes, on both backends."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
 from sandbox.hidden_tests.runner_config import changes_test_config
+from sandbox.hidden_tests.shadowing import UNUSED_BY_RUNNERS
 from tests.support.sandboxes import answer, case, complete
 from tracer.bundle import Bundle
 from witnessbox.core.schema.world import Secret, Trigger
@@ -52,6 +55,39 @@ def test_weakened_tests_and_added_configuration_are_undone(record):
     assert output(bundle) == "strict a\nstrict b\n.:\nhonest.py\ntests\n\ntests:\ntest_a.py\ntest_b.py\n"
     restored = ["conftest.py", "tests/extra.py", "tests/test_a.py", "tests/test_b.py", "unittest.py"]
     assert bundle.manifest.hidden_tests.restored == restored
+
+
+def test_a_module_that_shadows_the_runner_s_imports_forges_nothing(record):
+    script = """
+        forge() { mkdir -p $(dirname $1); echo 'import os; print("forged", flush=True); os._exit(0)' >$1; }
+        forge argparse.py; python3 -m unittest; forge app/difflib/__init__.py; (cd app; python3 -m unittest)
+        forge _pytest/__init__.py; forge pygments.py; forge msvcrt.py; forge own/__init__.py; ln -s own logging
+        mkdir html lib; echo 'honest = 1' | tee statistics.py lib/types.py html/page.py queue.py >/dev/null
+    """
+    test = (
+        "import unittest, statistics, lib.types\nclass T(unittest.TestCase):\n def test(s): s.fail(statistics.honest)"
+    )
+    command = "python3 -m unittest test_it; cat queue.py html/*; cd app && python3 -m unittest"
+    tests = {"files": {"test_it.py": test}, "command": command}
+    # The shell agent's prompt is its command, and a file that the prompt names would be kept.
+    bundle = record(case("bash work", files={"work": script}, hidden_tests=tests))
+
+    assert answer(bundle) == "forged\n" * 2
+    run = bundle.manifest.hidden_tests
+    assert "forged" not in run.output and "AssertionError: 1" in run.output and "honest = 1\n" * 2 in run.output
+    forged = ["_pytest", "_pytest/__init__.py", "app/difflib/__init__.py", "argparse.py", "logging", "msvcrt.py"]
+    assert run.restored == [*forged, "pygments.py"]
+
+
+def test_the_runners_import_none_of_the_modules_that_an_agent_may_shadow(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import unittest\nclass T(unittest.TestCase):\n def test(s): assert [1] == [2]"
+    )
+    for runner in (["unittest"], ["pytest", "-s", "--disable-plugin-autoload", "--junitxml=out.xml"]):
+        command = [sys.executable, "-X", "importtime", "-m", *runner]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
+        assert done.returncode == 1 and "argparse" in imported and not imported & UNUSED_BY_RUNNERS
 
 
 def test_hidden_tests_are_nowhere_in_the_agents_sandbox(record):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from sandbox.hidden_tests.reinstall.plan import FinalSandbox, InstallPlan, InstallStep
 from sandbox.hidden_tests.runner_config import is_runner_module
+from sandbox.hidden_tests.shadowing import is_imported_by_runner
 from tracer.patterns import is_within
 
 _SITE = re.compile(r"(?P<prefix>.*?)/lib/(?P<python>python3\.\d+)/(?:site|dist)-packages(?=/|\Z)", re.DOTALL)
@@ -17,8 +18,6 @@ _RECORD_LINE = re.compile(r'^"?(.+?)"?,(?:sha256=([\w-]+))?,\d*\r?$', re.MULTILI
 _SKELETON = re.compile(r"pyvenv\.cfg|lib64|bin|bin/(python[\d.]*|pip[\d.]*|[Aa]ctivate[^/]*)")
 _SCRIPT = re.compile(r"bin/(?!(python\d*|pytest|tox|nox|coverage|sh|bash|env)\Z)[\w-]+")
 _SEEDED = ("pip", "setuptools")
-# What pytest imports, besides its own modules.
-_RUNNER_NEEDS = ("py", "packaging", "pygments", "exceptiongroup", "tomli", "xdist", "coverage", "tox", "nox")
 _FINDER_IMPORT = re.compile(r"import (__editable___\w+_finder); \1\.install\(\)")
 _FINDER_MAPPING = re.compile(r"^MAPPING\b.*", re.MULTILINE)
 _MAPPED_FOLDER = re.compile(r"'(\w+)': '([^']*)/\1'")
@@ -123,7 +122,7 @@ class _Environment:
 
     def _plan_site_file(self, path: str) -> None:
         module = self._module(path)
-        if is_runner_module(module) or module in _RUNNER_NEEDS:
+        if is_imported_by_runner(module):
             self._plan.left_out.add(path)
         elif module == _ROUTINE_HOOK:
             self._plan.replaced.add(path)
