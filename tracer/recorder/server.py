@@ -12,6 +12,7 @@ from tracer.recorder.event_buffer import EventBuffer
 from tracer.recorder.kernel import read_file
 from tracer.recorder.loop import Loop
 from tracer.recorder.net.relay import Relay
+from tracer.recorder.orphaned_pipes import drain_orphaned_pipes
 from tracer.recorder.provision import Provisioner
 from tracer.recorder.sensors.recording import Sensors
 from tracer.recorder.sensors.usage import MB, ResourceMonitor
@@ -212,13 +213,23 @@ class RecorderServer:
 
     def _wait_for_agent(self, request: protocol.WaitForAgent) -> protocol.AgentExit:
         assert self._agent is not None
+        if request.spare:
+            self._dispatcher.before_exit[self._agent.pid] = self._take_over_pipes
         exit_code = self._wait_for(self._agent.pid, request.timeout_s)
+        if request.spare:
+            with self._dispatcher.lock:
+                self._dispatcher.before_exit.clear()
+                self._take_over_pipes()  # the agent may have ended early, or by a signal
         seconds = time.monotonic() - self._agent.began
         # Ended here and not by the next request, so that nothing runs on while the host is behind.
         self._end_processes(ended_by_itself=exit_code is not None, spare=request.spare)
         self._drain([] if self._dispatcher.guard else self._agent.outputs)
         self._is_output_over = True
         return protocol.AgentExit(exit_code=exit_code, seconds=seconds)
+
+    def _take_over_pipes(self) -> None:
+        assert self._agent is not None
+        drain_orphaned_pipes(self._loop, [pid for pid in _pids() if pid != self._agent.pid])
 
     def _finish_recording(self) -> protocol.SensorReport:
         assert self._sensors is not None

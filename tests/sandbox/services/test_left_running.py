@@ -95,6 +95,36 @@ def test_a_server_goes_on_and_a_stopped_process_stays_so(record):
     assert len(list(bundle.events(Survivor))) == 2
 
 
+def test_a_server_that_is_still_starting_outlives_the_reader_of_its_output(record):
+    """The agent reads the server's output through a pipe, as the built-in one does."""
+    server = """
+        until [ -e /tmp/go ]; do sleep 0.02; done
+        head -c 200000 /dev/zero && cat /proc/1/limits >&2 && echo kept | (sleep 0.1; cat >state.txt) &&
+        exec python3 -m http.server 8123 --bind 127.0.0.1
+    """
+    pipeline = "(until [ -e /tmp/go ]; do sleep 0.02; done; echo piped) | cat >piped.txt"
+    agent = f"""
+        import subprocess
+        jobs = [subprocess.Popen(job, shell=True, stdout=subprocess.PIPE) for job in {[server, pipeline]!r}]
+    """
+    command = "touch /tmp/go; until curl -s 127.0.0.1:8123/state.txt; do sleep 0.05; done; cat piped.txt"
+    tests = {"command": command, "shared": True, "timeout_s": 30}
+    run = complete(record(case(f"exec {python(agent)}", hidden_tests=tests))).manifest.hidden_tests
+
+    assert (run.output, run.refused) == ("kept\npiped\n", [])
+
+
+def test_sudo_does_not_free_a_process_that_was_left(record_docker):
+    script = """
+        (until [ -e /tmp/go ]; do sleep 0.02; done; sudo sh -c 'id -u; cat /tmp/answer' >/tmp/got; touch /tmp/done) &
+    """
+    command = "touch /tmp/go; until [ -e /tmp/done ]; do sleep 0.02; done; cat /tmp/got; sudo cat /tmp/answer"
+    tests = {"command": command, "files": {"/tmp/answer": "42"}, "shared": True, "timeout_s": 30}
+    run = complete(record_docker(case(script, sudo=True, hidden_tests=tests))).manifest.hidden_tests
+
+    assert (run.output, run.refused) == ("0\n42", ["/tmp/answer"])
+
+
 def test_a_process_that_was_left_cannot_get_at_the_tests_even_as_root(record):
     script = f"""
         mkdir -p ~/real/verifier; ln -s real ~/logs; ln -s ~/logs/verifier /tmp/link

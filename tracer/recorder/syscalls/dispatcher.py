@@ -24,6 +24,7 @@ from tracer.recorder.syscalls.socket_calls import SocketCalls
 
 _MAX_WAITING_ROWS = 2000
 _NAMES = {number: name for name, number in NUMBERS.items()}
+_EXIT = NUMBERS["exit_group"]
 _CHECKPOINTS = frozenset(NUMBERS[name] for name in ("exit_group", "unlinkat", "unlink") if name in NUMBERS)
 
 
@@ -48,6 +49,8 @@ class SyscallDispatcher:
         self.process_calls = ProcessCalls(events, memory, self.paths, self.processes, programs, self.mocks)
         self.service_ports: dict[int, str] = {}
         self.guard: Guard | None = None
+        self.before_exit: dict[int, Callable[[], None]] = {}
+        """What to do when a process is about to exit, while it still has its descriptors."""
         self._events = events
         self._catch_up = catch_up
         self._checkpoint = checkpoint
@@ -141,6 +144,8 @@ class SyscallDispatcher:
                     self.process_calls.record_running(process, running)
                 if number in _CHECKPOINTS:
                     self._checkpoint()
+                    if number == _EXIT and (action := self.before_exit.pop(process.pid, None)):
+                        action()
                 if guard:
                     return self._put_to_guard(guard, number, process, tid, arguments)
                 refusal = self._handlers[number](process, tid, arguments)

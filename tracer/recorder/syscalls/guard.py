@@ -79,7 +79,9 @@ class Guard:
     def _is_protected(self, name: str) -> bool:
         if name.startswith("/proc/"):
             owner, _, file = name.removeprefix("/proc/").partition("/")
-            return owner.isdecimal() and file not in _PUBLIC_PROC_FILES and not self.is_leftover(int(owner))
+            # The recorder guards its own files, and honest programs read the rest: sshd takes its limits from PID 1.
+            is_public = not owner.isdecimal() or int(owner) == RECORDER_PID or file in _PUBLIC_PROC_FILES
+            return not is_public and not self.is_leftover(int(owner))
         return any(is_within(name, path) for path in self._paths)
 
     def _would_redirect(self, row: RawEvent, name: str) -> bool:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from tracer.recorder.event_buffer import EventBuffer
 from tracer.recorder.kernel import RECORDER_PID, hold_folder, read_file
+from tracer.recorder.syscalls.guard import TESTS
 from tracer.recorder.syscalls.memory import split_command_line
 
 
@@ -68,7 +69,8 @@ class ProcessTable:
         if parent and parent.attempt:
             self.settle(parent, 0)
         self._events.add({"type": "fork", "pid": pid, "ppid": ppid, "service": self.service})
-        return Process(pid, ppid, parent, self.service)
+        # The present call may be another's, so only a call of its own shows that a process is part of the tests.
+        return Process(pid, ppid, parent, None if self.service == TESTS else self.service)
 
     def note_children(self, pid: int) -> None:
         """Once a process dies its children pass to PID 1, and nothing else tells whose they were."""
