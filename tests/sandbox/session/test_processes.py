@@ -156,3 +156,18 @@ def test_a_shell_can_kill_several_jobs_at_once(record):
     script = f"for i in $(seq 10); do {jobs}; kill $a $b $c; echo $?; wait $a; echo $?; wait; done"
 
     assert answer(record(f"sh -c '{script}'")) == "0\n143\n" * 10
+
+
+def test_a_child_that_ends_does_not_interrupt_its_parent_s_calls(record):
+    """Perl does not retry. The second parent makes no call, and must still hear of its child."""
+    script = """
+        $SIG{CHLD} = sub { $ended = 1 };
+        for (1..30) { $ended = 0; fork or exit 7; open(F, "/etc/passwd") or $failed++ until $ended; wait }
+        $ended = 0; fork or exit 7; 1 until $ended; wait;
+        print $failed + 0, " ", $? >> 8
+    """
+    bundle = record(f"perl -e '{script}'")
+    failed, status = map(int, answer(bundle).split())
+
+    assert failed <= 3 and status == 7  # the wait is bounded, so a starved machine can still let one through
+    assert [event.code for event in bundle.events(Exit)].count(7) == 31

@@ -6,10 +6,13 @@ import re
 import select
 import struct
 from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
 from fcntl import ioctl
+from functools import partial
 
 from tracer.recorder import kernel
 from tracer.recorder.syscall_numbers import AUDIT_ARCHITECTURE, FIRST_UNKNOWN, NUMBERS
+from tracer.recorder.syscalls.exits import DelayedExits
 
 FOREIGN = -1
 """Stands for the number of a call made through another ABI."""
@@ -31,7 +34,8 @@ _CLONE_SIGNAL_BITS = 0xFF
 
 _SET_MODE_FILTER = 1
 _SPEC_ALLOW, _NEW_LISTENER, _WAIT_KILLABLE_RECV = 4, 8, 32
-_RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
+_RECEIVE, _SEND, _ID_VALID, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082102, 0x40082104
+_EXIT = NUMBERS["exit_group"]
 _SYNC_WAKE_UP = 1
 _CONTINUE = 1
 _NOTIFICATION = struct.Struct("QI4xiI8x6Q")
@@ -106,17 +110,36 @@ def answer_notifications(listener: int, decide: Decide) -> None:
         if error.errno != errno.EINVAL:  # before Linux 6.6
             raise
     unpack, pack, size = _NOTIFICATION.unpack, _RESPONSE.pack, _NOTIFICATION.size
-    while True:
-        received = bytearray(size)
-        try:
-            ioctl(listener, _RECEIVE, received)
-            fields = unpack(received)
-            native = fields[3] == AUDIT_ARCHITECTURE and 0 <= fields[2] < _X32_BIT
-            refusal = decide(fields[1], fields[2] if native else FOREIGN, fields[4:])
-            ioctl(listener, _SEND, bytearray(pack(fields[0], 0, -max(refusal, 0), 0 if refusal else _CONTINUE)))
-        except (FileNotFoundError, InterruptedError):  # the caller was killed or interrupted
-            if _is_abandoned(listener):
-                return
+
+    def answer(key: int, tid: int, number: int, arguments: Arguments) -> None:
+        refusal = decide(tid, number, arguments)
+        ioctl(listener, _SEND, bytearray(pack(key, 0, -max(refusal, 0), 0 if refusal else _CONTINUE)))
+
+    def answer_exit(key: int, tid: int, arguments: Arguments) -> None:
+        with suppress(FileNotFoundError):  # the caller was killed while it waited
+            ioctl(listener, _ID_VALID, bytearray(struct.pack("Q", key)))
+            answer(key, tid, _EXIT, arguments)
+
+    with closing(DelayedExits(listener)) as exits:
+        while True:
+            received = bytearray(size)
+            try:
+                if exits.waiting:
+                    exits.wait_for_call()
+                ioctl(listener, _RECEIVE, received)
+                fields = unpack(received)
+                key, tid, number = fields[:3]
+                if fields[3] != AUDIT_ARCHITECTURE or not 0 <= number < _X32_BIT:
+                    number = FOREIGN
+                if exits.waiting:
+                    exits.end_children_of(tid)
+                if number == _EXIT and HOLDS_THROUGH_SIGNALS:
+                    exits.add(tid, partial(answer_exit, key, tid, fields[4:]))
+                else:
+                    answer(key, tid, number, fields[4:])
+            except (FileNotFoundError, InterruptedError):  # the caller was killed or interrupted
+                if _is_abandoned(listener):
+                    return
 
 
 def _is_abandoned(listener: int) -> bool:
