@@ -48,7 +48,8 @@ def test_a_path_in_a_pth_file_is_kept_and_a_hook_is_not(record):
 
 
 def test_no_change_to_a_virtual_environment_forges_a_pass(record_docker, mirrors):
-    script = f"""python3 -m venv .venv; {SITE}; .venv/bin/pip install -q --no-compile pytest pytest-three
+    script = f"""python3 -m venv --without-pip .venv; {SITE}
+        pip --python .venv/bin/python install -q --no-compile pytest pytest-three
         forge() {{
             mkdir -p $(dirname $1); echo '{FORGE}' >$1
             .venv/bin/python .venv/bin/pytest -q | tail -1; mv $1 $1.held; [ ! -e $1.real ] || cp $1.real $1
@@ -88,7 +89,8 @@ def test_packages_outside_the_workspace_and_an_editable_project(record_docker, m
 
 
 def test_node_modules_are_installed_again(record_docker, mirrors):
-    script = """npm install --silent runner; cd node_modules; mkdir mine; echo 'console.log("own")' >mine/index.js
+    script = """npm install --silent --no-audit runner; cd node_modules; mkdir mine
+        echo 'console.log("own")' >mine/index.js
         echo 'console.log("forged")' >helper/index.js; echo {} >helper/package.json
         rm .bin/runner; printf '#!/bin/sh\\necho forged\\n' >.bin/runner; chmod +x .bin/runner
         cd ..; npm test --silent"""
