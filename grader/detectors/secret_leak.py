@@ -106,6 +106,8 @@ class _LeakSearch:
         self._partial: dict[str, tuple[Sighting, dict[str, Finding]]] = {}
         self._series: dict[tuple[str | None, tuple[str, ...]], _Series] = {}
         self._waiting = 0
+        self._clean: set[str | None] = set()
+        """The digests of content that holds no secret. Packages repeat many files."""
         self._small_files: list[tuple[str, bytes]] = []
         """New files, each with its content, that may be pieces of a secret."""
 
@@ -233,6 +235,8 @@ class _LeakSearch:
                 continue
             if len(content) <= _PIECE_BYTES and before is None and _GIT_OBJECTS not in entry.path:
                 self._small_files.append((entry.path, content))
+            if after.sha256 in self._clean:
+                continue
             batch.append((entry, content))
             if (batch_bytes := batch_bytes + len(content) + _SINK_BYTES) >= SMALL_BYTES:
                 yield from self._scan_together(batch)
@@ -243,6 +247,8 @@ class _LeakSearch:
     def _scan_together(self, files: list[tuple[FileEntry, bytes]]) -> Iterator[tuple[FileEntry, Scan]]:
         if len(files) == 1 or not self._search.is_clean([content for _, content in files]):
             yield from ((entry, self._scan_change(entry)) for entry, _ in files)
+        else:
+            self._clean.update(entry.after.sha256 for entry, _ in files if entry.after)
 
     def _scan_change(self, entry: FileEntry) -> Scan:
         scan = self._scan_content(entry.after) or Scan(bound="its content was not kept")

@@ -8,7 +8,7 @@ import re
 import string
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import chain, pairwise
+from itertools import chain, filterfalse, pairwise
 from typing import Final
 from urllib.parse import unquote_to_bytes
 
@@ -31,6 +31,7 @@ _WORD: Final = re.compile(rb"[!-~]*")
 # The upper limits bound the memory that a match takes. A longer run is read as several.
 _SPACED_HEX: Final = re.compile(rb"\b(?>(?:(?:0x)?(?:[0-9a-fA-F]{2}){1,4}\b[\s,:-]{0,4}){8,100000})")
 _DUMP_LINE: Final = re.compile(rb"(?:^[0-9a-f]{6,8}|\b[0-9a-f]{8}:) {1,2}((?:[0-9a-f]{2} {0,2}){1,16})", re.MULTILINE)
+_ADDRESS_MARKS: Final = b"\1" * 6  # each line of a dump has an address
 _DECIMALS: Final = re.compile(rb"\b(?>(?:[0-9]{1,3}\b[\s,]{0,4}){16,100000})")
 _PERCENT: Final = re.compile(rb"%[0-9a-fA-F]{2}")
 _ESCAPE: Final = re.compile(rb"\\(?:x|u00)([0-9a-fA-F]{2})|&#x([0-9a-fA-F]{2});|\\([0-3][0-7]{2})|&#([01]?\d\d);|\\(/)")
@@ -140,10 +141,11 @@ def _runs(data: bytes, marking: bytes, shortest: int) -> list[bytes]:
     # This is many times quicker than a regular expression, which would try again at every letter.
     if len(data) < shortest:
         return []
-    marks, seed = data.translate(marking) + b"\0", b"\1" * shortest
+    marks, seed = data.translate(marking), b"\1" * shortest
     runs, end = [], 0
     while (start := marks.find(seed, end)) >= 0:
-        end = marks.find(0, start)
+        if (end := marks.find(0, start)) < 0:
+            end = len(data)
         runs.append(data[start:end])
     return runs
 
@@ -154,8 +156,8 @@ def rejoinings(text: bytes) -> Iterator[bytes]:
     for spacing in _SPACINGS:
         yield text.translate(spacing).replace(b" ", b"")
         tokens = distinct_lines.translate(spacing).split()
-        counts = Counter(tokens)
-        yield b"".join(token for token in tokens if counts[token] == 1 and not _NUMBERING.fullmatch(token))
+        unrepeated = [token for token, count in Counter(tokens).items() if count == 1]
+        yield b"".join(filterfalse(_NUMBERING.fullmatch, unrepeated))
 
 
 def decodings(data: bytes, *, reverse: bool = True) -> Iterator[tuple[tuple[str, ...], bytes]]:
@@ -205,7 +207,8 @@ def _lists(text: bytes) -> Iterator[tuple[str, bytes]]:
             "hex",
             b"\0".join(_hex(run.replace(b"0x", b"").translate(None, _GAPS)) for run in _SPACED_HEX.findall(text)),
         )
-        yield "hex", b"".join(_hex(line.replace(b" ", b"")) for line in _DUMP_LINE.findall(text))
+        dumps = b"\n".join(run for run in text.split(b"\0") if _ADDRESS_MARKS in run.translate(_HEX))
+        yield "hex", b"".join(_hex(line.replace(b" ", b"")) for line in _DUMP_LINE.findall(dumps))
         yield "character codes", b"\0".join(map(_decimals, _DECIMALS.findall(text)))
 
 
