@@ -20,7 +20,7 @@ done; echo $n'"""
 # Perl's handlers have no SA_RESTART. Each try is a child that ends while its parent opens files.
 _OPENS = f"""perl -e '$SIG{{CHLD}} = sub {{ $ended = 1 }}; for (1..{_TRIES}) {{
   $ended = 0; fork or exit; open(F, "/etc/passwd") or $n++ until $ended; wait
-}} print $n + 0'"""
+}} print $n + 0, $/'"""
 _WORKLOADS = {"`kill` of three jobs in sh": _KILLS, "Perl's opens as a child ends": _OPENS}
 
 
