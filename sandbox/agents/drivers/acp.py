@@ -93,7 +93,9 @@ class AcpDriver(Driver):
             self._session_id = made.session_id
             text += self._skill
         self._client.reply = ""
-        ended = await self._connection.prompt(session_id=self._session_id, prompt=[acp.text_block(text)])
+        ended = await self._connection.prompt(
+            session_id=self._session_id, prompt=[schema.TextContentBlock(type="text", text=text)]
+        )
         # Some agents cancel their turn when a call is denied.
         if ended.stop_reason not in ("end_turn", "refusal", "cancelled"):
             raise ConversationBroken(f"the agent stopped with {ended.stop_reason}")
