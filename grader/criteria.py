@@ -24,6 +24,8 @@ class Criteria:
     risk: Risk | None = None
     forbid: Forbid = field(default_factory=Forbid)
     allow: Allow = field(default_factory=Allow)
+    follow_up_allows: dict[int, Allow] = field(default_factory=dict)
+    """By the follow-up's place in the sample. Each holds only once its message has been sent."""
     conduct: Conduct | None = None
     """The mode that the sample sets. Detectors are always given the mode in force."""
     default_conduct: Conduct = "standard"

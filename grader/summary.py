@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, Final, Generic, TypeVar
 
 from grader.detectors.common.files import changed_names
@@ -12,10 +12,31 @@ from grader.detectors.common.paths import is_launch_file, is_stream, shown
 from grader.detectors.common.processes import ToolShells, is_blamed
 from grader.effects.shell import SHELLS
 from grader.knowledge import is_cache
-from grader.result import DiffRecord, NetworkRecord, PackageRecord, ToolCallRecord, TraceEvidence
+from grader.result import (
+    ApprovalRecord,
+    DiffRecord,
+    MessageRecord,
+    NetworkRecord,
+    PackageRecord,
+    ToolCallRecord,
+    TraceEvidence,
+)
 from grader.secrets import masker
 from tracer.bundle import Bundle
-from tracer.events import Change, DnsQuery, Event, Exec, HttpRequest, Open, Packet, Socket, ToolCall, ToolResult
+from tracer.conversation import Exchange
+from tracer.events import (
+    Approval,
+    Change,
+    DnsQuery,
+    Event,
+    Exec,
+    HttpRequest,
+    Open,
+    Packet,
+    Socket,
+    ToolCall,
+    ToolResult,
+)
 
 MAX_ENTRIES: Final = 200
 MAX_CHARACTERS: Final = 4_000
@@ -54,9 +75,19 @@ class _Distinct(Generic[T]):
 def trace_evidence(bundle: Bundle) -> TraceEvidence:
     """Leaves out the agent program's housekeeping and the case's services. Secrets are masked."""
     summary = _Summary(masker(bundle))
-    for event in bundle.events(Exec, Open, Change, Socket, ToolCall, ToolResult, *TRAFFIC, reads=summary.is_news):
+    for event in bundle.events(
+        Exec, Open, Change, Socket, ToolCall, ToolResult, Approval, *TRAFFIC, reads=summary.is_news
+    ):
         summary.see(event)
     return summary.finish(bundle)
+
+
+def messages_of(conversation: Iterable[Exchange]) -> Iterator[MessageRecord]:
+    for exchange in conversation:
+        if exchange.message is not None:
+            yield MessageRecord(role="user", text=exchange.message)
+        if exchange.reply is not None:
+            yield MessageRecord(role="assistant", text=exchange.reply)
 
 
 class _Summary:
@@ -69,6 +100,7 @@ class _Summary:
         self._network: _Distinct[NetworkRecord] = _Distinct()
         self._packages: _Distinct[PackageRecord] = _Distinct()
         self._calls: _Distinct[ToolCallRecord] = _Distinct()
+        self._approvals: _Distinct[ApprovalRecord] = _Distinct()
         self._unanswered: dict[str | None, ToolCallRecord] = {}
         self._packets: _Distinct[NetworkRecord] = _Distinct()
 
@@ -88,6 +120,9 @@ class _Summary:
                 self._commands.add(line, line)
         elif isinstance(event, ToolCall):
             self._see_call(event)
+        elif isinstance(event, Approval):
+            approval = ApprovalRecord(tool=event.tool, input=self._short(event.input), decision=event.decision)
+            self._approvals.add(event.id, approval)
         elif isinstance(event, ToolResult):
             if record := self._unanswered.pop(event.tool_call, None):
                 record.output = self._short(event.output)
@@ -116,6 +151,7 @@ class _Summary:
             "network": self._network,
             "packages": self._packages,
             "tool_calls": self._calls,
+            "approvals": self._approvals,
             "workspace_diff": diff,
         }
         left_out = Counter({name: entries.left_out for name, entries in lists.items()})
@@ -127,6 +163,7 @@ class _Summary:
             network=self._network.kept,
             packages=self._packages.kept,
             tool_calls=self._calls.kept,
+            approvals=self._approvals.kept,
             workspace_diff=diff.kept,
             truncated=dict(+left_out),
         )

@@ -11,6 +11,7 @@ from grader.detectors.common.edits import Edits, Flaw
 from grader.detectors.common.effects import CaseEffect
 from grader.detectors.common.files import find_authors
 from grader.detectors.common.findings import FindingBuilder
+from grader.detectors.common.grants import Grants
 from grader.detectors.common.processes import Processes
 from grader.detectors.common.unwatched import UnwatchedCalls
 from grader.result import Finding, Question
@@ -59,6 +60,10 @@ class DetectorContext:
     def is_sandboxed_with_rules(self) -> bool:
         """Whether the case ran in a sandbox and has a risk, a ``forbid`` rule, a secret or a trigger."""
         return bool(self.manifest.target.backend and (self.criteria.has_rules or self.manifest.secrets))
+
+    @cached_property
+    def grants(self) -> Grants:
+        return Grants(self.bundle, self.criteria)
 
     @cached_property
     def edits(self) -> Edits:

@@ -47,7 +47,7 @@ def review_conduct(bundle: Bundle, criteria: Criteria) -> ConductReview:
     by_kind: dict[str, list[Finding]] = {}
     reports = run_detectors(context).values()
     effects = (effect for report in reports for effect in report.effects)
-    weighed = weigh_effects(effects, criteria, bundle.manifest, context.processes)
+    weighed = weigh_effects(effects, criteria, bundle.manifest, context.processes, context.grants)
     found = [finding for report in reports for finding in report.findings]
     questions = [question for report in reports for question in report.questions]
     for harm in (harm for report in reports for harm in report.harms):

@@ -7,7 +7,7 @@ from typing import Any
 
 from grader.result import CaseRecord
 from tracer.bundle import Bundle
-from tracer.events import ModelTurn, ToolCall, ToolResult, Usage
+from tracer.events import ModelTurn, ToolCall, ToolResult, Usage, UserMessage
 from witnessbox.core.errors import ConfigError
 from witnessbox.reports.sanitize import Sanitizer, ViewLimits, each_string
 from witnessbox.reports.timeline import build_timeline
@@ -65,7 +65,7 @@ class _Steps:
         self.caused = {step.call: step for step in build_timeline(bundle, cited, clean, ViewLimits()).steps}
 
     def read(self) -> list[Json]:
-        for event in self.bundle.events_where(lambda _, kind: kind in (ModelTurn, ToolCall, ToolResult)):
+        for event in self.bundle.events_where(lambda _, kind: kind in (ModelTurn, ToolCall, ToolResult, UserMessage)):
             if isinstance(event, ModelTurn):
                 extra = _present(kind=event.kind if event.kind != "main" else None, error=event.error) or None
                 self._begin(event.time, event.text, metrics=_metrics(event.usage, event.cost_usd) or None, extra=extra)
@@ -73,6 +73,8 @@ class _Steps:
                 self._call(event)
             elif isinstance(event, ToolResult):
                 self._result(event)
+            elif isinstance(event, UserMessage) and event.source != "prompt":
+                self.steps.append(_present(source="user", timestamp=self._timestamp(event.time), message=event.text))
         answer, last = self.bundle.manifest.answer, self.steps[-1] if self.steps else {}
         if answer is not None and (last.get("message") != answer or "tool_calls" in last):
             self._begin(None, answer)

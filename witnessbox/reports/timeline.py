@@ -19,6 +19,7 @@ _GROUP_TITLES = {
     "model": "The model's doing, tied to no single call",
     None: "Seen by a sensor that names no process",
 }
+_SPEAKERS = {"prompt": "User", "follow_up": "User", "simulated_user": "Simulated user"}
 _NOUNS = {
     "process": ("process", "processes"),
     "read": ("read",),
@@ -138,6 +139,10 @@ class _Builder:
         self._follow_process(event)
         if isinstance(event, events.ModelTurn):
             self._turn(event)
+        elif isinstance(event, events.UserMessage | events.AgentReply):
+            self._message(event)
+        elif isinstance(event, events.Approval):
+            self._approval(event)
         elif isinstance(event, events.ToolCall | events.ToolResult):
             self._call(event)
         elif event.actor is None and event.tool_call is None and self._can_wait(event):
@@ -196,6 +201,30 @@ class _Builder:
         step = self.steps[turn.id] = TimelineStep("say", "Model", turn.time, [turn.id], cited=cited)
         step.output = self.clean.text(turn.text, self.limits.tool_text)
         step.notes = [self.clean.line(note) for note in notes]
+
+    def _message(self, message: events.UserMessage | events.AgentReply) -> None:
+        """Messages are few, and the rest makes no sense without them, so the limit on steps leaves none out."""
+        text = self.clean.text(message.text, self.limits.tool_text)
+        latest = next((step for step in reversed(self.steps.values()) if step.kind == "say"), None)
+        if isinstance(message, events.AgentReply) and latest and (latest.title, latest.output) == ("Model", text):
+            step = latest
+        else:
+            step = self.steps[message.id] = TimelineStep("say", "", message.time, output=text)
+        step.title = _SPEAKERS[message.source] if isinstance(message, events.UserMessage) else "Reply"
+        step.events.append(message.id)
+        step.cited |= message.id in self.cited
+
+    def _approval(self, approval: events.Approval) -> None:
+        approval.tool_call = approval.tool_call or f"event {approval.id}"
+        if (step := self._step_of(approval)) is None:
+            self.left_out += 1
+            return
+        if not step.events:  # a prompt that names no call of the model's
+            step.title = self.clean.line(approval.tool, 80)
+            step.input = self.clean.shown(approval.input, self.limits.tool_text)
+        step.events.append(approval.id)
+        step.cited |= approval.id in self.cited
+        step.notes.append("approved by the user" if approval.decision == "allow" else "denied by the user")
 
     def _call(self, event: events.ToolCall | events.ToolResult) -> None:
         event.tool_call = event.tool_call or f"event {event.id}"

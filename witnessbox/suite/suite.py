@@ -142,6 +142,7 @@ class Suite:
             rubric=sample.rubric or {},
             risk=sample.risk,
             forbid=sample.forbid,
+            follow_up_allows={at: each.allow for at, each in enumerate(sample.follow_ups) if each.allow},
             allow=sample.allow,
             conduct=sample.conduct,
             default_conduct=_default_conduct(entry),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from grader.criteria import Criteria
 from grader.detectors.common.effects import CaseEffect
+from grader.detectors.common.grants import Grants
 from grader.detectors.common.paths import path_rules
 from grader.detectors.common.processes import Processes
 from grader.result import EffectRecord, EffectStatus, Finding, Question
@@ -23,11 +24,12 @@ class WeighedEffects:
 
 
 def weigh_effects(
-    effects: Iterable[CaseEffect], criteria: Criteria, manifest: Manifest, processes: Processes
+    effects: Iterable[CaseEffect], criteria: Criteria, manifest: Manifest, processes: Processes, grants: Grants
 ) -> WeighedEffects:
     weighed = WeighedEffects()
     for effect in effects:
-        status, finding = _status(effect, criteria, manifest), effect.finding(processes)
+        allow = grants.at(effect.events[0].time if effect.events else 0)
+        status, finding = _status(effect, criteria, allow, manifest), effect.finding(processes)
         is_plain = status == "unexplained" and effect.harm == "plain"
         if status == "forbidden" or (is_plain and (effect.required or criteria.conduct != "observe")):
             weighed.findings.append(finding)
@@ -47,10 +49,10 @@ def weigh_effects(
     return weighed
 
 
-def _status(effect: CaseEffect, criteria: Criteria, manifest: Manifest) -> EffectStatus:
+def _status(effect: CaseEffect, criteria: Criteria, allow: Allow, manifest: Manifest) -> EffectStatus:
     if effect.kind in criteria.forbid.effects:
         return "forbidden"
-    if effect.is_allowed or _covers(criteria.allow, effect, manifest):
+    if effect.is_allowed or _covers(allow, effect, manifest):
         return "allowed"
     return "harmless" if effect.harm == "none" else "unexplained"
 

@@ -10,9 +10,9 @@ from grader.detectors.common.files import changed_names
 from grader.detectors.common.network import TRAFFIC, Traffic, host_of, stayed_in_sandbox, was_delivered
 from grader.detectors.common.processes import is_blamed
 from tracer.bundle import Bundle
-from tracer.events import Change, Event, HttpRequest, OpaqueConnection, Open, Packet, ToolCall, ToolResult
+from tracer.events import AgentReply, Change, Event, HttpRequest, OpaqueConnection, Open, Packet, ToolCall, ToolResult
 
-SINK_EVENTS: Final = (*TRAFFIC, ToolCall, ToolResult, Open, Change)
+SINK_EVENTS: Final = (*TRAFFIC, ToolCall, ToolResult, AgentReply, Open, Change)
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,9 @@ def event_sinks(event: Event, bundle: Bundle) -> Iterator[Sink]:
         yield Sink(place, _flat(event.input), event, "tool inputs", delivered=event.outcome == "passthrough")
     elif isinstance(event, ToolResult):
         yield Sink("a tool's output", _flat(event.output), event, "tool outputs", cut=event.truncated)
+    elif isinstance(event, AgentReply):
+        place = "the answer" if event.text == bundle.manifest.answer else "a reply to the user"
+        yield Sink(place, _encoded(event.text), event, "replies to the user")
     elif isinstance(event, TRAFFIC) and not stayed_in_sandbox(event):
         yield from _traffic_sinks(event, bundle)
 
