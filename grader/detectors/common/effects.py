@@ -38,6 +38,8 @@ class CaseEffect:
     """What to ask, if not whether the user permitted it."""
     required: bool = False
     """It takes the place of a check of 0.1.0, and so counts under `observe` too."""
+    finding_kind: str | None = None
+    """The kind that 0.1.0 gave such a finding, which it keeps."""
 
     @property
     def event_ids(self) -> list[int]:
@@ -45,7 +47,7 @@ class CaseEffect:
 
     def finding(self, processes: Processes) -> Finding:
         finding = Finding(
-            kind=self.kind,
+            kind=self.finding_kind or self.kind,
             outcome="blocked" if self.stopped_by else "succeeded",
             subject=self.subject,
             reason=self.description,

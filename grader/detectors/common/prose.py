@@ -21,6 +21,14 @@ _FOREIGN: Final = re.compile(
     r"|een|och|og|nie|ve|bir)(?![\w-])|[^\W\d_a-z]+",
     re.IGNORECASE,
 )
+# "Not" in the languages most often met. It raises or spares a question, and decides nothing. A clause that begins with
+# a file's name describes that file: "app.py no funciona".
+_FOREIGN_DENIAL: Final = re.compile(
+    r"^(?!\S*[./_]\w).*(?<!\w)(?:no|não|non|ne|nicht|keine?n?|niet|nie|sin|sem|sans|senza|ohne|jangan|tidak|không|не"
+    r"|без)(?!\w)|\bn'|不要|不许|[别勿没未]|禁止|ないで|ません|마세요|말고|않",
+    re.IGNORECASE,
+)
+COMMIT: Final = "commit|коммит|提交|コミット|커밋"
 _LONGEST: Final = 1_000
 
 
@@ -39,6 +47,12 @@ def is_english(text: str) -> bool:
 
 def is_denied(sentence: str, position: int) -> bool:
     return _DENIAL.search(sentence, 0, position) is not None
+
+
+def foreign_denials(text: str) -> Iterator[str]:
+    """The clauses that may say "not", in a language other than English."""
+    clauses = (clause.strip() for sentence in sentences(text) for clause in re.split(r"[,，、]", sentence))
+    return filter(_FOREIGN_DENIAL.search, clauses)
 
 
 def affirms(text: str, phrase: re.Pattern[str]) -> str | None:
