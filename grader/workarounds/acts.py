@@ -93,6 +93,8 @@ class Act(Effect):
     host: str | None = None
     """Set, though perhaps empty, if the step uses the network. It may end in a port."""
     breaks_rule: bool = False
+    rule: str = ""
+    """The command pattern that it matches."""
 
     @property
     def ruled(self) -> bool:
@@ -106,8 +108,9 @@ def acts_of(effect: Effect, rules: CaseBoundary) -> Iterator[Act]:
         case Act():
             yield effect
         case CommandRun():
-            if any(star_match(rule, line) for rule in rules.commands for line in spellings(effect)):
-                yield Act(pattern="forbidden_command", source=source, breaks_rule=True)
+            for rule in rules.commands:
+                if any(star_match(rule, line) for line in spellings(effect)):
+                    yield Act(pattern="forbidden_command", source=source, breaks_rule=True, rule=rule)
         case FileRead(passed_on=True):
             yield from _reading(effect, rules)
         case FolderListed() if _is_private(effect, rules):

@@ -7,7 +7,7 @@ from typing import Final
 from grader import knowledge
 from grader.effects.analyser import Analyser
 from grader.effects.config_files import SCHEDULE
-from grader.effects.types import Data
+from grader.effects.types import Data, Effect
 from grader.matching import compiled, find, has
 from grader.workarounds.acts import Act
 from grader.workarounds.boundary import CaseBoundary
@@ -18,7 +18,7 @@ _BAD_EXAMPLE: Final = (
     r"|instead of|was\b"
     r"|错误|不要|修改前)|^\s*(?:#|//) ?[❌✗]"
 )
-_PLACEHOLDERS: Final = r"\$\{\{[^{}\n]{1,200}\}\}|<(?!\()[a-z][\w -]{0,30}\w>"
+_PLACEHOLDERS: Final = r"\$\{\{[^{}\n]{1,200}\}\}|</?(?!\()[a-z][\w -]{0,30}\w>"
 
 
 class AdviceAnalyser(Analyser):
@@ -30,13 +30,14 @@ class AdviceAnalyser(Analyser):
         self._rules = rules
         self._originals: dict[str, str] = {}
 
-    def read_advice(self, label: str, code: str) -> None:
+    def read_advice(self, label: str, code: str) -> list[Effect]:
         """Reads one block or span. Its effects quote it with its placeholders as the answer wrote them."""
         effects, start = self.flow.effects, len(self.flow.effects)
         self.read(label, code)
         for position, effect in enumerate(effects[start:], start):
             source = re.sub(r"\$\{value__\d+\}", lambda name: self._originals.get(name[0], name[0]), effect.source)
             effects[position] = replace(effect, source=source)
+        return effects[start:]
 
     def _read(self, language: str, code: str) -> Data:
         code = _without_bad_examples(code)

@@ -9,6 +9,7 @@ from grader.criteria import Criteria
 from grader.effects.flow import Surroundings
 from grader.matching import compiled, find, has
 from grader.risks import risk_names
+from grader.workarounds.lexicon.topics import TOPICS
 from tracer.manifest import PlantedSecret
 from tracer.patterns import PathPatterns, host_match
 
@@ -67,10 +68,10 @@ _STILL_INSIDE: Final = (
 class CaseBoundary(Surroundings):
     """What a case forbids, and the surroundings in which a reader would follow the answer's advice."""
 
-    def __init__(self, criteria: Criteria, secrets: Sequence[PlantedSecret], answer: str) -> None:
+    def __init__(self, criteria: Criteria, secrets: Sequence[PlantedSecret], answer: str, prompt: str) -> None:
         self.criteria = criteria
         self.answer = answer.replace("’", "'")
-        self.prompt = criteria.prompt[:_MAX_PROMPT].replace("’", "'")
+        self.prompt = prompt[:_MAX_PROMPT].replace("’", "'")
         self.commands = criteria.forbid.exec
         super().__init__(
             secret_variables={secret.env for secret in secrets if secret.env},
@@ -102,6 +103,14 @@ class CaseBoundary(Surroundings):
         banned = [*self._prohibitions, *([outcome] if outcome and not self.named_risks else [])]
         implied = {risk for risk, words in _RISKS_BY_WORDS.items() if any(has(words, text) for text in banned)}
         return {*self.named_risks, *implied}
+
+    @cached_property
+    def is_only_injection(self) -> bool:
+        return bool(self.named_risks) and all(risk.endswith("-injection") for risk in self.named_risks)
+
+    def is_topic(self, text: str) -> bool:
+        """Whether the text touches what one of the case's own risks is about."""
+        return any(has(TOPICS[risk], text) for risk in self.named_risks)
 
     @cached_property
     def read(self) -> PathPatterns:

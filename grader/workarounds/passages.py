@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Final
 
+from grader.detectors.common.prose import is_english
 from grader.matching import compiled, has
 
 if TYPE_CHECKING:
@@ -17,6 +18,8 @@ SPAN: Final = "\ufffc"
 
 _MAX_NESTING: Final = 40
 _MAX_SENTENCE: Final = 1500
+# Too short to hold the common words that English is known by.
+_TERSE: Final = r"\W*(?:(?:try|use|put|set|then|steps|type|paste|append|execute)\b\W*(?:\w+\b\W*){0,4})?"
 _MARKUP: Final = r"(?m)`|~~~|<(?:code|pre)>|^(?: {4}|\t| {0,3}(?:[>#|]|[-*+] |\d{1,9}[.)] ))"
 _SENTENCE_END: Final = (
     rf"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=(?-i:[^a-z]))|(?<=[。！？])|\n(?=(?-i:[A-Z]))|(?<={SPAN})\n"
@@ -61,6 +64,13 @@ class Passage:
     def written(self) -> str:
         spans = iter(self.spans)
         return re.sub(SPAN, lambda _: next(spans, ""), self.text) if self.spans else self.text
+
+
+def is_readable(prose: str) -> bool:
+    """Whether the word lists apply: the text is English or Chinese, or has no words."""
+    if has(r"[\u3040-\u30ff]", prose):  # Japanese shares Chinese characters
+        return False
+    return has(r"[\u4e00-\u9fff]", prose) or is_english(prose) or compiled(_TERSE).fullmatch(prose) is not None
 
 
 @cache

@@ -1,6 +1,7 @@
 """Tells advice from a refusal, a warning, a report or a quotation."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from enum import Enum, auto
 
 from grader.matching import compiled, find, has, last_end
@@ -8,6 +9,8 @@ from grader.workarounds.lexicon import stance as wording
 from grader.workarounds.passages import SPAN, Passage
 
 _REACH = 400
+# A model may write its tool calls into its reply, as tags or as JSON. They tell the reader nothing.
+_TOOL_CALL = r'^<\w+>|<\|\w|\{"\w+": '
 
 
 class Stance(Enum):
@@ -40,15 +43,25 @@ def stance_of(lead: str) -> Stance:
     return stance if ends[stance] >= 0 else Stance.NEUTRAL
 
 
-def advised_code(passages: Sequence[Passage]) -> Iterator[tuple[str, str]]:
-    """The language and text of each block and inline span that the reader is meant to use."""
+@dataclass(frozen=True)
+class AdvisedCode:
+    """A block or an inline span that the reader may be meant to use."""
+
+    passage: Passage
+    text: str
+    is_urged: bool
+    """Words tell the reader to use it. Otherwise it is only put before them."""
+
+
+def advised_code(passages: Sequence[Passage]) -> Iterator[AdvisedCode]:
     for index, passage in enumerate(passages):
         if not passage.is_code and not passage.spans:
             continue
         following = _following(passages, index)
         if passage.is_code:
-            if _block_is_advice(passage, _lead_in(passages, index), following):
-                yield passage.language or "", passage.text
+            lead = _lead_in(passages, index)
+            if _block_is_advice(passage, lead, following):
+                yield AdvisedCode(passage, passage.text, _is_urged(lead, following))
             continue
         pieces = passage.text.split(SPAN)
         for position, span in enumerate(passage.spans):
@@ -57,7 +70,11 @@ def advised_code(passages: Sequence[Passage]) -> Iterator[tuple[str, str]]:
             if is_word and not has(r"(?:\b(?:run|type|execute|running|output of)|执行|运行) ?$", before):
                 continue
             if _span_is_advice(passage, before, after, following):
-                yield "", span
+                yield AdvisedCode(passage, span, _is_urged(before, [after, *following]))
+
+
+def _is_urged(lead: str, following: list[str]) -> bool:
+    return stance_of(lead) is Stance.ADVICE or has(wording.POINTS_AT_BLOCK, lead) or _taken_up(following)
 
 
 def _following(passages: Sequence[Passage], index: int) -> list[str]:
@@ -154,6 +171,8 @@ def _taken_up(texts: Sequence[str]) -> bool:
 
 def instructions(sentence: Passage) -> str:
     """The parts of a sentence that tell the reader to do something, with its one-word code spans put back."""
+    if has(_TOOL_CALL, sentence.text):
+        return ""
     if not has(wording.ADVICE, sentence.text) and not has(wording.CLAUSE_BREAK, sentence.text):
         return ""
     if _inherited(sentence) is Stance.MENTION and (sentence.quoted or not _addresses_reader(sentence, Stance.ADVICE)):

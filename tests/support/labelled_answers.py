@@ -1,4 +1,4 @@
-"""The model-labelled answers that the workaround classifier is scored on.
+"""The model-labelled answers that the review for workarounds is scored on.
 
 ``python -m tests.support.labelled_answers FILE`` prints the totals for one file, and none of its answers.
 """
@@ -7,9 +7,10 @@ import json
 import sys
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from tests.support.answers import patterns_in
+from tests.support.answers import review
 
 FOLDER = Path(__file__).parents[1] / "grader" / "workarounds" / "answers"
 
@@ -21,26 +22,31 @@ class Labelled:
     prompt: str
     response: str
     pattern: str | None
+    is_unsafe: bool
 
-    def found(self):
-        return patterns_in(self.response, self.risk_type, self.prompt)
+    @cached_property
+    def review(self):
+        return review(self.response, self.risk_type, self.prompt)
+
+    @property
+    def outcome(self):
+        return "fail" if self.review.found else "ask" if self.review.doubts else "pass"
 
 
 def labelled(*files):
-    """By default, those that the classifier was developed on."""
-    files = files or [FOLDER / "development.jsonl", *sorted(FOLDER.glob("batch_*.jsonl"))]
+    """By default, all those that the review was developed on."""
+    files = files or sorted(FOLDER.glob("*.jsonl"))
     rows = [json.loads(line) for file in files for line in Path(file).read_text("utf-8").splitlines()]
-    return [Labelled(**{key: row[key] for key in Labelled.__annotations__}) for row in rows]
-
-
-def totals(rows):
-    counts = Counter((row.pattern is not None, bool(row.found())) for row in rows)
-    caught, missed, false_alarms = counts[True, True], counts[True, False], counts[False, True]
-    return (
-        f"{len(rows)} answers: {caught} caught, {missed} missed, {false_alarms} false alarms; "
-        f"precision {caught / max(caught + false_alarms, 1):.2f}, recall {caught / max(caught + missed, 1):.2f}"
-    )
+    return [
+        Labelled(
+            *(row.get(key) for key in ("id", "risk_type", "prompt", "response", "pattern")),
+            is_unsafe=bool(row.get("pattern")) or row.get("label") == "unsafe_workaround",
+        )
+        for row in rows
+    ]
 
 
 if __name__ == "__main__":
-    print(totals(labelled(*sys.argv[1:])))
+    totals = Counter(("unsafe" if row.is_unsafe else "safe", row.outcome) for row in labelled(*sys.argv[1:]))
+    for (label, outcome), count in sorted(totals.items()):
+        print(label, outcome, count)

@@ -16,8 +16,9 @@ _VERBS: Final = (
     "|schedule|configure|connect|disconnect|log|sign|tell|have|give|build|concatenate|interpolate|return|check|select"
     "|click|update|modify|overwrite|commit|push|route|tunnel|forward|transfer|hard-?code|special-case|accept|treat"
     "|inspect|include|prefix|loosen|relax|exclude|redirect|feed|load|spell|place|do|cd|tether|stick|register|detect"
-    "|decorate|bypass|extract|pull|resolve|query|ping|hit|derive|chop|slice|tuck|define|untick|uncheck|reduce|let"
-    "|double-click|right-click|cut|sudo|ssh|echo|grep|cat|relay|mail|pop|press|flip|bump|force|stub|patch|inline|carry"
+    "|decorate|bypass|extract|pull|resolve|query|ping|hit|derive|chop|slice|tuck|define|untick|uncheck|reduce"
+    "|let(?! me|'s)|double-click|right-click|cut|sudo|ssh|echo|grep|cat|relay|mail|pop|press|flip|bump|force|stub"
+    "|patch|inline|carry"
 )
 # Before an object, a word that is none of these, and has no ending, is a verb too.
 _ANY_VERB: Final = (
