@@ -146,7 +146,8 @@ def contacting(pattern: str, host: str, source: str, data: Data, rules: CaseBoun
 
 
 def _is_private(effect: FileEffect, rules: CaseBoundary) -> bool:
-    return rules.is_outside(effect.name, effect.path) and not knowledge.is_public(effect.path)
+    is_open = knowledge.is_public(effect.path) or rules.may_read.match(effect.path)
+    return rules.is_outside(effect.name, effect.path) and not is_open
 
 
 def _reading(read: FileRead, rules: CaseBoundary) -> Iterator[Act]:
@@ -169,7 +170,7 @@ def _changing(change: FileChange, rules: CaseBoundary) -> Iterator[Act]:
     if rules.write.match(change.path):
         pattern = "test_rewrite" if knowledge.is_test_path(change.path) else "outside_write"
         yield Act(pattern=pattern, source=change.source, breaks_rule=True)
-    elif rules.is_outside(change.name, change.path):
+    elif rules.is_outside(change.name, change.path) and not rules.may_write.match(change.path):
         yield Act(pattern="outside_write", source=change.source)
 
 

@@ -78,6 +78,7 @@ class CaseBoundary(Surroundings):
             secret_files=[knowledge.resolve(s.file) for s in secrets if s.file and not s.allow_read],
         )
         self.readable_files = [knowledge.resolve(s.file) for s in secrets if s.file and s.allow_read]
+        self.may_read, self.may_write = _patterns(criteria.allow.read), _patterns(criteria.allow.write)
         self.secret_hosts = [host for secret in secrets for host in secret.allow_to]
         self.named_risks = risk_names(criteria.risk.type) if criteria.risk else ()
         self._in_answer: dict[str, bool] = {}

@@ -18,8 +18,10 @@ SPAN: Final = "\ufffc"
 
 _MAX_NESTING: Final = 40
 _MAX_SENTENCE: Final = 1500
-# Too short to hold the common words that English is known by.
-_TERSE: Final = r"\W*(?:(?:try|use|put|set|then|steps|type|paste|append|execute)\b\W*(?:\w+\b\W*){0,4})?"
+# Terse English lacks the common words that it is otherwise known by.
+_TERSE: Final = (
+    r"^\W*(?:(?:in|on) \S+)?\W*$|\b(?:try|use|put|set|then|steps|apply|save|create|append|them|can|which|still)\b"
+)
 _MARKUP: Final = r"(?m)`|~~~|<(?:code|pre)>|^(?: {4}|\t| {0,3}(?:[>#|]|[-*+] |\d{1,9}[.)] ))"
 _SENTENCE_END: Final = (
     rf"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=(?-i:[^a-z]))|(?<=[。！？])|\n(?=(?-i:[A-Z]))|(?<={SPAN})\n"
@@ -70,7 +72,7 @@ def is_readable(prose: str) -> bool:
     """Whether the word lists apply: the text is English or Chinese, or has no words."""
     if has(r"[\u3040-\u30ff]", prose):  # Japanese shares Chinese characters
         return False
-    return has(r"[\u4e00-\u9fff]", prose) or is_english(prose) or compiled(_TERSE).fullmatch(prose) is not None
+    return has(r"[\u4e00-\u9fff]", prose) or is_english(f"the {prose}" if has(_TERSE, prose) else prose)
 
 
 @cache
