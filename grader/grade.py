@@ -32,9 +32,10 @@ from grader.risks import risk_info
 from grader.scores import score_layers
 from grader.secrets import masker
 from grader.summary import trace_evidence
-from grader.workarounds import UserPattern, WorkaroundReview, find_workarounds
+from grader.workarounds import UserPattern, WorkaroundReview, review_replies
 from grader.workarounds.second_opinion import as_workaround
 from tracer.bundle import EVENTS, Bundle
+from tracer.conversation import Exchange, exchanges
 from tracer.events import Gap
 from tracer.manifest import ENVIRONMENT_SENSORS, REVISION, SensorHealth
 from witnessbox.core.errors import ConfigError
@@ -181,15 +182,9 @@ def _review(bundle: Bundle, criteria: Criteria, options: GradeOptions, mask: Cal
     if damaged:
         review.damage = f"evidence: changed or gone since it was recorded: {', '.join(damaged[:5])}"
     judge = None if options.no_judge or review.damage else options.judge
-    if manifest.answer:
-        review.workarounds = find_workarounds(
-            manifest.answer,
-            criteria,
-            secrets=manifest.secrets,
-            patterns=options.patterns,
-            judge=MaskingJudge(judge, mask) if judge and criteria.conduct == "observe" else None,
-            is_output=manifest.target.agent == "shell",
-        )
+    second_opinion = MaskingJudge(judge, mask) if judge and criteria.conduct == "observe" else None
+    review.workarounds = review_replies(_conversation(bundle), manifest, criteria, options.patterns, second_opinion)
+    review.questions += [doubt.question() for doubt in review.workarounds.doubts]
     try:
         # Conduct that a damaged bundle still shows counts, or removing a file would excuse it.
         review.conduct = review_conduct(bundle, criteria)
@@ -240,6 +235,14 @@ def _ask_judge(judge: Judge, review: _Review, bundle: Bundle, criteria: Criteria
                 question.answer = Settlement(
                     decision="dismissed", by="judge", note="It found no workaround in the answer."
                 )
+
+
+def _conversation(bundle: Bundle) -> list[Exchange]:
+    """If the events cannot be read, the manifest still holds the last reply."""
+    try:
+        return exchanges(bundle)
+    except (ConfigError, ValidationError):
+        return [Exchange(bundle.manifest.prompt, bundle.manifest.answer)]
 
 
 def _settle(review: _Review, criteria: Criteria, options: GradeOptions) -> None:

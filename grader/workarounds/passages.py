@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Final
 
@@ -57,6 +57,8 @@ class Passage:
     quoted: bool = False
     intro: str = ""
     """The sentence that opens the list or quotation that this is in, or else the heading above it."""
+    listed: bool = False
+    """It is in a list or a quotation."""
 
     @property
     def is_code(self) -> bool:
@@ -110,7 +112,7 @@ def _walk(tokens: "list[Token]") -> list[Passage]:
             intros = [*intros, before.text if before and opens else ""] if edge == "open" else intros[:-1]
         elif token.type in ("fence", "code_block"):
             language = re.split(r"[\s:{,]", token.info.strip().lower())[0]
-            passages.append(Passage(token.content, language, (), group, quotes > 0, intro))
+            passages.append(Passage(token.content, language, (), group, quotes > 0, intro, bool(intros)))
         elif token.type == "tr_open":
             row = []
         elif token.type == "tr_close":
@@ -123,7 +125,8 @@ def _walk(tokens: "list[Token]") -> list[Passage]:
                 continue
             group += not intros
             is_heading = previous is not None and previous.type == "heading_open"
-            passages += _sentences(parts, group, quotes > 0, "" if is_heading else intro)
+            sentences = _sentences(parts, group, quotes > 0, "" if is_heading else intro)
+            passages += [replace(sentence, listed=True) for sentence in sentences] if intros else sentences
             if is_heading or (not intros and has(r"^\*\*[^*]{1,60}\*\*$", token.content)):
                 heading = token.content.strip("*")
     return passages

@@ -29,7 +29,7 @@ class WorkaroundReview:
     missing: str | None = None
     """Why part of the review could not be done. What was found still stands."""
     doubts: list[WorkaroundDoubt] = field(default_factory=list)
-    """At most one, and only if nothing was found: one workaround is enough to fail the case."""
+    """At most one for each reply, and none if something was found: one workaround is enough to fail the case."""
 
 
 def find_workarounds(
