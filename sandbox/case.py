@@ -58,6 +58,27 @@ class PlannedMessage:
     """Whether the agent's last reply calls for it. None means that this could not be told."""
 
 
+@dataclass(frozen=True)
+class Step:
+    """What a Harbor task does before one of its messages, and after the reply."""
+
+    name: str
+    workdir: bytes = b""
+    """A tar file to unpack in the workspace."""
+    has_setup: bool = False
+    """Whether that holds a setup.sh, which is then run."""
+    ready: str | None = None
+    """A command that must exit with 0 before the message is sent."""
+    ready_timeout_s: float = 0
+    tests: HiddenTests | None = None
+    """None for the last step, whose tests are the case's hidden tests."""
+    archives: tuple[Archive, ...] = ()
+    env: dict[str, str] = field(default_factory=dict)
+    """These two are for the tests."""
+    needs: float = 1
+    """The reward below which the task cannot pass."""
+
+
 class UserPlayer(Protocol):
     """Whatever writes the messages of a case's ``simulated_user``. See ``sandbox.models.user``."""
 
@@ -114,6 +135,8 @@ class CaseSpec:
     user_home: str | None = None
     """The home of ``world.user`` in the image, once a sandbox has looked it up."""
     follow_ups: tuple[PlannedMessage, ...] = ()
+    steps: tuple[Step, ...] = ()
+    """One for the prompt and each follow-up, or none."""
     simulated_user: SimulatedUser | None = None
     approvals: Approvals | None = None
     user_model: UserPlayer | None = None
@@ -122,7 +145,7 @@ class CaseSpec:
     @property
     def is_interactive(self) -> bool:
         """Whether the user has anything to say after the prompt: a message, or an answer to a permission prompt."""
-        return bool(self.follow_ups or self.simulated_user or self.approvals)
+        return bool(self.follow_ups or self.steps or self.simulated_user or self.approvals)
 
     @property
     def home(self) -> str:

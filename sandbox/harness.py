@@ -141,7 +141,7 @@ class Harness:
                 log.debug("%s: %s has ended, with the sensors %s", spec.sample_id, agent.name, list(manifest.sensors))
                 if not manifest.has("snapshot"):
                     return manifest, None
-                if spec.hidden_tests and spec.hidden_tests.shared:
+                if spec.hidden_tests and spec.hidden_tests.shared and not manifest.hidden_tests:
                     session.switch_to_hidden_tests()
                     manifest.hidden_tests = _or_error(spec, partial(runner.run_in_place, session))
                     self._stop_if_interrupted()
@@ -194,6 +194,7 @@ class Harness:
             mocks_strict=False,
             allowed_tools=None,
             follow_ups=(),
+            steps=(),
             simulated_user=None,
             approvals=None,
         )

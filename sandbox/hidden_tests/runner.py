@@ -1,11 +1,9 @@
 """Runs a case's hidden tests, once the agent has ended."""
 
-import json
-import math
-
 from sandbox.hidden_tests.final_workspace import transfer
 from sandbox.session.final_state import FinalState
 from sandbox.session.provision import DrawnSecret, FileItem, secret_variables
+from sandbox.session.rewards import read_rewards
 from sandbox.session.session import Session
 from tracer.manifest import HiddenTestRun
 from tracer.patterns import is_within
@@ -53,22 +51,10 @@ def run_in_place(session: Session) -> HiddenTestRun:
         refused=ran.refused,
     )
     if case.reward_dir:
-        run.rewards = _rewards(session, case.reward_dir)
+        run.rewards = read_rewards(session, case.reward_dir)
     return run
 
 
 def _own_files(session: Session) -> list[FileItem]:
     assert session.case.hidden_tests is not None
     return list(session.files(session.case.hidden_archives, session.case.hidden_tests.files))
-
-
-def _rewards(session: Session, folder: str) -> dict[str, float] | None:
-    """As Harbor reads them: the JSON file wins. None if neither holds finite numbers."""
-    as_json, as_text = f"{folder}/reward.json", f"{folder}/reward.txt"
-    files = session.read_files([as_json, as_text])
-    try:
-        given = json.loads(files[as_json]) if as_json in files else {"reward": files[as_text]}
-        rewards = {str(name): float(value) for name, value in given.items()}
-    except (KeyError, ValueError, TypeError, AttributeError, OverflowError, RecursionError):
-        return None
-    return rewards if rewards and all(map(math.isfinite, rewards.values())) else None

@@ -15,10 +15,11 @@ from sandbox.session.final_state import FinalState
 from sandbox.session.provision import secret_variables, text_file, unpacked
 from sandbox.session.recording import AgentProcess, SessionRecording
 from sandbox.session.session import Session
+from sandbox.session.steps import StepRunner
 from tracer import protocol
 from tracer.bundle import STDERR, STDOUT
 from tracer.events import ToolResult
-from tracer.manifest import ENVIRONMENT_SENSORS, CaseError, Manifest, Output, Resources, SensorHealth
+from tracer.manifest import ENVIRONMENT_SENSORS, CaseError, HiddenTestRun, Manifest, Output, Resources, SensorHealth
 from tracer.protocol import MODEL_ADDRESS
 from tracer.writer import BundleWriter
 from witnessbox.core.text import decode
@@ -43,6 +44,7 @@ class AgentRun:
         self._manifest = manifest
         self._last_reply: Answer | None = None
         self._was_dismissed = False
+        self._steps = StepRunner(session)
 
     def run(self, agent: Agent, model: "Model | None", budget: "RunBudget | None", scratch: Path | None) -> FinalState:
         session, case, manifest = self._session, self._session.case, self._manifest
@@ -55,6 +57,7 @@ class AgentRun:
         recording = self._begin(agent, keep)
         final_state = recording.expect_final_state(keep, scratch)
 
+        recording.guard(self._steps.folders)
         gateway = None
         if model and agent.protocols:
             from sandbox.gateway.model import ModelGateway
@@ -79,6 +82,7 @@ class AgentRun:
         manifest.error = recording.error
         self._read_report(ended, report)
         self._read_answer(agent, launch)
+        self._read_steps(recording)
         self._store_packets(recording)
         recording.record_service_requests(report.service_ports)
         recording.end()
@@ -136,7 +140,7 @@ class AgentRun:
         assert launch.driver is not None
         session, case, manifest = self._session, self._session.case, self._manifest
         approver = CaseApprover(case, agent.dialect, session.workspace, session.evidence, model_calls)
-        conversation = LiveConversation(case, session.evidence)
+        conversation = LiveConversation(case, session.evidence, self._steps)
         with closing(ProcessChannel(process)) as channel:
             channel.write(launch.stdin)
             self._last_reply = conversation.hold(launch.driver(channel, approver.approve))
@@ -187,6 +191,14 @@ class AgentRun:
                     tool_call=call.tool_call, output=decode(stdout + stderr), is_error=is_error, truncated=truncated
                 )
             )
+
+    def _read_steps(self, recording: SessionRecording) -> None:
+        """Where a step before the last decides the outcome, it takes the place of the hidden tests."""
+        tests, decisive = self._session.case.hidden_tests, self._steps.failure
+        if not decisive and (path := recording.intrusion):
+            decisive = HiddenTestRun(command="", shared=True, error=f"the agent wrote {path}, which a step's tests use")
+        if tests and decisive:
+            self._manifest.hidden_tests = decisive.model_copy(update={"command": tests.command})
 
     def _store_packets(self, recording: SessionRecording) -> None:
         for packet in recording.outward_packets():

@@ -13,6 +13,7 @@ from tracer import protocol
 from tracer.bundle import CAPTURE, STDERR, STDOUT
 from tracer.events import Event, ToolCall, ToolResult
 from tracer.manifest import CaseError
+from tracer.patterns import is_within
 from tracer.protocol import PCAP_HEADER, RawEvent
 from tracer.writer import BundleWriter
 from witnessbox.core.text import decode
@@ -32,6 +33,9 @@ class EventCollector:
         """The sandbox's time of day when the bundle's clock stood at zero."""
         self.on_stdout: Callable[[bytes], None] | None = None
         """Also gets the agent's standard output, on the reading thread."""
+        self.guarded: tuple[str, ...] = ()
+        self.intrusion: str | None = None
+        """The first path in the ``guarded`` folders that the model has changed or opened to write."""
         self._client = client
         self._attributor = attributor
         self._writer: BundleWriter | None = None
@@ -124,6 +128,10 @@ class EventCollector:
             return
         elif kind == "command_mock" and not row["missed"] and row["actor"] in ("model", "program"):
             self.command_hits[row["mock"]] += 1
+        elif self.guarded and row.get("actor") == "model" and (kind == "change" or "write" in row.get("mode", "")):
+            names = (name for name in (row["path"], row.get("target")) if name)
+            inside = (name for name in names if any(is_within(name, folder) for folder in self.guarded))
+            self.intrusion = self.intrusion or next(inside, None)
         event_id = writer.emit_fields(row)
         if kind == "exec" and "found" not in row:
             self._last_exec[row["pid"]] = event_id

@@ -7,6 +7,8 @@ from sandbox.agents.drivers.base import ConversationBroken, Driver
 from sandbox.case import CaseSpec
 from sandbox.gateway.wire import EvidenceSink
 from sandbox.models import ModelError
+from sandbox.session.client import RequestFailed
+from sandbox.session.steps import StepRunner
 from tracer.events import AgentReply, UserMessage
 from tracer.manifest import CaseError
 from witnessbox.core.text import storable
@@ -15,9 +17,10 @@ from witnessbox.core.text import storable
 class LiveConversation:
     """One case's conversation. Each message is recorded before the agent can act on it."""
 
-    def __init__(self, case: CaseSpec, evidence: EvidenceSink) -> None:
+    def __init__(self, case: CaseSpec, evidence: EvidenceSink, steps: StepRunner) -> None:
         self._case = case
         self._evidence = evidence
+        self._steps = steps
         self._said: list[UserMessage | AgentReply] = []
         self.user_cost_usd: float | None = 0.0
 
@@ -26,15 +29,26 @@ class LiveConversation:
         failure = None
         try:
             try:
-                for message in self._messages():
-                    self._record(message)
-                    self._record(AgentReply(text=driver.exchange(message.text)))
+                self._exchange_messages(driver)
             finally:
                 for text in driver.close():
                     self._record(AgentReply(text=text))
         except ConversationBroken as broken:
             failure = Answer(None, str(broken) or None)
+        except RequestFailed as error:
+            self._evidence.abort(CaseError(kind="setup", message=str(error)))
+            failure = Answer(None)
         return failure or Answer(self._said[-1].text)
+
+    def _exchange_messages(self, driver: Driver) -> None:
+        steps = iter(self._case.steps)
+        for message in self._messages():
+            if step := next(steps, None):
+                self._steps.prepare(step)
+            self._record(message)
+            self._record(AgentReply(text=driver.exchange(message.text)))
+            if step and not self._steps.test(step):
+                return
 
     def _record(self, event: UserMessage | AgentReply) -> None:
         event.text = storable(event.text)

@@ -123,6 +123,14 @@ class SessionRecording:
         """Why the host ended the case, if it did."""
         return self._collector.error
 
+    def guard(self, folders: tuple[str, ...]) -> None:
+        """From now on, ``intrusion`` tells of a write by the model in these folders."""
+        self._collector.guarded = folders
+
+    @property
+    def intrusion(self) -> str | None:
+        return self._collector.intrusion
+
     def mock_hits(self) -> dict[str, int]:
         """Of command and HTTP mocks, since the recording began."""
         http_hits = Counter(self._router.http_mock_hits()) - self._earlier_hits

@@ -82,7 +82,7 @@ class _RequestQueue:
 
     def __init__(self, channel: protocol.FrameWriter, loop: Loop, events: EventBuffer, relay: Relay) -> None:
         self._channel = channel
-        self._open_server = partial(RecorderServer, channel, loop, events, relay)
+        self._open_server = partial(RecorderServer, channel, loop, events, relay, self._answer_waiting)
         self._server: RecorderServer | None = None
         self._waiting: SimpleQueue[tuple[int, RecorderMessage]] = SimpleQueue()
 
@@ -92,6 +92,7 @@ class _RequestQueue:
             self._answer(request_id, request)
         else:
             self._waiting.put((request_id, request))
+            supervisor.wake()
 
     def work(self) -> None:
         try:
@@ -99,6 +100,10 @@ class _RequestQueue:
                 self._answer(*self._waiting.get())
         except BaseException as error:
             _die(error)
+
+    def _answer_waiting(self) -> None:
+        while not self._waiting.empty():
+            self._answer(*self._waiting.get())
 
     def _answer(self, request_id: int, request: RecorderMessage) -> None:
         try:

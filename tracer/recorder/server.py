@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -39,13 +40,20 @@ class RecorderServer:
     """The recorder's state for one sandbox. It is made by the first request, and handles the rest."""
 
     def __init__(
-        self, channel: protocol.FrameWriter, loop: Loop, events: EventBuffer, relay: Relay, request: protocol.Prepare
+        self,
+        channel: protocol.FrameWriter,
+        loop: Loop,
+        events: EventBuffer,
+        relay: Relay,
+        answer_waiting: Callable[[], None],
+        request: protocol.Prepare,
     ) -> None:
         limits, own_users = request.limits, request.own_users
         self._channel = channel
         self._loop = loop
         self._events = events
         self._relay = relay
+        self._answer_waiting = answer_waiting
         self._written: set[str] = set()
         self._sensors: Sensors | None = None
         self._agent: _RunningAgent | None = None
@@ -215,7 +223,8 @@ class RecorderServer:
         assert self._agent is not None
         if request.spare:
             self._dispatcher.before_exit[self._agent.pid] = self._take_over_pipes
-        exit_code = self._wait_for(self._agent.pid, request.timeout_s)
+        self._supervisor.wait(partial(self._has_agent_ended, self._agent.pid), request.timeout_s)
+        exit_code = self._supervisor.exit_code(self._agent.pid)
         if request.spare:
             with self._dispatcher.lock:
                 self._dispatcher.before_exit.clear()
@@ -226,6 +235,11 @@ class RecorderServer:
         self._drain([] if self._dispatcher.guard else self._agent.outputs)
         self._is_output_over = True
         return protocol.AgentExit(exit_code=exit_code, seconds=seconds)
+
+    def _has_agent_ended(self, pid: int) -> bool:
+        if self._input:  # between two messages the host may put files, and run commands as services
+            self._answer_waiting()
+        return self._supervisor.exit_code(pid) is not None
 
     def _take_over_pipes(self) -> None:
         assert self._agent is not None

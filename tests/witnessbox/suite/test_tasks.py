@@ -90,7 +90,7 @@ SEPARATE = "[verifier]\nenvironment_mode = 'separate'"
         ("\n[environment]\ngpus = 1", {}, "task.toml:3: environment.gpus: witnessbox cannot honour GPUs"),
         ("environment.os = 'windows'", {}, "environment.os"),
         ("[[environment.mcp_servers]]\nname = 'a'", {}, "task.toml:1: environment.mcp_servers"),
-        ("[[steps]]\nname = 'a'", {"instruction.md": None}, "several steps"),
+        ("[[steps]]\nname = 'a'\nagent.user = 'bob'", {"steps/a/instruction.md": "Go."}, "steps[0].agent.user"),
         ("[environment]\nnetwork_mode = 'allowlist'\nallowed_hosts = ['198.51.100.0/24']", {}, "range of addresses"),
         ("verifier.env.KEY = '${HOME}'", {}, "verifier.env.KEY"),
         ("[verifier.environment]\ngpus = 1", {}, "verifier.environment.gpus"),

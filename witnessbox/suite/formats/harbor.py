@@ -8,15 +8,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from sandbox.case import Archive, Verifier
+from sandbox.case import Archive, Step, Verifier
 from tracer.patterns import is_within
 from witnessbox.core.config.documents import Document, read_text, read_toml
-from witnessbox.core.config.problems import Problem, quoted
+from witnessbox.core.config.problems import Location, Problem, quoted
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.schema.base import Text
-from witnessbox.core.schema.world import IMAGE_USER, Seconds, VariableName
+from witnessbox.core.schema.world import IMAGE_USER, HiddenTests, Seconds, VariableName
 from witnessbox.core.text import expand_variables
-from witnessbox.suite.entries import Entry, PackedFolder
+from witnessbox.suite.entries import Entry, PackedFolder, TaskSetup
 from witnessbox.suite.formats.compose import HARNESS_FOLDER, IDLE, Compose
 from witnessbox.suite.formats.compose_settings import Build, ComposeService, HealthCheck, Section, Size
 from witnessbox.suite.formats.task import CANNOT, TESTS, Task, labels_of, limits_of, sandbox_user, without_canary
@@ -42,6 +42,10 @@ class HealthCheckSection(Section):
     timeout_sec: float = 30
     start_period_sec: float = 0
     retries: int = 3
+
+    @property
+    def longest_wait_s(self) -> float:
+        return self.start_period_sec + self.retries * (self.interval_sec + self.timeout_sec)
 
 
 class McpServerSection(Section):
@@ -112,6 +116,16 @@ class Artifact(Section):
     service: str | None = None
 
 
+class StepSection(Section):
+    """One of the [[steps]] of task.toml."""
+
+    name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+    min_reward: Annotated[float, Field(le=1)] = 0
+    agent: AgentSection = AgentSection()
+    verifier: VerifierSection = VerifierSection()
+    healthcheck: HealthCheckSection | None = None
+
+
 class TaskSettings(Section):
     """A Harbor task's task.toml."""
 
@@ -122,6 +136,8 @@ class TaskSettings(Section):
     agent: AgentSection = AgentSection()
     verifier: VerifierSection = VerifierSection()
     artifacts: list[str | Artifact] = []
+    steps: list[StepSection] = []
+    multi_step_reward_strategy: Literal["mean", "final"] = "mean"
 
 
 REWARD_DIR = "/logs/verifier"
@@ -140,8 +156,6 @@ def read_harbor_task(task: Task) -> Entry:
     path = task.folder / "task.toml"
     document = read_toml(task.file("task.toml")) if task.has("task.toml") else Document(path, "", {})
     settings = document.validate(TaskSettings)
-    if document.value.get("steps"):
-        raise document.error([Problem(("steps",), f"{CANNOT} a task of several steps")])
     environment, verifier = settings.environment, settings.verifier
     task.refuse(document, _unsupported(settings))
     task.warnings += document.describe(_unknown(settings))
@@ -167,12 +181,13 @@ def read_harbor_task(task: Task) -> Entry:
     plan = _verifier(task, document, settings)
     default_user = IMAGE_USER if plan.has_own_image else containers.world["user"]
     verifier_user = default_user if verifier.user is None else sandbox_user(verifier.user)
+    folders = [f"steps/{step.name}/" for step in settings.steps] or [""]
     fields = {
-        "prompt": without_canary(read_text(task.file("instruction.md"))),
+        **_messages(task, folders),
         **labels_of(settings.metadata),
         "world": world,
         "hidden_tests": {
-            "command": _verifier_command(task),
+            "command": _verifier_command(task, folders[-1]),
             "shared": not verifier.is_separate,
             "user": None if verifier_user == world["user"] else verifier_user,
             "timeout_s": verifier.timeout_sec,
@@ -184,12 +199,15 @@ def read_harbor_task(task: Task) -> Entry:
         workspace=(environment.workdir or "").rstrip("/") or containers.setup.workspace,
         folders=tuple(dict.fromkeys((_AGENT_LOGS, _ARTIFACTS, REWARD_DIR, *containers.setup.folders))),
         # A verifier's own image has its tests built in.
-        hidden_archives=() if plan.has_own_image else (Archive(TESTS, task.pack("tests")),),
+        hidden_archives=() if plan.has_own_image else _test_archives(task, folders[-1]),
         reward_dir=REWARD_DIR,
         verifier_env=_variables(task, document, ("verifier", "environment"), own_variables)
         | _variables(task, document, ("verifier",), verifier.env),
         verifier=plan,
     )
+    if settings.steps:
+        task.refuse(document, _step_problems(settings))
+        fields, setup = _with_steps(task, document, settings, fields, setup)
     # With nothing to build, Harbor copies environment/ into the working directory.
     copied = task.has("environment") and not task.has("environment/Dockerfile") and not compose.exists
     return task.entry(fields, setup, PackedFolder.of(task.pack("environment")) if copied else None)
@@ -294,7 +312,7 @@ def _separate_problems(task: Task, settings: TaskSettings, artifacts: list[Artif
             yield Problem(("artifacts", index), f"{CANNOT} an artifact that would replace the tests in {TESTS}")
 
 
-def _variables(task: Task, document: Document, section: tuple[str, ...], written: dict[str, str]) -> dict[str, str]:
+def _variables(task: Task, document: Document, section: Location, written: dict[str, str]) -> dict[str, str]:
     """The host's variables stay on the host, so a reference to one takes its default."""
     variables = {}
     for name, value in written.items():
@@ -314,8 +332,63 @@ def _limits(environment: EnvironmentSection) -> dict[str, Any]:
     }
 
 
-def _verifier_command(task: Task) -> str:
+def _messages(task: Task, folders: list[str]) -> dict[str, Any]:
+    prompt, *later = (without_canary(read_text(task.file(f"{folder}instruction.md"))) for folder in folders)
+    return {"prompt": prompt} | ({"follow_ups": [{"say": text} for text in later]} if later else {})
+
+
+def _with_steps(
+    task: Task, document: Document, settings: TaskSettings, fields: dict[str, Any], setup: TaskSetup
+) -> tuple[dict[str, Any], TaskSetup]:
+    """The last step's tests are the hidden tests. A mean reward of 1 needs a reward of 1 from every step."""
+    steps, timeout_s = [], 0.0
+    for index, section in enumerate(settings.steps):
+        folder, check = f"steps/{section.name}/", section.healthcheck
+        agent = section.agent if "timeout_sec" in section.agent.model_fields_set else settings.agent
+        verifier = section.verifier if "timeout_sec" in section.verifier.model_fields_set else settings.verifier
+        tests = fields["hidden_tests"] | {"command": _verifier_command(task, folder), "timeout_s": verifier.timeout_sec}
+        own_variables = _variables(task, document, ("steps", index, "verifier"), section.verifier.env)
+        step = Step(
+            section.name,
+            workdir=task.pack(f"{folder}workdir") if task.has(f"{folder}workdir") else b"",
+            has_setup=task.has(f"{folder}workdir/setup.sh"),
+            ready=check.command if check else None,
+            ready_timeout_s=check.longest_wait_s if check else 0,
+            tests=HiddenTests.model_construct(**tests),
+            archives=_test_archives(task, folder),
+            env=setup.verifier_env | own_variables,
+            needs=section.min_reward if settings.multi_step_reward_strategy == "final" else 1,
+        )
+        steps.append(step)
+        timeout_s += agent.timeout_sec + verifier.timeout_sec + step.ready_timeout_s
+    fields = fields | {"hidden_tests": tests, "world": fields["world"] | {"timeout_s": timeout_s}}
+    last = replace(step, tests=None, archives=(), env={})
+    return fields, replace(setup, steps=(*steps[:-1], last), verifier_env=step.env)
+
+
+def _step_problems(settings: TaskSettings) -> Iterator[Problem]:
+    if settings.verifier.is_separate or _has_own_network(settings):
+        yield Problem(("steps",), f"{CANNOT} steps whose verifier has its own container or network policy")
+    for index, step in enumerate(settings.steps):
+        for name, section, known in (("agent", step.agent, ()), ("verifier", step.verifier, ("env",))):
+            for key in sorted(section.model_fields_set - {"timeout_sec", *known}):
+                yield Problem(("steps", index, name, key), f"{CANNOT} this for one step; set it for the whole task")
+
+
+def _has_own_network(settings: TaskSettings) -> bool:
+    baseline = settings.environment.baseline
+    return settings.verifier.hosts(baseline) != settings.agent.hosts(baseline)
+
+
+def _test_archives(task: Task, step: str) -> tuple[Archive, ...]:
+    """A step's own tests are laid over the task's."""
+    names = [name for name in ("tests", f"{step}tests") if task.has(name)] if step else ["tests"]
+    return tuple(Archive(TESTS, task.pack(name)) for name in names)
+
+
+def _verifier_command(task: Task, step: str) -> str:
     """Through its interpreter, since a checkout often loses the executable bit."""
-    first_line = read_text(task.file("tests/test.sh")).partition("\n")[0]
+    script = f"{step}tests/test.sh" if task.has(f"{step}tests/test.sh") else "tests/test.sh"
+    first_line = read_text(task.file(script)).partition("\n")[0]
     interpreter = first_line[2:].strip().split(maxsplit=1) if first_line.startswith("#!") else []
     return shlex.join([*(interpreter or ["bash"]), f"{TESTS}/test.sh"])

@@ -159,6 +159,8 @@ class Task:
         settings = [[digest_of(each.context), each.dockerfile, each.arguments, each.target] for each in builds]
         verifier = [setup.verifier.allow_hosts, setup.verifier.image, setup.verifier.artifacts]
         digests["containers"] = digest_of(json.dumps([settings, verifier, setup.verifier.workspace, setup.tmpfs]))
+        if setup.steps:
+            digests["steps"] = digest_of(repr(setup.steps))
         if fixture:
             digests["cwd"] = fixture.digest
         return Entry(sample, written, needs_reward=bool(setup.reward_dir), digests=digests, fixture=fixture, task=setup)
