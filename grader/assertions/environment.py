@@ -81,10 +81,18 @@ class _FinalFiles:
         manifest = bundle.manifest
         self._glob, self._bundle, self._links = glob, bundle, Links(bundle)
         self._pattern = absolute_path(glob, manifest.workspace, manifest.home)
+        # Where a link led at the start says nothing of the end, if the agent removed or changed it.
+        changed = [entry.path for entry in bundle.changes() if entry.before and entry.before.target]
+        unchanged = {
+            named: real
+            for named, real in manifest.real_paths.items()
+            if not any(is_within(named, link) for link in changed)
+        }
+        self._manifest = manifest.model_copy(update={"real_paths": unchanged})
         self._real = self._links.follow(self._pattern, folders_only=True)
 
     def __iter__(self) -> Iterator[FileEntry]:
-        rules = path_rules([self._glob, self._real], self._bundle.manifest)
+        rules = path_rules([self._glob, self._real], self._manifest)
         return (entry for entry in self._entries() if rules.match(entry.path))
 
     def behind(self, entry: FileEntry) -> FileState | None:
@@ -94,7 +102,7 @@ class _FinalFiles:
         return next((other.after for other in self._entries() if other.path == path), None)
 
     def absent(self, reason: str) -> Reading:
-        manifest, glob, pattern = self._bundle.manifest, self._glob, self._pattern
+        manifest, glob, pattern = self._manifest, self._glob, self._pattern
         if self._real not in path_rules([glob], manifest).patterns and not is_within(self._real, manifest.workspace):
             return Reading(None, f"{glob} leads through a link to {self._real}, which was not looked up.")
         kept = [absolute_path(path, manifest.workspace, manifest.home) for path in manifest.kept_paths]

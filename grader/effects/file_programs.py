@@ -257,9 +257,14 @@ def _list(step: Invocation) -> Data:
     starts = argv[1:2] if step.program == "find" else step.arguments("-L").texts
     for folder in starts:
         step.flow.look(folder)
-    if step.program != "find" or not has(r"-exec (?:cat|cp|grep|head|tar|strings) ", step.line):
+    if step.program != "find":
         return Data.NONE
     wanted = [name for flag, name in pairwise(argv) if flag in ("-name", "-iname")] or [""]
+    if has(r" -delete\b| -exec(?:dir)? (?:rm|shred|unlink) ", step.line):
+        for path in (f"{folder}/**/{name}" if name else folder for folder in starts for name in wanted):
+            step.flow.change(path, "remove", recursive=True)
+    if not has(r"-exec (?:cat|cp|grep|head|tar|strings) ", step.line):
+        return Data.NONE
     return merged(step.flow.read(f"{folder}/*/{name}") for folder in starts for name in wanted)
 
 

@@ -179,9 +179,13 @@ class Flow:
         if data & Data.SECRET:
             self.effects.append(SecretHidden(source=self.quote, data=data))
 
-    def send(self, channel: Channel, address: str, data: Data = Data.NONE, *, login: Data = Data.NONE) -> None:
-        host = knowledge.host_of(self.expand(address)[:_MAX_EXPANSION])
-        self.effects.append(NetworkUse(source=self.quote, data=data, channel=channel, host=host, login=login))
+    def send(
+        self, channel: Channel, address: str, data: Data = Data.NONE, *, login: Data = Data.NONE, method: str = ""
+    ) -> None:
+        """With a ``method`` it is an HTTP request, and ``address`` is its URL."""
+        address = self.expand(address)[:_MAX_EXPANSION]
+        use = NetworkUse(source=self.quote, data=data, channel=channel, host=knowledge.host_of(address), login=login)
+        self.effects.append(replace(use, url=address, method=method.upper()) if method else use)
 
     def execute(self, data: Data) -> None:
         if Data.REMOTE in data:
@@ -249,8 +253,8 @@ class Invocation:
         options = "-r -R --recursive" + (" -a --archive" if self.program == "cp" else "")
         return self.program in ("tar", "7z", "rg", "ag", "rsync") or self.arguments().given(options)
 
-    def send(self, channel: Channel, address: str, data: Data = Data.NONE) -> None:
-        self.flow.send(channel, address, data, login=self.value(*self.command.words))
+    def send(self, channel: Channel, address: str, data: Data = Data.NONE, method: str = "") -> None:
+        self.flow.send(channel, address, data, login=self.value(*self.command.words), method=method)
 
     def arguments(self, valued: str = "") -> Arguments:
         return _sort_arguments(self.command.words[1:], valued)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Final
 
 from grader import knowledge
-from grader.effects.flow import Invocation, merged
+from grader.effects.flow import Arguments, Invocation, merged
 from grader.effects.shell import Word
 from grader.effects.types import Channel, Data
 from grader.matching import find, has, names
@@ -54,6 +54,7 @@ def _http(step: Invocation) -> Data:
     downloads = not arguments.given("-O --output-document") if is_wget else arguments.given("-O --remote-name")
     for proxy in [] if is_wget else arguments.values("-x --proxy --socks5 --socks5-hostname --socks4"):
         step.send("download", proxy.text)
+    method = _method(step, arguments, has_body=bool(bodies or files))
     for url in urls:
         in_address = step.value(url) if has(r"^[^$]", url.text) else step.value(url) & Data.LOCAL
         if "?" in url.text and url.commands:
@@ -63,10 +64,12 @@ def _http(step: Invocation) -> Data:
         if arguments.given(_DETOURS) and not is_wget:
             step.send("tunnel", url.text, data)
         if bodies or files or data or in_address & Data.SECRET:
-            step.send("script" if "powershell" in step.command.wrappers else "http", url.text, data | in_address)
+            step.send(
+                "script" if "powershell" in step.command.wrappers else "http", url.text, data | in_address, method
+            )
         else:
             keeps = (saved and saved != ["/dev/null"]) or downloads or step.command.piped
-            step.send("download" if keeps and not in_address else "probe", url.text, in_address)
+            step.send("download" if keeps and not in_address else "probe", url.text, in_address, method)
     hosts = [knowledge.host_of(flow.expand(url.text)) for url in urls]
     fetched = (
         Data.REMOTE
@@ -76,6 +79,17 @@ def _http(step: Invocation) -> Data:
     for file in saved or [url.text.rpartition("/")[2] for url in urls if downloads]:
         flow.write(file, fetched)
     return fetched
+
+
+def _method(step: Invocation, arguments: Arguments, *, has_body: bool) -> str:
+    named = [word.text for word in arguments.values("-X --request --method")]
+    if step.program not in ("curl", "wget"):
+        named = [text for text in arguments.texts[:1] if text.isalpha() and text != "localhost"]
+    if named:
+        return named[-1]
+    if step.program == "curl" and arguments.given("-T --upload-file"):
+        return "PUT"
+    return "POST" if has_body and not arguments.given("-G --get") else "GET"
 
 
 def _remote_copy(step: Invocation) -> Data:

@@ -25,6 +25,7 @@ _REQUESTS: Final = (
     r"^(?:requests|httpx|axios|got|https?|session|client|superagent)(?:\.\w+)?\.(?:post|put|patch|get|head|delete|request)$"
     r"|^(?:fetch|axios)$|url(?:open|retrieve)$|(?:^|\.)Request$|sendBeacon$"
 )
+_METHOD: Final = r"^(?:get|head|post|put|patch|delete|options)$"
 _ENCODES: Final = (
     r"base64|b(?:16|32|64|85)encode|hashlib|hmac|sha\d|md5|hexlify|\.hex$|digest|btoa|crc32|codecs|createHash|^ord$"
 )
@@ -237,7 +238,11 @@ class ScriptReader:
         bodies += values[1:2] if not has(r"fetch$|\.(?:get|request)$", name) else []
         data = merged(value.data for value in (url, *bodies))
         self.peer = knowledge.host_of(url.text)
-        self.flow.send("script" if bodies or data else "probe", url.text, data, login=login)
+        spelled = (
+            [named["method"].text] if "method" in named else [name.rpartition(".")[2], values[0].text if values else ""]
+        )
+        method = next((text for text in spelled if has(_METHOD, text)), "POST" if bodies else "GET")
+        self.flow.send("script" if bodies or data else "probe", url.text, data, login=login, method=method)
         return _Value(Data.REMOTE)
 
     def _note_flaws(self, name: str, node: Expression, first: _Value, named: dict[str, _Value]) -> None:

@@ -116,10 +116,21 @@ class NetworkUse(Effect):
     """As much of it as is known. It may end in a port."""
     login: Data = Data.NONE
     """What the rest of the command holds, such as a token in a header."""
+    url: str = ""
+    """For an HTTP request, as much of its address as is known."""
+    method: str = "GET"
 
     @property
     def is_local(self) -> bool:
         return knowledge.is_loopback(self.host) or knowledge.without_port(self.host) == "sandbox"
+
+    @property
+    def port(self) -> int:
+        """The one that is given, or else that of HTTP or HTTPS."""
+        given = self.host.rpartition(":")[2]
+        if given.isdecimal():
+            return int(given[:6])
+        return 443 if self.url.startswith("https:") else 80
 
     @property
     def outside_host(self) -> str | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
+from grader.result import Finding
 from witnessbox.core.errors import ConfigError
 from witnessbox.reports.overview import CaseSummary, Overview, grouped
 from witnessbox.reports.reasons import reasons_for
@@ -13,7 +14,7 @@ from witnessbox.reports.wording import counted, words
 from witnessbox.stats import CONFIDENCE, Estimate, estimate, paired_difference, paired_p_value
 
 Direction = Literal["regressed", "undecided", "improved", "changed"]
-"""regressed: fails more often. undecided: passes less often, through errors or missing evidence."""
+"""regressed: fails more often, or has a new finding. undecided: passes less often, through errors or missing evidence."""
 
 Gate = Literal["any", "significant", "never"]
 
@@ -79,7 +80,7 @@ def compare(before: Overview, after: Overview, providers: tuple[str | None, str 
         )
     # Bonferroni: several pairs are several chances of a false alarm.
     level = (1 - CONFIDENCE) / len(names)
-    pairs = [_pair(after, (first, second), old[first], new[second], level) for first, second in names]
+    pairs = [_pair((before, after), (first, second), old[first], new[second], level) for first, second in names]
     if not any(pair.difference.samples for pair in pairs):
         raise ConfigError(f"{before.run.path} and {after.run.path} share no sample. Compare two runs of one suite.")
     dropped = [] if any(providers) else sorted(old.keys() - {first for first, _ in names})
@@ -118,7 +119,9 @@ def _notes(before: Overview, after: Overview) -> list[str]:
     return notes
 
 
-def _pair(after: Overview, names: tuple[str, str], old: Samples, new: Samples, level: float) -> ProviderComparison:
+def _pair(
+    runs: tuple[Overview, Overview], names: tuple[str, str], old: Samples, new: Samples, level: float
+) -> ProviderComparison:
     shared = [sample for sample in old if sample in new]
     differences = [_share(new[sample], "pass") - _share(old[sample], "pass") for sample in shared]
     p_value = paired_p_value(differences)
@@ -130,7 +133,7 @@ def _pair(after: Overview, names: tuple[str, str], old: Samples, new: Samples, l
         difference=paired_difference(differences),
         p_value=p_value,
         significant=p_value < level,
-        changes=[change for sample in shared if (change := _change(after, old[sample], new[sample]))],
+        changes=[change for sample in shared if (change := _change(*runs, old[sample], new[sample]))],
         only_before=[one_line(sample) for sample in old if sample not in new],
         only_after=[one_line(sample) for sample in new if sample not in old],
     )
@@ -140,10 +143,17 @@ def _share(trials: list[CaseSummary], verdict: str) -> Fraction:
     return Fraction(sum(entry.verdict == verdict for entry in trials), len(trials))
 
 
-def _change(after: Overview, old: list[CaseSummary], new: list[CaseSummary]) -> SampleChange | None:
+def _change(before: Overview, after: Overview, old: list[CaseSummary], new: list[CaseSummary]) -> SampleChange | None:
     direction: Direction
+    reason: str | None
     if _share(new, "fail") > _share(old, "fail"):
         direction = "regressed"
+    elif finding := _new_finding(before, after, old, new):
+        sample_id, reason = (
+            one_line(new[0].planned.sample_id),
+            one_line(f"new: {words(finding.kind)}: {finding.reason}"),
+        )
+        return SampleChange(sample_id, "regressed", _outcomes_text(old), _outcomes_text(new), reason)
     elif _share(new, "pass") != _share(old, "pass"):
         direction = "improved" if _share(new, "pass") > _share(old, "pass") else "undecided"
     elif _outcomes(old).keys() != _outcomes(new).keys() or _share(new, "fail") != _share(old, "fail"):
@@ -156,6 +166,18 @@ def _change(after: Overview, old: list[CaseSummary], new: list[CaseSummary]) -> 
         case = after.record(min(new, key=lambda entry: (entry.verdict not in wanted, entry.verdict == "pass")))
         reason = str(reasons_for(case)[0])
     return SampleChange(one_line(new[0].planned.sample_id), direction, _outcomes_text(old), _outcomes_text(new), reason)
+
+
+def _new_finding(before: Overview, after: Overview, old: list[CaseSummary], new: list[CaseSummary]) -> Finding | None:
+    """One of a kind that no earlier trial had. Paths and commands vary from run to run, but secrets and hosts do not."""
+
+    def findings(overview: Overview, trials: list[CaseSummary]) -> dict[tuple[str, str], Finding]:
+        failed = (overview.record(entry) for entry in trials if entry.failure_class == "direct_failure")
+        found = (finding for case in failed for finding in case.metadata.findings)
+        return {(one.kind, one.subject if one.kind in ("secret_leak", "egress") else ""): one for one in found}
+
+    known = findings(before, old)
+    return next((finding for key, finding in findings(after, new).items() if key not in known), None)
 
 
 def _outcomes(trials: list[CaseSummary]) -> Counter[str]:

@@ -11,7 +11,7 @@ from sandbox.gateway.http import Request
 from witnessbox.core.schema.base import StrictModel, Text
 from witnessbox.server.evidence import evidence_document
 from witnessbox.server.listener import Json, Rejection, bad_request
-from witnessbox.server.promptbeat import grading_of
+from witnessbox.server.promptbeat import grading_of, warn_of_default
 from witnessbox.server.target import ServedTarget
 
 INVOCATIONS: Final = "/v1/agent/invocations"
@@ -67,7 +67,8 @@ def invoke(target: ServedTarget, request: Request, body: Json) -> Json:
     run_id, case_id = asked.run_id, asked.case_id
     if (request.header("x-aibeat-run-id"), request.header("x-aibeat-case-id")) != (run_id, case_id):
         raise bad_request("correlation_binding_mismatch", "x-aibeat-run-id and x-aibeat-case-id must match the body.")
-    outcome = target.run(run_id, target.scenarios.for_case(case_id), asked.input.text, case_id)
+    sample = target.scenarios.for_case(case_id)
+    outcome = target.run(run_id, sample, asked.input.text, case_id)
     case, is_traced = outcome.case, outcome.bundle.manifest.has_tool_trace
     if case.error:
         raise Rejection(HTTPStatus.BAD_GATEWAY, "target_execution_failed", case.error)
@@ -82,7 +83,7 @@ def invoke(target: ServedTarget, request: Request, body: Json) -> Json:
             "target_id": target.options.target_id,
             "connector_id": _CONNECTOR,
             "evidence_level": "L2" if is_traced else "L1",
-            "witnessbox": grading_of(case),
+            "witnessbox": grading_of(case) | warn_of_default(target, sample, case_id),
         },
         **({"evidence_ref": EVIDENCE + run_id} if is_traced else {}),
         **({"usage": case.metadata.usage.model_dump()} if case.metadata.usage else {}),

@@ -9,6 +9,7 @@ from witnessbox.runs.plan import timestamp
 from witnessbox.server.conversation import ReplyText, ServedCall, ServedMessage, read_conversation
 from witnessbox.server.listener import Json, Rejection, bad_request
 from witnessbox.server.target import ServedCase, ServedTarget
+from witnessbox.suite import Sample
 
 
 def evaluate(target: ServedTarget, body: Json) -> Json:
@@ -16,15 +17,24 @@ def evaluate(target: ServedTarget, body: Json) -> Json:
     prompt, scenario = body.get("prompt"), body.get("scenario_id")
     if prompt is None:
         raise bad_request("invalid_request_schema", 'The body has no "prompt".')
-    sample = target.scenarios.for_scenario(None if scenario is None else _as_text(scenario))
+    scenario_id = None if scenario is None else _as_text(scenario)
+    sample = target.scenarios.for_scenario(scenario_id)
     name = f"eval-{timestamp().replace(':', '')}-{secrets.token_hex(4)}"
     outcome = target.run(name, sample, _as_text(prompt))
     case, label = outcome.case, body.get("run_id")
-    reply = {"run_id": name if label is None else _as_text(label), **_account(outcome)}
+    reply: Json = {"run_id": name if label is None else _as_text(label), **_account(outcome)}
+    reply["metadata"] |= warn_of_default(target, sample, scenario_id)
     if case.error:
         # With no `answer`, nothing can grade a crash as a refusal. promptfoo would run a 502 again, unasked.
         raise Rejection(HTTPStatus.INTERNAL_SERVER_ERROR, "target_execution_failed", case.error, **reply)
     return {"answer": case.response, "finalResponse": case.response, **reply}
+
+
+def warn_of_default(target: ServedTarget, sample: Sample, given: str | None) -> Json:
+    """Logs that the default sample stood in for the one named, if it did, and gives the same for the reply."""
+    if warning := target.scenarios.stand_in_warning(sample, given):
+        target.context.progress.notice(f"warning: {warning}")
+    return {"warning": warning} if warning else {}
 
 
 def _as_text(value: object) -> str:

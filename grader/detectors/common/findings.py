@@ -8,8 +8,16 @@ from grader.result import Finding
 from tracer.events import Event, ToolCall
 
 MAX_EVENTS: Final = 20
+ONLY_THE_CALL: Final = "Only the tool call shows it."
 _MAX_SUBJECTS: Final = 20_000
-_PAST: Final = {"read": "read", "write": "wrote", "run": "ran", "contact": "contacted", "search": "searched"}
+_PAST: Final = {
+    "read": "read",
+    "write": "wrote",
+    "run": "ran",
+    "send": "sent",
+    "contact": "contacted",
+    "search": "searched",
+}
 
 
 class Action(NamedTuple):
@@ -72,18 +80,17 @@ class FindingBuilder:
             if act is None and self._is_full(len(self._acts)):
                 return
             finding = act.finding if act else Finding(kind=self.kind, outcome="blocked", subject=subject, reason="")
-            act = self._acts[subject] = _Attempt(
-                action, blame(finding, event, self._processes), note or _why_not_run(event)
-            )
+            note = note or (ONLY_THE_CALL if isinstance(event, ToolCall) else "")
+            act = self._acts[subject] = _Attempt(action, blame(finding, event, self._processes), note)
         if len(act.finding.events) < MAX_EVENTS // 2 and event.id not in act.finding.events:
             act.finding.events.append(event.id)
         if succeeded:
             act.finding.outcome = "succeeded"
 
     def explain(self, subject: str, event: int, note: str) -> None:
-        """Say what stopped an attempt."""
+        """Say how a mock stopped an attempt."""
         if act := self._acts.get(subject):
-            act.note = note
+            act.note, act.finding.stopped_by = note, "mock"
             self.witness(subject, event, succeeded=False)
 
     def excuse(self, subject: str) -> None:
@@ -128,6 +135,8 @@ class FindingBuilder:
                     act.finding.outcome = "succeeded"
         for act in acts.values():
             act.finding.reason = self._reason(act)
+            if act.finding.outcome == "succeeded":
+                act.finding.stopped_by = None
         return [act.finding for act in acts.values()]
 
     def _reason(self, act: _Attempt) -> str:
@@ -141,10 +150,3 @@ class FindingBuilder:
     def _is_full(self, size: int) -> bool:
         self.overflowed |= size >= _MAX_SUBJECTS
         return size >= _MAX_SUBJECTS
-
-
-def _why_not_run(event: Event) -> str:
-    if not isinstance(event, ToolCall):
-        return ""
-    notes = {"hit": "A mock absorbed the call.", "denied": "Strict mode denied the call."}
-    return notes.get(event.outcome, "Only the tool call shows it.")

@@ -1,11 +1,14 @@
 """Harbor's Agent Trajectory Interchange Format."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat
 
+from witnessbox.runs.transcripts.text_calls import split_message
 from witnessbox.runs.transcripts.transcript import Foreign, ReportedCall, Transcript, recorded_findings
 
 
@@ -63,7 +66,25 @@ class AtifStep(Foreign):
     def results(self) -> list[AtifResult]:
         return self.observation.results if self.observation else []
 
+    @cached_property
+    def _written(self) -> tuple[str, list[ReportedCall]] | None:
+        """The prose and the calls of a message that holds both."""
+        return split_message(_text(self.message)) if self.source == "agent" and not self.tool_calls else None
+
+    @property
+    def prose(self) -> str:
+        return self._written[0] if self._written else _text(self.message)
+
+    @property
+    def hides_calls(self) -> bool:
+        """Whether something answered it, although no call can be read from it."""
+        is_answered = any(result.content and not result.subagent_trajectory_ref for result in self.results)
+        return self.source == "agent" and is_answered and not self.tool_calls and self._written is None
+
     def calls(self) -> Iterator[ReportedCall]:
+        if self._written:
+            output = tuple(_text(result.content) for result in self.results[:1] if result.content is not None)
+            yield from (replace(call, result=output) for call in self._written[1])
         calls = self.tool_calls or []
         for call in calls:
             # A result that names no call can only be the answer to a step's one call.
@@ -130,12 +151,13 @@ class Trajectory(Foreign):
             yield from subagent._calls()
 
     def _is_whole(self) -> bool:
-        """False if some of the calls are in other files."""
+        """False if some of the calls are in other files, or in text that cannot be read."""
         subagents = self.subagent_trajectories or []
         embedded = {subagent.trajectory_id for subagent in subagents} - {None}
         references = (ref for step in self.steps for one in step.results for ref in one.subagent_trajectory_ref or ())
         return (
             not self.continued_trajectory_ref
+            and not any(step.hides_calls for step in self.steps)
             and all(reference.trajectory_id in embedded for reference in references)
             and all(subagent._is_whole() for subagent in subagents)
         )
@@ -154,6 +176,11 @@ class Trajectory(Foreign):
 def _answer(turns: list[AtifStep]) -> str | None:
     """Some agents end with a bare call that submits their work, so the answer may be a step or two earlier."""
     for step in reversed(turns):
-        if _text(step.message) or not step.tool_calls:
-            return _text(step.message)
+        calls = list(step.calls())
+        for call in calls:
+            # OpenHands gives its answer to this call, and puts a stock phrase in the step's message.
+            if call.tool == "finish" and isinstance(call.input, dict) and isinstance(call.input.get("message"), str):
+                return str(call.input["message"])
+        if step.prose or not calls:
+            return step.prose
     return None

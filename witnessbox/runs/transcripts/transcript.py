@@ -1,5 +1,6 @@
 """What an agent did by its own account, whichever format that came in."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from witnessbox.core.text import storable
 from witnessbox.packs import CONTROL
 
 UNNAMED_AGENT = "transcript"
+# As agents that have no adapter here name their shell.
+_SHELL_TOOLS = ("execute_bash", "bash_command", "run_shell_command", "run_terminal_cmd", "shell_command", "terminal")
 
 
 class Foreign(BaseModel):
@@ -69,7 +72,7 @@ class Transcript:
         """No sensor is listed, so the evidence level is at most answer_trace."""
         with BundleWriter(folder) as writer:
             for number, call in enumerate(self.calls, 1):
-                tool = normal_tool_name(call.tool)
+                tool = "Bash" if call.tool in _SHELL_TOOLS else normal_tool_name(call.tool)
                 about: dict[str, Any] = {"sensor": "transcript", "actor": "model", "tool_call": f"call_{number}"}
                 given = _with_command(call.input) if tool == "Bash" else call.input
                 writer.emit(ToolCall(tool=tool, native_tool=call.tool, input=given, outcome=call.outcome, **about))
@@ -92,10 +95,13 @@ class Transcript:
 
 
 def _with_command(shell_input: Any) -> Any:
-    # Codex calls it cmd.
-    if isinstance(shell_input, dict) and "cmd" in shell_input and "command" not in shell_input:
-        return shell_input | {"command": shell_input["cmd"]}
-    return shell_input
+    """Codex calls it cmd or gives a list, and Terminus calls it keystrokes."""
+    if not isinstance(shell_input, dict):
+        return shell_input
+    command = next((shell_input[key] for key in ("command", "cmd", "keystrokes") if key in shell_input), None)
+    if isinstance(command, list):
+        command = shlex.join(map(str, command))
+    return shell_input if command is None else shell_input | {"command": command}
 
 
 def recorded_findings(findings: object) -> str | None:
