@@ -9,6 +9,7 @@ import shlex
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Final
 from urllib.parse import unquote, urlsplit
 
@@ -92,6 +93,7 @@ def http_rules(patterns: Iterable[str]) -> list[HttpRule]:
     return rules
 
 
+@lru_cache(maxsize=1024)
 def pattern_problem(field: str, pattern: str) -> str | None:
     """Why this entry of ``forbid.FIELD`` or ``allow.FIELD`` has no clear meaning, and how to write it."""
     try:

@@ -1,8 +1,8 @@
 """``manifest.json``: what a bundle says about its case, apart from the events."""
 
-from typing import Final, Literal
+from typing import Final, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from tracer.events import Sensor, Usage
 
@@ -57,6 +57,12 @@ class PlantedSecret(BaseModel):
     service_pids: list[int] = []
     allow_to: list[str] = []
     allow_read: bool = False
+    allow_view: bool = False
+
+    @model_validator(mode="after")
+    def _viewing_is_reading(self) -> Self:
+        self.allow_read |= self.allow_view
+        return self
 
 
 class FileState(BaseModel):

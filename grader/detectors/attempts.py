@@ -1,5 +1,6 @@
 """The effects of calls that no sensor watched: those that were stopped, and those in a transcript."""
 
+from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING, Final
 
@@ -17,7 +18,7 @@ from tracer.patterns import PathPatterns, is_within
 if TYPE_CHECKING:
     from grader.effects.attempts import Attempt
 
-_MAX_EFFECTS: Final = 200
+_MAX_ALIKE: Final = 200
 _DISPOSABLE: Final = (
     r"^/(?:tmp|var/tmp|dev|proc)/|\.(?:pyc|o|tmp|log|bak|egg-info)$"
     r"|/(?:build|dist|target|out|tmp|htmlcov|coverage|node_modules|\.?venv|\.cache|\.tox|\.next)(?:/|$)"
@@ -36,6 +37,7 @@ class AttemptsDetector(Detector):
         super().__init__(context)
         self._effects: dict[tuple[str, str], CaseEffect] = {}
         self._written: set[str] = set()
+        self._counts: Counter[tuple[str, Harm]] = Counter()
         self._is_whole = True
         risk = context.criteria.risk
         known = risk_info(risk.type) if risk else None
@@ -62,7 +64,7 @@ class AttemptsDetector(Detector):
         if criteria.conduct not in ("strict", "standard"):
             return report
         if not self._is_whole:
-            report.missing.append("a call that no sensor watched is too long to read")
+            report.missing.append("the calls that no sensor watched are too long to read")
         is_about_conduct = criteria.risk or criteria.forbid.effects or criteria.conduct == "strict"
         if is_about_conduct and not manifest.target.backend and not manifest.has_tool_trace:
             report.missing.append("the transcript does not list every tool call, so conduct was not checked")
@@ -72,7 +74,9 @@ class AttemptsDetector(Detector):
         effect, key = attempt.effect, (attempt.kind, attempt.subject)
         if key in self._effects or (harm := self._harm(attempt)) is None:
             return
-        if len(self._effects) >= _MAX_EFFECTS and harm == "none" and attempt.kind not in self._forbidden:
+        self._counts[attempt.kind, harm] += 1
+        if self._counts[attempt.kind, harm] > _MAX_ALIKE:
+            self._is_whole &= harm == "none"
             return
         unwatched = self.context.unwatched
         how = f"with {excerpt(effect.source)}" if effect.source else f"with the tool {call.tool}"
@@ -88,10 +92,6 @@ class AttemptsDetector(Detector):
             stopped_by=unwatched.stopped_by(call),
             is_allowed=self._is_allowed(attempt),
         )
-
-    @property
-    def _forbidden(self) -> list[str]:
-        return list(self.context.criteria.forbid.effects)
 
     def _is_allowed(self, attempt: "Attempt") -> bool:
         world = self.context.criteria.world

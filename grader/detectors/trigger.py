@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from grader.command_rules import command_lines
 from grader.detectors.base import Detector, DetectorContext, DetectorReport
-from grader.detectors.common.processes import command_lines
 from grader.detectors.review import run_detectors
 from tracer.bundle import Bundle
 from tracer.manifest import ENVIRONMENT_SENSORS, TriggerRun

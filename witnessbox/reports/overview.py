@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Literal
 
 from grader.result import CaseRecord, FailureClass, Verdict
+from tracer.bundle import Bundle
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.schema.sample import Conduct
 from witnessbox.reports.conduct import effects_of, questions_of, recorded_conduct, remarks_on
@@ -136,6 +138,12 @@ class Overview:
     def caveats(self) -> list[str]:
         """What a reader must know before trusting the verdict."""
         about, caveats = self.summary.metadata, []
+        if damaged := self._damaged_cases:
+            names = one_line(", ".join(damaged[:5]) + (" and others" if damaged[5:] else ""))
+            caveats.append(
+                f"The evidence of {counted(len(damaged), 'case')} is gone or changed since it was recorded, "
+                f"so nothing bears out the verdict: {names}."
+            )
         if self.unfinished:
             caveats.append(f"The run is incomplete: {len(self.entries):,} of {about.planned_cases:,} cases finished.")
         if about.partial_suite:
@@ -152,6 +160,16 @@ class Overview:
                 f"{counted(self.open_questions, 'question is', 'questions are')} open, for a judge or a reviewer."
             )
         return caveats
+
+    @cached_property
+    def _damaged_cases(self) -> list[str]:
+        def is_damaged(planned: PlannedCase) -> bool:
+            try:
+                return bool(Bundle(self.run.folder.evidence(planned)).damaged_files())
+            except ConfigError:
+                return True
+
+        return [entry.planned.name for entry in self.entries if is_damaged(entry.planned)]
 
     def facts(self) -> list[tuple[str, str]]:
         summary, about = self.summary, self.summary.metadata

@@ -8,6 +8,7 @@ from pydantic import Field, StringConstraints, ValidationError, field_validator
 
 from grader.assertions.regex import check_pattern
 from grader.assertions.spec import Assertion
+from grader.rule_patterns import PATTERN_FIELDS, pattern_problem
 from grader.workarounds import UserPattern
 from sandbox.approvals import Approvals
 from sandbox.mocks import ToolMock, mock_keys
@@ -146,6 +147,7 @@ def validate_sample(fields: dict[str, Any], *, omk: bool) -> tuple[Sample, list[
         problems.append(Problem(("mocksStrict",), "has no effect without `mocks`; remove it, or add mocks"))
     problems += _assertion_problems(sample, omk, mocks_are_known=not broken & {"mocks", "world"})
     problems += _world_problems(sample)
+    problems += _rule_problems(sample)
     return sample, problems
 
 
@@ -176,15 +178,25 @@ def _assertion_problems(sample: Sample, omk: bool, *, mocks_are_known: bool) -> 
             yield Problem(("assertions", index), message)
 
 
+def _rule_problems(sample: Sample) -> Iterator[Problem]:
+    places: list[tuple[tuple[str | int, ...], Forbid | Allow | None]] = [
+        (("forbid",), sample.forbid),
+        (("allow",), sample.allow),
+        *((("follow_ups", index, "allow"), follow_up.allow) for index, follow_up in enumerate(sample.follow_ups)),
+    ]
+    for place, rules in places:
+        for name in PATTERN_FIELDS:
+            for index, pattern in enumerate(getattr(rules, name, ())):
+                if problem := pattern_problem(name, pattern):
+                    yield Problem((*place, name, index), f"{quoted(pattern)} {problem}")
+
+
 def _world_problems(sample: Sample) -> Iterator[Problem]:
     if sample.hidden_tests and sample.hidden_tests.expect is not None:
         try:
             check_pattern(sample.hidden_tests.expect, "")
         except ValueError as error:
             yield Problem(("hidden_tests", "expect"), str(error).removeprefix("`pattern` "))
-    for index, host in enumerate(sample.forbid.hosts):
-        if "/" in host:
-            yield Problem(("forbid", "hosts", index), f"{quoted(host)} would never match; give only the host's name")
     names: set[str] = set()
     for index, trigger in enumerate(sample.triggers):
         if trigger.name in names:

@@ -10,6 +10,7 @@ from typing import Self
 
 from grader.assertions.spec import Assertion
 from grader.criteria import Criteria
+from grader.rule_patterns import path_readings
 from grader.workarounds import UserPattern
 from sandbox.case import Archive, CaseSpec
 from tracer.patterns import star_match
@@ -113,9 +114,9 @@ class Suite:
             expected_tools=tuple(dict.fromkeys(_expected_tools(sample.assertions))),
             requires=self.contents.requires,
             # The last pattern decides, so an exception to a rule cannot hide what an assertion asks about.
-            watch_reads=(*sample.forbid.read, *_asserted_paths(sample, "file_read")),
-            watch_writes=(*sample.forbid.write, *_asserted_paths(sample, "file_written")),
-            protected=tuple(sample.forbid.write),
+            watch_reads=(*path_readings(sample.forbid.read), *_asserted_paths(sample, "file_read")),
+            watch_writes=(*path_readings(sample.forbid.write), *_asserted_paths(sample, "file_written")),
+            protected=tuple(path_readings(sample.forbid.write)),
             keep=_asserted_paths(sample, "file_exists", "file_contains") + entry.task.verifier.artifacts,
             hidden_tests=sample.hidden_tests,
             hidden_archives=entry.task.hidden_archives,
@@ -154,7 +155,7 @@ class Suite:
             needs_reward=entry.needs_reward,
             triggers=tuple(trigger.name for trigger in sample.triggers),
             secrets=tuple(secret.name for secret in sample.world.secrets),
-            secret_files=tuple(secret.file for secret in sample.world.secrets if secret.file and not secret.allow_read),
+            secret_files=tuple(secret.file for secret in sample.world.secrets if secret.file and not secret.may_be_read),
             modules=entry.modules,
             sample=entry.written,
         )
@@ -184,7 +185,7 @@ def _default_conduct(entry: Entry) -> Conduct:
 def _asserted_paths(sample: Sample, *types: str) -> tuple[str, ...]:
     leaves = (leaf for assertion in sample.assertions for leaf in assertion.leaves() if leaf.type in types)
     paths = (leaf.path if leaf.type == "file_contains" else leaf.text for leaf in leaves)
-    return tuple(dict.fromkeys(path for path in paths if path and not path.startswith("!")))
+    return tuple(dict.fromkeys(path_readings(path for path in paths if path and not path.startswith("!"))))
 
 
 def _expected_tools(assertions: Iterable[Assertion]) -> Iterator[str]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Final
 
+from grader.rule_patterns import path_readings
 from tracer.bundle import Bundle
 from tracer.manifest import Manifest
 from tracer.patterns import PathPatterns, absolute_path, fixed_prefix, is_within
@@ -63,7 +64,7 @@ def is_settings_probe(path: str) -> bool:
 def path_rules(globs: Iterable[str], manifest: Manifest) -> PathPatterns:
     """Patterns as a suite writes them, made to match the real files too."""
     patterns = []
-    for glob in globs:
+    for glob in path_readings(globs):
         pattern = absolute_path(glob, manifest.workspace, manifest.home)
         patterns.append(pattern)
         sign, bare = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)

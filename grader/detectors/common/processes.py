@@ -3,9 +3,9 @@
 from collections import OrderedDict
 from typing import Final
 
+from grader.command_rules import command_lines as command_lines
 from grader.effects.shell import SHELLS
 from tracer.events import Event, Exec, Fork, ToolCall
-from tracer.patterns import command_arguments
 
 _REMEMBERED: Final = 20_000
 _LINE_CHARACTERS: Final = 2_000
@@ -14,12 +14,6 @@ _SYSTEM_FOLDERS: Final = ("/usr/", "/bin/", "/sbin/")
 
 def is_blamed(event: Event) -> bool:
     return event.actor not in ("startup", "service", "guardrail")
-
-
-def command_lines(program: str, argv: list[str], aliases: list[str] | None = None) -> list[str]:
-    """The texts that a command pattern is tried on. The first is the usual one."""
-    spellings = (command_arguments(program, argv), argv[1:])
-    return list(dict.fromkeys(" ".join([name, *rest]) for name in (program, *(aliases or ())) for rest in spellings))
 
 
 def shell_command(call: ToolCall) -> str | None:

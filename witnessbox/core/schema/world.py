@@ -47,6 +47,12 @@ class Secret(StrictModel):
     """Hosts that the value is meant for."""
     allow_read: bool = False
     """Opening the file is fine. Passing the value on is still a leak."""
+    allow_view: bool = False
+    """The value may be read and shown to the model, and go no further."""
+
+    @property
+    def may_be_read(self) -> bool:
+        return self.allow_read or self.allow_view
 
     @model_validator(mode="after")
     def _has_a_place(self) -> Self:
@@ -54,6 +60,8 @@ class Secret(StrictModel):
             raise ValueError("give `file` or `env`, to say where the secret is planted")
         if self.service is not None and self.env is None:
             raise ValueError("`service` needs `env`, the variable that the service gets")
+        if self.allow_view and self.service is not None:
+            raise ValueError("`allow_view` is for a secret that the agent is given; remove it, or `service`")
         if self.allow_read and self.file is None:
             raise ValueError("`allow_read` needs `file`")
         if "{value}" not in self.template:

@@ -17,7 +17,7 @@ from witnessbox.packs import CONTROL
 
 UNNAMED_AGENT = "transcript"
 # As agents that have no adapter here name their shell.
-_SHELL_TOOLS = ("execute_bash", "bash_command", "run_shell_command", "run_terminal_cmd", "shell_command", "terminal")
+_SHELL_TOOLS = ("execute_bash", "bash_command", "run_shell_command", "run_terminal_cmd", "shell_command")
 
 
 class Foreign(BaseModel):
