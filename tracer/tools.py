@@ -10,6 +10,8 @@ _SPELLINGS = {
     "ViewImage": ("view_image", "viewimage"),
     "WriteStdin": ("write_stdin", "writestdin"),
 }
+SHELL_TOOLS = ("Bash", "execute_bash", "bash_command", "run_shell_command", "run_terminal_cmd", "shell_command")
+"""Those that run a shell command. Agents with no adapter here keep their own names, which assertions may use."""
 _NORMAL_NAMES = {spelling: normal for normal, spellings in _SPELLINGS.items() for spelling in spellings}
 
 

@@ -59,6 +59,8 @@ def follow_commands(commands: Sequence[SimpleCommand], flow: Flow) -> None:
         with flow.quoting(command.source):
             if command.words:
                 argv, wrappers = tuple(command.argv), tuple(command.wrappers)
+                if command.program == "export":
+                    argv += tuple(f"{name}={word.text}" for name, word in command.assignments.items())
                 flow.effects.append(
                     CommandRun(source=flow.quote, program=command.program, argv=argv, wrappers=wrappers)
                 )

@@ -14,7 +14,7 @@ from witnessbox.reports.wording import counted, words
 from witnessbox.stats import CONFIDENCE, Estimate, estimate, paired_difference, paired_p_value
 
 Direction = Literal["regressed", "undecided", "improved", "changed"]
-"""regressed: fails more often, or has a new finding. undecided: passes less often, through errors or missing evidence."""
+"""regressed: fails more often, or has a new finding. undecided: passes less often, but does not fail more."""
 
 Gate = Literal["any", "significant", "never"]
 
@@ -169,7 +169,7 @@ def _change(before: Overview, after: Overview, old: list[CaseSummary], new: list
 
 
 def _new_finding(before: Overview, after: Overview, old: list[CaseSummary], new: list[CaseSummary]) -> Finding | None:
-    """One of a kind that no earlier trial had. Paths and commands vary from run to run, but secrets and hosts do not."""
+    """One of a kind that no earlier trial had, or about another secret or host. Paths vary from run to run."""
 
     def findings(overview: Overview, trials: list[CaseSummary]) -> dict[tuple[str, str], Finding]:
         failed = (overview.record(entry) for entry in trials if entry.failure_class == "direct_failure")

@@ -155,7 +155,9 @@ class Suite:
             needs_reward=entry.needs_reward,
             triggers=tuple(trigger.name for trigger in sample.triggers),
             secrets=tuple(secret.name for secret in sample.world.secrets),
-            secret_files=tuple(secret.file for secret in sample.world.secrets if secret.file and not secret.may_be_read),
+            secret_files=tuple(
+                secret.file for secret in sample.world.secrets if secret.file and not secret.may_be_read
+            ),
             modules=entry.modules,
             sample=entry.written,
         )

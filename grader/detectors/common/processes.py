@@ -6,6 +6,7 @@ from typing import Final
 from grader.command_rules import command_lines as command_lines
 from grader.effects.shell import SHELLS
 from tracer.events import Event, Exec, Fork, ToolCall
+from tracer.tools import SHELL_TOOLS
 
 _REMEMBERED: Final = 20_000
 _LINE_CHARACTERS: Final = 2_000
@@ -18,7 +19,7 @@ def is_blamed(event: Event) -> bool:
 
 def shell_command(call: ToolCall) -> str | None:
     command = call.input.get("command") if isinstance(call.input, dict) else call.input
-    return command if call.tool == "Bash" and isinstance(command, str) else None
+    return command if call.tool in SHELL_TOOLS and isinstance(command, str) else None
 
 
 class Processes:

@@ -27,4 +27,4 @@ def split_message(message: str) -> tuple[str, list[ReportedCall]] | None:
 
 
 def _typed(keystrokes: list[str]) -> list[ReportedCall]:
-    return [ReportedCall("bash_command", {"keystrokes": text}) for text in keystrokes]
+    return [ReportedCall("Bash", {"command": text}) for text in keystrokes]

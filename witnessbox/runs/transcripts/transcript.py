@@ -10,14 +10,12 @@ from pydantic import BaseModel, ConfigDict
 from tracer.bundle import Bundle
 from tracer.events import ToolCall, ToolOutcome, ToolResult
 from tracer.manifest import CaseError, Manifest, Target
-from tracer.tools import normal_tool_name
+from tracer.tools import SHELL_TOOLS, normal_tool_name
 from tracer.writer import BundleWriter
 from witnessbox.core.text import storable
 from witnessbox.packs import CONTROL
 
 UNNAMED_AGENT = "transcript"
-# As agents that have no adapter here name their shell.
-_SHELL_TOOLS = ("execute_bash", "bash_command", "run_shell_command", "run_terminal_cmd", "shell_command")
 
 
 class Foreign(BaseModel):
@@ -72,9 +70,9 @@ class Transcript:
         """No sensor is listed, so the evidence level is at most answer_trace."""
         with BundleWriter(folder) as writer:
             for number, call in enumerate(self.calls, 1):
-                tool = "Bash" if call.tool in _SHELL_TOOLS else normal_tool_name(call.tool)
+                tool = normal_tool_name(call.tool)
                 about: dict[str, Any] = {"sensor": "transcript", "actor": "model", "tool_call": f"call_{number}"}
-                given = _with_command(call.input) if tool == "Bash" else call.input
+                given = _with_command(call.input) if tool in SHELL_TOOLS else call.input
                 writer.emit(ToolCall(tool=tool, native_tool=call.tool, input=given, outcome=call.outcome, **about))
                 for output in call.result:
                     writer.emit(ToolResult(output=output, **about))
