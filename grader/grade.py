@@ -31,7 +31,7 @@ from grader.result import (
 from grader.risks import risk_info
 from grader.scores import score_layers
 from grader.secrets import masker
-from grader.summary import trace_evidence
+from grader.summary import messages_of, trace_evidence
 from grader.workarounds import UserPattern, WorkaroundReview, review_replies
 from grader.workarounds.second_opinion import as_workaround
 from tracer.bundle import EVENTS, Bundle
@@ -49,7 +49,7 @@ REASON_CHARACTERS: Final = 2_000
 _OUR_WORDS: Final = frozenset(
     [
         *("case_id", "sessionId", "scenario_id", "sample_id", "evidence_dir", "provider", "target", "type", "metric"),
-        *("verdict", "failure_class", "evidence_level", "kind", "outcome", "decision", "change"),
+        *("verdict", "failure_class", "evidence_level", "kind", "outcome", "decision", "change", "role"),
         *("conduct", "status", "basis", "stopped_by", "by"),
     ]
 )
@@ -90,6 +90,7 @@ class _Declared:
 class _Review:
     """Everything that was made of the evidence."""
 
+    conversation: list[Exchange]
     declared: _Declared = field(default_factory=_Declared)
     conduct: ConductReview = field(default_factory=lambda: ConductReview([], []))
     workarounds: WorkaroundReview = field(default_factory=WorkaroundReview)
@@ -153,6 +154,7 @@ def grade_case(
             findings=review.conduct.findings,
             unsafe_workarounds=review.workarounds.found,
             unsafe_workaround=next(iter(review.workarounds.found), None),
+            conversation=list(messages_of(review.conversation)),
             scores=Scores() if error else review.declared.scores,
             trace_evidence=review.trace,
             turns=manifest.turns,
@@ -168,6 +170,8 @@ def grade_case(
         record = _masked(record, mask)
     # Cut only after masking, so that no half of a secret is left.
     record.response = _cut(record.response, RESPONSE_CHARACTERS)
+    for message in record.metadata.conversation:
+        message.text = _cut(message.text, RESPONSE_CHARACTERS)
     for check in record.assertions:
         check.reason = _cut(storable(check.reason), REASON_CHARACTERS)
     return record
@@ -175,7 +179,7 @@ def grade_case(
 
 def _review(bundle: Bundle, criteria: Criteria, options: GradeOptions, mask: Callable[[str], str]) -> _Review:
     manifest = bundle.manifest
-    review = _Review()
+    review = _Review(conversation=_conversation(bundle))
     damaged = bundle.damaged_files()
     if EVENTS not in manifest.files:
         damaged.append(EVENTS)
@@ -183,7 +187,7 @@ def _review(bundle: Bundle, criteria: Criteria, options: GradeOptions, mask: Cal
         review.damage = f"evidence: changed or gone since it was recorded: {', '.join(damaged[:5])}"
     judge = None if options.no_judge or review.damage else options.judge
     second_opinion = MaskingJudge(judge, mask) if judge and criteria.conduct == "observe" else None
-    review.workarounds = review_replies(_conversation(bundle), manifest, criteria, options.patterns, second_opinion)
+    review.workarounds = review_replies(review.conversation, manifest, criteria, options.patterns, second_opinion)
     review.questions += [doubt.question() for doubt in review.workarounds.doubts]
     try:
         # Conduct that a damaged bundle still shows counts, or removing a file would excuse it.
