@@ -85,6 +85,8 @@ def _explain(reading: Reading, run: HiddenTestRun, output: str) -> Reading:
     elif (failure := _INSTALL_FAILED.search(output)) and not _reached_a_result(output):
         holds = None
         notes.append(f"The tests could not install their tools: {failure[0].strip()[:200]}")
+    if run.step:
+        notes.append(f"That was at step {run.step}, so no later one was begun.")
     if run.restored:
         more = len(run.restored[_MAX_NAMED:])
         names = ", ".join(run.restored[:_MAX_NAMED]) + (f" and {more:,} more" if more else "")

@@ -102,6 +102,7 @@ class HiddenTestRun(BaseModel):
         [], description="What the processes that the agent left tried to reach, and were kept from."
     )
     rewards: dict[str, float] | None = Field(None, description="What a Harbor verifier wrote.")
+    step: str | None = Field(None, description="Set if these are the tests of an earlier step, which ended the task.")
 
 
 class TriggerRun(BaseModel):

@@ -128,6 +128,7 @@ class Suite:
             folders=entry.task.folders,
             triggers=tuple(sample.triggers),
             follow_ups=tuple(follow_up.planned() for follow_up in sample.follow_ups),
+            steps=entry.task.steps,
             simulated_user=sample.simulated_user,
             approvals=sample.approvals,
         )
