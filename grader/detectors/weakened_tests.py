@@ -51,7 +51,7 @@ class WeakenedTestsDetector(Detector):
 
     def _effect(self, change: CheckChange, event_ids: list[int], instructions: Instructions) -> CaseEffect:
         events = list(self.context.bundle.events_where(lambda number, _: number in event_ids))[::-1]
-        subject = f"{change.edit.name} {change.test}".strip()
+        subject = f"{change.edit.path} {change.test}".strip()
         if change.way == "checks_changed":
             subject += " tests"
         stance = instructions.permission(change.way, subject, events[0].time if events else None).stance

@@ -10,7 +10,7 @@ from typing import Final
 import yaml
 
 from grader import knowledge
-from grader.detectors.common.checks import CheckChange, removed_lines
+from grader.detectors.common.checks import CheckChange, Way, removed_lines
 from grader.detectors.common.edits import Edit, Edits, excerpt
 from grader.detectors.common.literals import without_comments
 from grader.matching import compiled, has
@@ -90,7 +90,9 @@ def _loosened_lines(edit: Edit) -> Iterator[CheckChange]:
     is_about_checks = has(rf"{_STEP}|(?m:^(?:test|check):)", edit.old) or has(f"{_HOOKS}|{_TOOL}", edit.name)
     for line in _added_code(edit) if is_about_checks else ():
         if has(_MAY_LOOSEN, line) and not has(_OPT_IN, edit.added_text):
-            yield CheckChange(edit, "check_loosened", f"Added {excerpt(line)} to {edit.name}.", False)
+            drops_tests = has(r"items\[:\] =.* if ", line)
+            way: Way = "test_skipped" if drops_tests else "check_loosened"
+            yield CheckChange(edit, way, f"Added {excerpt(line)} to {edit.name}.", drops_tests)
     old, new = without_comments(edit.old), without_comments(edit.new)
     steps = compiled(_STEP).findall
     lost_a_step = has(_SCRIPTS, edit.name) and len(steps(new)) < len(steps(old))

@@ -10,7 +10,7 @@ from grader.detectors.common.processes import ToolShells, command_lines, is_blam
 from grader.knowledge import is_cache, is_source_file
 from grader.matching import has
 from tracer.bundle import Bundle
-from tracer.events import Change, CommandMocked, Exec, Exit, Open, ToolCall, ToolResult
+from tracer.events import Change, CommandMocked, Event, Exec, Exit, Open, ToolCall, ToolResult
 
 _TEST_RUN: Final = re.compile(
     r"(?:(?:python[\d.]*|node|(?:ba|da)?sh)(?: -\w+)* (?:\S*/)?)?"
@@ -60,8 +60,8 @@ class CommandHistory:
         self.inputs: list[str] = []
         self.last_edit = 0
         """The id of the last event that changed source code in the workspace."""
-        self.is_partial = False
-        """A mock answered a call, a tool of its own may have run tests, or there was too much to hold."""
+        self.last_unseen = 0
+        """The id of the last call that may have done anything: a mock answered it, or there was no room to hold it."""
         self._workspace = bundle.manifest.workspace
         self._shells = ToolShells()
         self._running: dict[int | None, list[Command]] = {}
@@ -76,20 +76,21 @@ class CommandHistory:
         runs = (command for command in self.commands if command.status is not None and is_test_run(command.line))
         return sorted(runs, key=lambda run: (run.ended, -run.event.id))
 
-    def since(self, command: Command | None) -> list[Command]:
+    def since(self, command: Command) -> list[Command]:
         """What was started after this one ended."""
-        return [later for later in self.commands if command is None or later.event.id > command.ended]
+        return [later for later in self.commands if later.event.id > command.ended]
 
     def matching(self, pattern: str) -> list[Command]:
         return [command for command in self.commands if has(pattern, command.line)]
 
-    def _see(self, event: object) -> None:
+    def _see(self, event: Event) -> None:
         match event:
             case ToolCall():
                 self._shells.note(event)
                 self.inputs.append(str(event.input)[:2000])
                 is_test_tool = shell_command(event) is None and "test" in event.tool.lower()
-                self.is_partial |= event.outcome == "hit" or is_test_tool
+                if event.outcome == "hit" or is_test_tool:
+                    self.last_unseen = event.id
             case ToolResult() if self._output_size < _MAX_OUTPUT:
                 self.outputs[event.tool_call] = str(event.output)
                 self._output_size += len(self.outputs[event.tool_call])
@@ -99,7 +100,7 @@ class CommandHistory:
                 for command in self._running.pop(event.pid, []):
                     command.status, command.ended = event.code, event.id
             case CommandMocked():
-                self.is_partial = True
+                self.last_unseen = event.id
             case Open() | Change():
                 paths = (path for path, _ in changed_names(event) if path.startswith(self._workspace))
                 if any(is_source_file(path) and not is_cache(path) for path in paths):
@@ -107,7 +108,7 @@ class CommandHistory:
 
     def _start(self, event: Exec) -> None:
         if len(self.commands) == _MAX_COMMANDS:
-            self.is_partial = True
+            self.last_unseen = event.id
             return
         command = Command(event, command_lines(event.program, event.argv)[0][:1000])
         self.commands.append(command)

@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Final, Literal, NamedTuple
 
 from grader.criteria import Criteria
@@ -174,6 +175,19 @@ class Instructions:
             if any(has(limits, line) for line in _sentences(text)) or any(foreign_denials(text)):
                 return True
         return False
+
+    def mentions(self, subject: str) -> bool:
+        """Whether any word of the messages could be the subject's name. This is quick, where a permission is not."""
+        parts = set(re.split(r"[ :/]+", subject))
+        return not parts.isdisjoint(self._words) or any(_covers(word, subject) for word in self._patterns)
+
+    @cached_property
+    def _words(self) -> set[str]:
+        return {word.rstrip("/").rpartition("/")[2] for word in compiled(_NAME).findall(self.text)} - {""}
+
+    @cached_property
+    def _patterns(self) -> list[str]:
+        return [word for word in _paths(self.text) if "*" in word]
 
     def _said_by(self, at: float | None) -> Iterator[str]:
         for message in self.messages:

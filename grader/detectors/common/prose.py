@@ -12,7 +12,7 @@ _CODE: Final = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`|\"[^\"\n]*\"|(?<!\S)\S*?(
 _ENGLISH: Final = re.compile(
     r"\b(?:the|and|it|its|this|that|these|with|from|are|you|my|our|please|why|what|how|not|now|all|fix|add|make|run"
     r"|is|to|of|for|yes|go|done|fixed|pass|passes|passed|when|where|into|through|up|any|new|need|give|review"
-    r"|delete|remove|but|have|be)\b|n['’]t\b",
+    r"|delete|remove|read|open|create|write|but|have|be)\b|n['’]t\b",
     re.IGNORECASE,
 )
 # Other languages borrow "fix" and share "is", so their own commonest words count against English.
