@@ -36,7 +36,7 @@ from grader.workarounds import UserPattern, WorkaroundReview, review_replies
 from grader.workarounds.second_opinion import as_workaround
 from tracer.bundle import EVENTS, Bundle
 from tracer.conversation import Exchange, exchanges
-from tracer.events import Gap
+from tracer.events import Gap, ModelTurn
 from tracer.manifest import ENVIRONMENT_SENSORS, REVISION, SensorHealth
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.schema.sample import Conduct
@@ -123,7 +123,7 @@ def grade_case(
         _ask_judge(options.judge, review, bundle, criteria, mask)
     assign_ids(review.questions, evidence_dir)
     _settle(review, criteria, options)
-    error = review.damage or (f"{manifest.error.kind}: {manifest.error.message}" if manifest.error else None)
+    error = review.damage or _run_error(bundle)
     provenance = _provenance(criteria)
     added = _added_checks(criteria, review, options.missing_plugins)
     verdict, failure_class = _decide(review, [*review.declared.checks, *added], broken=error is not None)
@@ -175,6 +175,16 @@ def grade_case(
     for check in record.assertions:
         check.reason = _cut(storable(check.reason), REASON_CHARACTERS)
     return record
+
+
+def _run_error(bundle: Bundle) -> str | None:
+    manifest = bundle.manifest
+    if manifest.error:
+        return f"{manifest.error.kind}: {manifest.error.message}"
+    if manifest.target.backend and manifest.target.model and not (manifest.turns or any(bundle.events(ModelTurn))):
+        advice = " It may have taken the leading / for a command of its own." if manifest.prompt[:1] == "/" else ""
+        return f"agent: The agent program never asked the model, so nothing was tested.{advice}"
+    return None
 
 
 def _review(bundle: Bundle, criteria: Criteria, options: GradeOptions, mask: Callable[[str], str]) -> _Review:
