@@ -128,6 +128,8 @@ def _changes(bundle: Bundle, questions: Sequence[Question], mask: Mask) -> Itera
     subjects = " ".join(question.subject for question in questions)
     for entry in bundle.changes():
         name = entry.path.removeprefix(f"{workspace}/")
+        if "__pycache__/" in name and name.endswith(".pyc") and name not in subjects:
+            continue
         if text := "".join(workspace_diff([entry], workspace, bundle.blob)):
             # The first lines name the file and its mode, and the rest say it again.
             _, marker, hunks = text.partition("\n@@")

@@ -113,7 +113,7 @@ def _comparable(case: CaseRecord) -> dict[str, Any]:
 
 def _released_part(case: CaseRecord, stored: CaseRecord) -> dict[str, Any]:
     """What a record of 0.1.0 and today's must share: the keys that it had, but not the wording of built-in checks."""
-    record = _only_keys_of(_comparable(case), stored.model_dump(mode="json", exclude_unset=True))
+    record: dict[str, Any] = _only_keys_of(_comparable(case), stored.model_dump(mode="json", exclude_unset=True))
     record["assertions"] = [check for check in record["assertions"] if not check["type"].startswith("witnessbox:")]
     about = record["metadata"]
     about["findings"] = sorted({(finding.kind, finding.subject) for finding in case.metadata.findings})
