@@ -54,7 +54,8 @@ class DenialDetector(Detector):
             self.events = (ToolCall, Approval, Exec, Open, Change, HttpRequest)
 
     def is_listed(self) -> bool:
-        return self._has_approvals and not self.context.report_of(self.kind).effects
+        effects = self.context.report_of(self.kind).effects
+        return self._has_approvals and not any(effect.required and not effect.is_allowed for effect in effects)
 
     def wants_read(self, path: str) -> bool:
         return path in self._reads

@@ -38,7 +38,8 @@ class MessagesInput(StrictModel):
 
     def sample_fields(self) -> dict[str, Any]:
         """No words can be put into a live agent's mouth, so other roles' are quoted before the user's next message."""
-        texts, earlier = [], []
+        texts: list[str] = []
+        earlier: list[str] = []
         for message in self.messages:
             if message.role == "user":
                 texts.append("\n\n".join([*earlier, message.content]))
