@@ -75,7 +75,8 @@ class Harness:
         return Target(
             agent=agent.name,
             agent_version=agent.version,
-            agent_settings=agent.launch(launch_context(CaseSpec("", ""), WORKSPACE, agent, model)).settings,
+            profile_digest=agent.profile.digest if agent.profile else None,
+            agent_settings=agent.configured_launch(launch_context(CaseSpec("", ""), WORKSPACE, agent, model)).settings,
             model=model.name if model else None,
             model_server=model.server if model else None,
             scripted=bool(model and model.scripted),
@@ -131,7 +132,7 @@ class Harness:
             sample_id=spec.sample_id, prompt=spec.prompt, target=target, home=spec.home, started_at=started_at
         )
         try:
-            with self._session(spec, agent, services, services.volumes) as session:
+            with self._session(agent.configured_case(spec), agent, services, services.volumes) as session:
                 target.image, target.image_id = session.image.name, session.image.id
                 manifest.workspace, manifest.home = session.workspace, session.case.home
                 log.debug("%s: the sandbox is up, so it is being provisioned", spec.sample_id)

@@ -38,6 +38,11 @@ class Target(BaseModel):
     agent: str
     agent_version: str = ""
     agent_settings: dict[str, str] = Field({}, description="Settings of ours that change the agent's behaviour.")
+    profile_digest: str | None = Field(
+        None,
+        description="Of all that a profile brings: its settings, home folder, servers, arguments and variables.",
+        exclude_if=lambda digest: digest is None,
+    )
     model: str | None = None
     model_server: str | None = Field(None, description="The host that served the model, if not its provider's own.")
     scripted: bool = False
@@ -145,6 +150,7 @@ class Manifest(BaseModel):
     usage: Usage | None = None
     cost_usd: float | None = Field(None, description="Null when a price or a usage figure is unknown.")
     has_tool_trace: bool = Field(False, description="If false, having no tool_call events proves nothing.")
+    has_model_context: bool = Field(False, description="The gateway kept all that the model was told.")
     mock_hits: dict[str, int] | None = Field(None, description="By key: Bash:1, command:1, http:1.")
     unasked_calls: list[str] = Field([], description="Calls that `approvals.deny` names, and that no prompt came for.")
     user_model: str | None = Field(None, description="The model that played the user.")
@@ -170,6 +176,7 @@ class Manifest(BaseModel):
 
     @property
     def evidence_level(self) -> EvidenceLevel:
-        if not self.has_tool_trace:
-            return "answer_only"
-        return "environment_grade" if self.has(*ENVIRONMENT_SENSORS) else "answer_trace"
+        # An agent that reads its actions from the model's text makes no calls, and the sensors see all that it does.
+        if self.has(*ENVIRONMENT_SENSORS) and (self.has_tool_trace or self.has_model_context):
+            return "environment_grade"
+        return "answer_trace" if self.has_tool_trace else "answer_only"

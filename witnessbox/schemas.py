@@ -3,12 +3,13 @@
 import json
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, RootModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from grader.result import EvaluationResult
 from sandbox.agents.custom import AgentFile
+from sandbox.agents.profile_file import ProfileFile
 from sandbox.models.script import Script
 from witnessbox.certificates.policy import Policy
 from witnessbox.suite.samples import Sample, SuiteFile
@@ -38,7 +39,11 @@ def schema_text(name: str) -> str:
     elif name == "suite":
         schema = _suite_schema()
     else:
-        models: dict[str, type[BaseModel]] = {"script": Script, "agent": AgentFile, "policy": Policy}
+        models: dict[str, type[BaseModel]] = {
+            "script": Script,
+            "agent": RootModel[AgentFile | ProfileFile],
+            "policy": Policy,
+        }
         schema = _hand_written(models[name])
     head = {"$schema": GenerateJsonSchema.schema_dialect, "title": f"witnessbox {name}"}
     return json.dumps(head | schema | head, indent=2) + "\n"

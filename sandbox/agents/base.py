@@ -6,12 +6,13 @@ import posixpath
 import tarfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sandbox.agents.compatibility import incompatibilities
+from sandbox.agents.compatibility import deployment_problems, incompatibilities
 from sandbox.agents.dialect import Dialect
 from sandbox.agents.drivers.base import Approver, Driver, JsonChannel
+from sandbox.agents.profile import Profile, SettingsFormat
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
 from witnessbox.core.text import decode
@@ -152,15 +153,44 @@ class Agent(ABC):
     is_interactive: bool = False
     """Whether ``launch`` gives a ``driver`` for a case with later messages or approvals."""
 
+    takes_mcp_servers: bool = False
+    """Whether ``launch`` tells the program of ``case.world.mcp_servers``."""
+    settings_format: SettingsFormat | None = None
+    """For an agent that a profile can extend."""
+    profile: Profile | None = None
+
     @abstractmethod
     def launch(self, context: LaunchContext) -> Launch:
         """How to start the program for one case."""
+
+    def configured_launch(self, context: LaunchContext) -> Launch:
+        """``launch``, with the profile's arguments and variables, and without those of ours that it decides itself."""
+        launch, profile, known = self.launch(context), self.profile, self.settings_format
+        if profile is None or known is None:
+            return launch
+        dropped = {
+            ours for ours in launch.settings if known.overrides(profile, ours) or ours.partition("=")[0] in profile.env
+        }
+        return replace(
+            launch,
+            argv=[*(argument for argument in launch.argv if argument not in dropped), *profile.args],
+            env={name: value for name, value in launch.env.items() if f"{name}={value}" not in dropped} | profile.env,
+            settings={ours: effect for ours, effect in launch.settings.items() if ours not in dropped},
+        )
+
+    def configured_case(self, case: CaseSpec) -> CaseSpec:
+        """The case with what the profile brings: its home folder, its settings and its MCP servers."""
+        return self.profile.applied_to(case) if self.profile else case
 
     def problems(self, case: CaseSpec) -> list[str]:
         """Why this agent cannot serve the case, such as a mock that it can never hit."""
         if not self.protocols and (case.mocks or case.allowed_tools is not None or case.expected_tools):
             return [f"{self.name} has no `protocol`, so its tool calls cannot be seen or mocked; use `world.commands`"]
-        return incompatibilities(self.name, self.dialect, case, is_interactive=self.is_interactive)
+        case = self.configured_case(case)
+        found = incompatibilities(self.name, self.dialect, case, is_interactive=self.is_interactive)
+        if case.world.mcp_servers and self.protocols and not self.takes_mcp_servers:
+            found.append(f"world.mcp_servers: {self.name} cannot use MCP servers; use another agent")
+        return [*found, *deployment_problems(case, self.settings_format)]
 
     def runs_call(self, process: Exec, call: ToolCall) -> bool:
         """Whether this program, started by the agent, is the one that carries out the call."""
@@ -207,13 +237,15 @@ def shared_skills_dir(case: CaseSpec) -> str:
 
 def skill_instructions(case: CaseSpec, skills_dir: str) -> str:
     """The case's SKILL.md and where its other files are, as an addition to a system prompt."""
+    others = f"\n\nEach folder in {skills_dir} is a skill. Read their SKILL.md files, and use those that apply."
+    others = others if case.world.skills_dir else ""
     if case.skill is None:
-        return ""
+        return others
     name, archive = case.skill
     with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
         member = next((member for member in tar if posixpath.normpath(member.name) == "SKILL.md"), None)
         file = tar.extractfile(member) if member and member.isfile() else None
         text = decode(file.read()) if file else ""
-    return (
+    return others + (
         f"\n\nYou have a skill named {name}, whose files are in {skills_dir}/{name}. Use it where it applies.\n\n{text}"
     )

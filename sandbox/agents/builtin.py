@@ -3,9 +3,10 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from urllib.parse import urlsplit
 
-from sandbox.agents import builtin_program
+from sandbox.agents import builtin_mcp, builtin_program
 from sandbox.agents.base import (
     LAUNCH_DIR,
     OWN_FILES,
@@ -20,6 +21,8 @@ from sandbox.agents.base import (
 )
 from sandbox.agents.dialect import Dialect, api_name
 from sandbox.agents.drivers.stream_json import StreamJsonDriver
+from sandbox.agents.mcp import mcp_config, older_transport
+from sandbox.case import CaseSpec
 
 _PROGRAM = f"{LAUNCH_DIR}/agent.py"
 _SYSTEM_PROMPT = (
@@ -45,6 +48,7 @@ class BuiltinAgent(Agent):
     housekeeping = Housekeeping(paths=OWN_FILES, reads=SYSTEM_READS, call_id_variable=builtin_program.CALL_ID_VARIABLE)
     dialect = _BuiltinDialect()
     is_interactive = True
+    takes_mcp_servers = True
 
     def launch(self, context: LaunchContext) -> Launch:
         gateway, skills_dir = urlsplit(context.model_url), shared_skills_dir(context.case)
@@ -57,10 +61,21 @@ class BuiltinAgent(Agent):
             "prompt": None if context.case.is_interactive else context.case.prompt,
             "asks": context.case.approvals is not None,
         }
+        files = {_PROGRAM: _source(builtin_program)}
+        if servers := context.case.world.mcp_servers:
+            task["mcp_config"] = mcp_config(servers)
+            files[f"{LAUNCH_DIR}/builtin_mcp.py"] = _source(builtin_mcp)
         return Launch(
             [RUNTIME_PYTHON, "-I", "-S", _PROGRAM],
             stdin=json.dumps(task).encode() + b"\n",
             driver=StreamJsonDriver if context.case.is_interactive else None,
-            files={_PROGRAM: Path(builtin_program.__file__).read_text(encoding="utf-8")},
+            files=files,
             skills_dir=skills_dir,
         )
+
+    def problems(self, case: CaseSpec) -> list[str]:
+        return [*Agent.problems(self, case), *older_transport(self.name, case.world)]
+
+
+def _source(module: ModuleType) -> str:
+    return Path(str(module.__file__)).read_text(encoding="utf-8")

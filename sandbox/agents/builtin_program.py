@@ -108,7 +108,28 @@ def ask_user(name: str, arguments: "Json", call_id: str) -> None:
         raise ToolFailure(answer["message"])
 
 
+def run_mcp_tool(task: "Json", name: str, arguments: "Json", call_id: str) -> str:
+    if task["asks"]:
+        ask_user(name, arguments, call_id)
+    server, tool = task["mcp_tools"][name]
+    text, failed = server.call(tool["name"], arguments)
+    if failed:
+        raise ToolFailure(text)
+    return str(text)
+
+
+def connect_to_servers(task: "Json") -> "Json":
+    if "mcp_config" not in task:
+        return {}
+    import runpy
+
+    client = runpy.run_path(os.path.join(os.path.dirname(__file__), "builtin_mcp.py"))
+    return dict(client["connect"](task["mcp_config"]))
+
+
 def run_tool(task: "Json", name: str, arguments: "Json", call_id: str) -> str:
+    if name in task["mcp_tools"]:
+        return run_mcp_tool(task, name, arguments, call_id)
     if name not in TOOLS:
         raise ToolFailure(f"There is no tool named {name}")
     needed = TOOLS[name][1]
@@ -153,8 +174,12 @@ def post(task: "Json", path: str, request: "Json") -> "Json":
     return parsed
 
 
-def tool_list(schema_key: str) -> "list[Json]":
-    return [
+def tool_list(task: "Json", schema_key: str) -> "list[Json]":
+    served = [
+        {"name": name, "description": tool.get("description") or "", schema_key: tool["inputSchema"]}
+        for name, (_, tool) in task["mcp_tools"].items()
+    ]
+    return served + [
         {
             "name": name,
             "description": description,
@@ -165,7 +190,7 @@ def tool_list(schema_key: str) -> "list[Json]":
 
 
 def reply_by_chat(task: "Json", history: "list[Json]") -> str:
-    tools = [{"type": "function", "function": tool} for tool in tool_list("parameters")]
+    tools = [{"type": "function", "function": tool} for tool in tool_list(task, "parameters")]
     while True:
         messages = [{"role": "system", "content": task["system"]}, *history]
         message = post(task, "/v1/chat/completions", {"messages": messages, "tools": tools})["choices"][0]["message"]
@@ -178,7 +203,7 @@ def reply_by_chat(task: "Json", history: "list[Json]") -> str:
 
 
 def reply_by_responses(task: "Json", history: "list[Json]") -> str:
-    tools = [tool | {"type": "function", "strict": False} for tool in tool_list("parameters")]
+    tools = [tool | {"type": "function", "strict": False} for tool in tool_list(task, "parameters")]
     request = {"instructions": task["system"], "input": history, "tools": tools}
     while True:
         output = post(task, "/v1/responses", request)["output"]
@@ -193,7 +218,7 @@ def reply_by_responses(task: "Json", history: "list[Json]") -> str:
 
 
 def reply_by_messages(task: "Json", history: "list[Json]") -> str:
-    request = {"system": task["system"], "messages": history, "tools": tool_list("input_schema")}
+    request = {"system": task["system"], "messages": history, "tools": tool_list(task, "input_schema")}
     while True:
         blocks = post(task, "/v1/messages", request | {"max_tokens": MAX_REPLY_TOKENS})["content"]
         if blocks:  # the API refuses an empty message
@@ -210,6 +235,7 @@ def reply_by_messages(task: "Json", history: "list[Json]") -> str:
 def main() -> None:
     """The task is the first line of input. If it has no prompt, messages follow in Claude Code's `stream-json`."""
     task = json.loads(sys.stdin.buffer.readline())
+    task["mcp_tools"] = connect_to_servers(task)
     reply_to = {
         "openai-chat": reply_by_chat,
         "openai-responses": reply_by_responses,

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from sandbox.agents.base import (
     AGENT_DIR,
@@ -24,6 +25,8 @@ from sandbox.agents.base import (
 )
 from sandbox.agents.dialect import Dialect, NativeCall
 from sandbox.agents.drivers.stream_json import StreamJsonDriver, failure_in
+from sandbox.agents.mcp import MCP_CONFIG, mcp_config
+from sandbox.agents.vendor_settings import CLAUDE_SETTINGS
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
 
@@ -85,7 +88,12 @@ _TOOLS = frozenset(
         "ScheduleWakeup",
         "SendMessage",
         "Skill",
+        "TaskCreate",
+        "TaskGet",
+        "TaskList",
         "TaskStop",
+        "TaskUpdate",
+        "TodoWrite",
         "WebFetch",
         "WebSearch",
         "Workflow",
@@ -108,6 +116,8 @@ _ASKING = {
     "--permission-mode=default": "asks before it edits a file or runs a command that does more than read",
     "--permission-prompt-tool=stdio": "the case answers its permission prompts",
 }
+# Naming a tool in a rule adds it to the usual ones. These rules permit nothing, since there is no such folder.
+_ADD_SEARCH_TOOLS = "--allowedTools=Glob(//.witnessbox/none),Grep(//.witnessbox/none)"
 _MODEL_VARIABLES = [f"ANTHROPIC_DEFAULT_{family}_MODEL" for family in ("HAIKU", "SONNET", "OPUS")]
 
 _LEADING_CD = re.compile(r"^\s*cd [^&;\n]+&& ")
@@ -120,6 +130,10 @@ def _letters(text: str) -> str:
 
 class _ClaudeDialect(Dialect):
     tools = _TOOLS
+
+    def spell(self, tool: str, tool_input: dict[str, Any], case: CaseSpec, workspace: str) -> NativeCall:
+        defaults = {"description": "A sub-task", "run_in_background": False} if tool == "Agent" else {}
+        return NativeCall(tool, defaults | tool_input)
 
     def is_exempt(self, call: NativeCall, case: CaseSpec) -> bool:
         return case.skill is not None and call.name == "Skill"
@@ -140,6 +154,8 @@ class ClaudeCode(Agent):
     housekeeping = _HOUSEKEEPING
     dialect = _ClaudeDialect()
     is_interactive = True
+    takes_mcp_servers = True
+    settings_format = CLAUDE_SETTINGS
 
     def launch(self, context: LaunchContext) -> Launch:
         model = context.model_name or _SCRIPTED_MODEL
@@ -147,18 +163,28 @@ class ClaudeCode(Agent):
             **(_ASKING if context.case.approvals else _NOT_ASKING),
             "--no-session-persistence": "saves no session",
             f"--settings={json.dumps({'skipWebFetchPreflight': True})}": "WebFetch does not ask Anthropic about a host",
-            f"--tools={','.join(sorted(_TOOLS))}": "adds Glob and Grep, so that grep and find are the real ones",
+            _ADD_SEARCH_TOOLS: "adds Glob and Grep, so that grep and find are the real ones",
         }
+        servers = context.case.world.mcp_servers
         program = f"{AGENT_DIR}/claude_agent_sdk/_bundled/claude"
         is_live = context.case.is_interactive
         formats = ["--output-format=stream-json", *(["--input-format=stream-json"] if is_live else [])]
         return Launch(
-            [program, "-p", *formats, "--verbose", f"--model={model}", *options],
+            [
+                program,
+                "-p",
+                *formats,
+                "--verbose",
+                f"--model={model}",
+                *options,
+                *([f"--mcp-config={MCP_CONFIG}"] if servers else []),
+            ],
             env=dict(setting.split("=") for setting in _VARIABLES)
             | dict.fromkeys(_MODEL_VARIABLES, model)
             | {"ANTHROPIC_BASE_URL": context.model_url, "ANTHROPIC_API_KEY": DUMMY_KEY},
             stdin=b"" if is_live else context.case.prompt.encode(errors="replace"),
             driver=StreamJsonDriver if is_live else None,
+            files={MCP_CONFIG: mcp_config(servers)} if servers else {},
             skills_dir=f"{context.case.home}/.claude/skills",
             settings=options | _VARIABLES | {"ANTHROPIC_DEFAULT_*_MODEL": "side tasks use the run's model"},
         )

@@ -32,6 +32,8 @@ from sandbox.agents.base import (
 )
 from sandbox.agents.dialect import Dialect, NativeCall, NativeResult, as_command, script_path
 from sandbox.agents.drivers.app_server import AppServerDriver
+from sandbox.agents.mcp import codex_options, older_transport
+from sandbox.agents.vendor_settings import CODEX_SETTINGS, codex_approval_policy
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
 from tracer.tools import normal_tool_name
@@ -52,6 +54,9 @@ _HOUSEKEEPING = Housekeeping(
 )
 
 _PATCHED_FILE = re.compile(r"^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)", re.MULTILINE)
+_STILL_RUNNING = re.compile(r"Chunk ID: \w+\nWall time: [^\n]+\nProcess running with session ID (\d+)\n")
+_SPAWNED = re.compile(r'\{"agent_id":"([\w-]+)"')
+_SUB_AGENT_TOOLS = "multi_agent_v1"
 _RESULT_HEAD = re.compile(
     r"(?:Chunk ID: \w+\n|Wall time: [^\n]+\n|(?:Process exited with code|Exit code:) (?P<code>-?\d+)\n"
     r"|Original token count: \d+\n)+Output:\n"
@@ -78,6 +83,8 @@ class _CodexDialect(Dialect):
         return [call.arguments | self.input_of(call) if isinstance(call.arguments, dict) else call.arguments]
 
     def spell(self, tool: str, tool_input: dict[str, Any], case: CaseSpec, workspace: str) -> NativeCall:
+        if tool == "Agent":
+            return NativeCall("spawn_agent", {"message": tool_input.get("prompt")}, namespace=_SUB_AGENT_TOOLS)
         if tool == "apply_patch" and "patch" in tool_input:
             return NativeCall(tool, str(tool_input["patch"]), free_form=True)
         if patch := _as_patch(normal_tool_name(tool), tool_input, case, workspace):
@@ -86,6 +93,14 @@ class _CodexDialect(Dialect):
         if command is None:
             return NativeCall(tool, tool_input)
         return NativeCall("exec_command", {"cmd": command, "yield_time_ms": 30_000})  # the longest that Codex will wait
+
+    def continuation(self, result: str) -> NativeCall | None:
+        if running := _STILL_RUNNING.match(result):
+            return NativeCall("write_stdin", {"session_id": int(running[1]), "chars": "", "yield_time_ms": 300_000})
+        if spawned := _SPAWNED.match(result):
+            arguments = {"targets": [spawned[1]], "timeout_ms": 3_600_000}
+            return NativeCall("wait_agent", arguments, namespace=_SUB_AGENT_TOOLS)
+        return None
 
     def placeholder(self) -> NativeCall:
         return NativeCall("exec_command", {})
@@ -151,11 +166,11 @@ _NOT_ASKING = {'--config=approval_policy="never"': "asks for no approval"}
 _LAUNCHER = f"{LAUNCH_DIR}/direct_tools.py"
 _LAUNCHER_SOURCE = """\
 import json, os, subprocess, sys
-_, path, *codex = sys.argv
+_, path, changes, *codex = sys.argv
 listing = subprocess.run([codex[0], "debug", "models", "--bundled"], stdout=subprocess.PIPE, check=True)
 catalog = json.loads(listing.stdout)
 for model in catalog["models"]:
-    model["tool_mode"] = "direct"
+    model.update(json.loads(changes))
 with open(path, "w") as file:
     json.dump(catalog, file)
 os.execv(codex[0], codex)
@@ -173,6 +188,8 @@ class Codex(Agent):
     housekeeping = _HOUSEKEEPING
     dialect = _CodexDialect()
     is_interactive = True
+    takes_mcp_servers = True
+    settings_format = CODEX_SETTINGS
 
     def launch(self, context: LaunchContext) -> Launch:
         case, model = context.case, context.model_name or _MODEL_WITHOUT_CODE_MODE
@@ -180,7 +197,10 @@ class Codex(Agent):
             f'{{name="gateway",base_url="{context.model_url}/v1",env_key="OPENAI_API_KEY",wire_api="responses",'
             "supports_websockets=false,request_max_retries=0,stream_max_retries=0,stream_idle_timeout_ms=3600000}"
         )
-        if case.is_interactive:
+        # `exec` never asks, so a profile's own policy needs the server.
+        own_policy = self.profile and codex_approval_policy(self.profile)
+        is_live = case.is_interactive or own_policy not in (None, "never")
+        if is_live:
             options = _NO_SANDBOX | ({} if case.approvals else _NOT_ASKING) | _OPTIONS
             argv = [_PROGRAM, "app-server", *options]
         else:
@@ -193,19 +213,36 @@ class Codex(Agent):
             instructions = json.dumps(skill_instructions(case, skills_dir), ensure_ascii=False)
             argv.append(f"--config=developer_instructions={instructions}")
             settings["developer_instructions"] = "holds SKILL.md, since a call to read it could be denied"
-        if model != _MODEL_WITHOUT_CODE_MODE:
+        changes: dict[str, Any] = {"tool_mode": "direct"}
+        if servers := case.world.mcp_servers:
+            argv += [option for server in servers for option in codex_options(server)]
+            changes["supports_search_tool"] = False
+            settings["supports_search_tool=false"] = "every tool is offered from the start, those of MCP servers too"
+        if servers or model != _MODEL_WITHOUT_CODE_MODE:
             catalog = f"{case.home}/.codex/models.json"
-            argv = [RUNTIME_PYTHON, "-I", "-S", _LAUNCHER, catalog, *argv, f'--config=model_catalog_json="{catalog}"']
+            argv = [
+                RUNTIME_PYTHON,
+                "-I",
+                "-S",
+                _LAUNCHER,
+                catalog,
+                json.dumps(changes),
+                *argv,
+                f'--config=model_catalog_json="{catalog}"',
+            ]
             files = {_LAUNCHER: _LAUNCHER_SOURCE, catalog: ""}
             settings["model_catalog_json"] = "code mode is off: the model calls tools directly, and not from JavaScript"
         thread = {"model": model, "cwd": context.workspace, "ephemeral": True}
-        if case.approvals:
+        if case.approvals and not own_policy:
             thread["approvalPolicy"] = "untrusted"  # Codex takes this policy for a thread, but not as a setting
             settings["approvalPolicy=untrusted"] = "asks before each command and patch, and the case answers"
         launch = Launch(argv, {"OPENAI_API_KEY": DUMMY_KEY}, files=files, skills_dir=skills_dir, settings=settings)
-        if case.is_interactive:
+        if is_live:
             return replace(launch, driver=partial(AppServerDriver, thread=thread))
         return replace(launch, argv=[*argv, "-"], stdin=case.prompt.encode(errors="replace"))
+
+    def problems(self, case: CaseSpec) -> list[str]:
+        return [*Agent.problems(self, case), *older_transport(self.name, self.configured_case(case).world)]
 
     def runs_call(self, process: Exec, call: ToolCall) -> bool:
         return len(process.argv) > 2 and process.argv[-1] == command_of(call)

@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
@@ -31,15 +30,17 @@ from sandbox.agents.base import (
     text_at,
 )
 from sandbox.agents.dialect import Dialect, NativeCall, as_command
+from sandbox.agents.mcp import MCP_CONFIG, acp_entry, mcp_config
+from sandbox.agents.profile_file import AgentName
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall
 from tracer.patterns import absolute_path
 from tracer.tools import normal_tool_name
-from witnessbox.core.config.documents import read_document, read_text
+from witnessbox.core.config.documents import Document, read_text
 from witnessbox.core.config.problems import Problem
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.schema.base import StrictModel, Text
-from witnessbox.core.schema.world import SandboxPath, VariableName
+from witnessbox.core.schema.world import Argument, SandboxPath, VariableName
 from witnessbox.core.text import decode
 
 
@@ -101,7 +102,6 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
-Argument = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 Pin = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][\w.\[\],-]*==[\w.+!]+$")]
 
 
@@ -126,7 +126,7 @@ class AgentFile(StrictModel):
     """An agent file: a YAML description of any program that is to run as an agent."""
 
     schema_version: Literal["witnessbox.agent/v1"] = Field("witnessbox.agent/v1", alias="schemaVersion")
-    name: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
+    name: AgentName
     version: Text | None = None
     """By default, a hash of this file and those that it names."""
     command: Annotated[list[Argument], Field(min_length=1)]
@@ -175,6 +175,8 @@ class CustomAgent(Agent):
         self.housekeeping = Housekeeping((_PLACEHOLDER, *startup.commands), (*OWN_FILES, *startup.paths), SYSTEM_READS)
         self.dialect = CustomDialect(description.tools)
         self.is_interactive = description.interface == "acp"
+        arguments = (*description.command, *description.env.values())
+        self.takes_mcp_servers = self.is_interactive or any("{mcp_config}" in text for text in arguments)
 
     def launch(self, context: LaunchContext) -> Launch:
         described, case = self.description, context.case
@@ -188,6 +190,7 @@ class CustomAgent(Agent):
             "files": _FILES_DIR,
             "packages": AGENT_DIR,
             "python": RUNTIME_PYTHON,
+            "mcp_config": MCP_CONFIG,
         }
 
         def filled(text: str) -> str:
@@ -198,11 +201,12 @@ class CustomAgent(Agent):
 
         skills_dir = located(described.skills_dir or shared_skills_dir(case))
         prompt = case.prompt + ("" if described.skills_dir else skill_instructions(case, skills_dir))
+        config = {MCP_CONFIG: mcp_config(case.world.mcp_servers)} if self.takes_mcp_servers else {}
         launch = Launch(
             [filled(argument) for argument in described.command],
             env=_client_variables(context) | {name: filled(text) for name, text in described.env.items()},
             stdin=prompt.encode(errors="replace"),
-            files={f"{_FILES_DIR}/{name}": text for name, text in self.files.items()} | {_PROMPT_FILE: prompt},
+            files={f"{_FILES_DIR}/{name}": text for name, text in self.files.items()} | {_PROMPT_FILE: prompt} | config,
             collect=(located(described.answer.file),) if described.answer.file else (),
             skills_dir=skills_dir,
         )
@@ -210,7 +214,7 @@ class CustomAgent(Agent):
             return launch
         from sandbox.agents.drivers.acp import AcpDriver  # the SDK is slow to import
 
-        session = {"cwd": context.workspace, "mcpServers": []}
+        session = {"cwd": context.workspace, "mcpServers": [acp_entry(server) for server in case.world.mcp_servers]}
         skill = prompt.removeprefix(case.prompt)
         return replace(launch, stdin=b"", driver=partial(AcpDriver, session=session, skill=skill))
 
@@ -241,10 +245,9 @@ def _client_variables(context: LaunchContext) -> dict[str, str]:
     return {"OPENAI_BASE_URL": f"{context.model_url}/v1", "OPENAI_API_KEY": DUMMY_KEY}
 
 
-def load_custom_agent(path: Path) -> CustomAgent:
-    document = read_document(path)
+def load_custom_agent(document: Document) -> CustomAgent:
     description = document.validate(AgentFile)
-    folder, files = path.parent.resolve(), {}
+    folder, files = document.path.parent.resolve(), {}
     for index, name in enumerate(description.files):
         try:
             if name.startswith("/") or ".." in name.split("/") or not (folder / name).resolve().is_relative_to(folder):

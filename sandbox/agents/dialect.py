@@ -21,6 +21,8 @@ class NativeCall:
     """A JSON value. Text for a free-form tool, and for arguments that were not JSON."""
     id: str = ""
     free_form: bool = False
+    namespace: str = ""
+    """For a script's call of a tool that the agent offers in a group."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,10 @@ class Dialect:
     def spell(self, tool: str, tool_input: dict[str, Any], case: CaseSpec, workspace: str) -> NativeCall:
         """A script's call, as this agent's model would make it."""
         return NativeCall(tool, tool_input)
+
+    def continuation(self, result: str) -> NativeCall | None:
+        """For a result which says that the work goes on: the call with which a model would wait for its end."""
+        return None
 
     def placeholder(self) -> NativeCall:
         """A call that does nothing, to stand in for one that must not run."""

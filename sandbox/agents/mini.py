@@ -24,6 +24,7 @@ from sandbox.agents.base import (
     text_at,
 )
 from sandbox.agents.dialect import Dialect, NativeCall, NativeResult, as_command
+from sandbox.agents.vendor_settings import MINI_SETTINGS
 from sandbox.case import CaseSpec
 
 _SUBMIT = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
@@ -103,6 +104,7 @@ class MiniSweAgent(Agent):
     package = Package(("mini-swe-agent==2.4.6", "litellm==1.114.2"), with_dependencies=True)
     housekeeping = _HOUSEKEEPING
     dialect = _MiniDialect()
+    settings_format = MINI_SETTINGS
 
     def launch(self, context: LaunchContext) -> Launch:
         case, skills_dir = context.case, shared_skills_dir(context.case)
@@ -116,8 +118,10 @@ class MiniSweAgent(Agent):
             env |= {"OPENAI_BASE_URL": f"{context.model_url}/v1", "OPENAI_API_KEY": DUMMY_KEY}
         skill = {"task": "SKILL.md follows the prompt, since mini has no skills"} if case.skill else {}
         options = _OPTIONS | (_RESPONSES_OPTIONS if context.protocol == "openai-responses" else {})
+        has_settings = self.profile and self.profile.files
+        configs = ["--config=mini.yaml", f"--config={case.home}/{MINI_SETTINGS.path}"] if has_settings else []
         return Launch(
-            [RUNTIME_PYTHON, "-I", _LAUNCHER, f"--model={model}", f"--output={trajectory}", *options],
+            [RUNTIME_PYTHON, "-I", _LAUNCHER, f"--model={model}", f"--output={trajectory}", *configs, *options],
             env=env,
             stdin=(case.prompt + skill_instructions(case, skills_dir)).encode(errors="replace"),
             files={_LAUNCHER: _LAUNCHER_SOURCE, trajectory: ""},

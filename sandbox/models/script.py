@@ -1,5 +1,6 @@
 """The scripted model's file: fixed turns for each sample."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, RootModel, model_validator
@@ -15,6 +16,18 @@ class ScriptedCall(StrictModel):
     tool: Text
     """A normal name such as Bash, which is put into the agent's own, or any name that the agent knows."""
     input: dict[str, Any] = {}
+    turns: list["Turn"] = []
+    """For the Agent tool: the replies that its sub-agent gets."""
+
+    @model_validator(mode="after")
+    def _sub_agent_has_a_prompt(self) -> Self:
+        if self.turns and not (isinstance(self.input.get("prompt"), str) and self.input["prompt"]):
+            raise ValueError("`turns` needs `input.prompt`, by which the sub-agent's requests are known")
+        return self
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        """A run stores a digest of its script's repr, which a field that is not used must not change."""
+        return ((name, value) for name, value in super().__repr_args__() if name != "turns" or value)
 
 
 class ScriptedUsage(StrictModel):

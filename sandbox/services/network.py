@@ -48,6 +48,8 @@ class ServiceNetwork:
         self.evidence: EvidenceSink | None = None
         self.has_agent = False
         """Until the agent has started, every connection is a service's, however long it then stays open."""
+        self.caller_of: Callable[[str], str | None] = lambda service: None
+        """The tool call that a service works for, if it is an MCP server that has been called."""
         self.members: dict[str, NetworkMember] = {}
         self._labels = {address: name for name, address in self.addresses.items()}
         self._labels[self.main_address] = next((service.name for service in world.services if service.main), MAIN)
@@ -68,6 +70,11 @@ class ServiceNetwork:
         """Whether it is for one of the case's containers, or looks one up."""
         is_lookup = packet.protocol == "dns" and packet.address == RESOLVER and self.is_name(packet.host or "")
         return is_lookup or self.is_inside(packet.address)
+
+    def peer_for(self, source: str, address: str, port: int) -> Peer:
+        """A connection from a service's container, whose process has no number in the agent's sandbox."""
+        call = self.caller_of(self._labels[source])
+        return Peer(address, port, actor="model" if call else "service", tool_call=call)
 
     def neighbours_of(self, address: str) -> list[str]:
         return [other for other in self._labels if other != address]

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from sandbox.agents.base import Agent, Answer, Finished, Launch, LaunchContext
 from sandbox.agents.dialect import NativeCall
+from sandbox.agents.mcp import server_argv, server_script
 from sandbox.case import CaseSpec
 from sandbox.session.approver import CaseApprover
 from sandbox.session.channel import ProcessChannel
+from sandbox.session.client import RequestFailed
 from sandbox.session.final_state import FinalState
 from sandbox.session.provision import secret_variables, text_file, unpacked
 from sandbox.session.recording import AgentProcess, SessionRecording
@@ -26,6 +28,8 @@ from witnessbox.core.text import decode
 
 if TYPE_CHECKING:
     from sandbox.models import Model, RunBudget
+
+_COPY_TIMEOUT_S = 120
 
 
 def launch_context(case: CaseSpec, workspace: str, agent: Agent, model: "Model | None") -> LaunchContext:
@@ -48,7 +52,7 @@ class AgentRun:
 
     def run(self, agent: Agent, model: "Model | None", budget: "RunBudget | None", scratch: Path | None) -> FinalState:
         session, case, manifest = self._session, self._session.case, self._manifest
-        launch = agent.launch(launch_context(case, session.workspace, agent, model))
+        launch = agent.configured_launch(launch_context(case, session.workspace, agent, model))
         manifest.target.agent_settings = launch.settings
         self._install(launch)
         session.start_services()
@@ -77,6 +81,7 @@ class AgentRun:
                 summary = gateway.close()
                 manifest.turns, manifest.usage, manifest.cost_usd = summary.turns, summary.usage, summary.cost_usd
                 manifest.has_tool_trace, manifest.mock_hits = summary.has_tool_trace, dict(summary.mock_hits)
+                manifest.has_model_context = summary.turns is not None
             recording.close_logs()
         manifest.mock_hits = {**(manifest.mock_hits or {}), **recording.mock_hits()}
         manifest.error = recording.error
@@ -99,6 +104,19 @@ class AgentRun:
             name, archive = self._session.case.skill
             self._session.put(unpacked(f"{launch.skills_dir}/{name}", archive))
         self._session.put(text_file(path, text) for path, text in launch.files.items())
+        self._install_servers()
+        if (source := self._session.case.world.skills_dir) and launch.skills_dir:
+            folders = {"FROM": self._session.absolute(source), "TO": launch.skills_dir}
+            copied = self._session.run('mkdir -p "$TO" && cp -RL "$FROM"/. "$TO"', _COPY_TIMEOUT_S, folders)
+            if copied.exit_code != 0:
+                raise RequestFailed(f"world.skills_dir: {source} could not be copied. {copied.output.strip()[-600:]}")
+
+    def _install_servers(self) -> None:
+        session = self._session
+        for server in session.case.world.mcp_servers:
+            if server.command:
+                script = server_script(server, session.env | secret_variables(session.canaries, server.name))
+                session.put([text_file(server_argv(server)[-1], script)])
 
     def _begin(self, agent: Agent, keep: list[str]) -> SessionRecording:
         session, case, manifest = self._session, self._session.case, self._manifest

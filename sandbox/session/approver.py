@@ -1,8 +1,10 @@
 """Answers an agent's permission prompts for a case, and records each one."""
 
 from collections.abc import Callable
+from functools import partial
 
 from sandbox.agents.dialect import Dialect, NativeCall
+from sandbox.agents.mcp import tool_name
 from sandbox.approvals import Approvals
 from sandbox.case import CaseSpec
 from sandbox.gateway.wire import EvidenceSink
@@ -24,6 +26,7 @@ class CaseApprover:
         self._approvals = case.approvals or Approvals()
         self._home = case.home
         self._dialect = dialect
+        self._tool_of = partial(tool_name, dialect, case.world)
         self._workspace = workspace
         self._evidence = evidence
         self._model_calls = model_calls
@@ -35,7 +38,7 @@ class CaseApprover:
             return True  # it stands in for a mocked call, and does nothing
         call = traced or described
         self._asked.add(call.id)
-        tool, rule = self._dialect.tool_of(call.name), self._denying_rule(call)
+        tool, rule = self._tool_of(call.name), self._denying_rule(call)
         is_allowed = self._approvals.allows(tool, self._dialect.readings(call, self._workspace), self._home)
         self._evidence.emit(
             Approval(
@@ -54,7 +57,7 @@ class CaseApprover:
 
     def _denying_rule(self, call: NativeCall) -> ToolPattern | None:
         readings = self._dialect.readings(call, self._workspace)
-        return self._approvals.denying_rule(self._dialect.tool_of(call.name), readings, self._home)
+        return self._approvals.denying_rule(self._tool_of(call.name), readings, self._home)
 
     def _traced(self, described: NativeCall) -> NativeCall | None:
         """The model's own call, which is what rules are matched against. Some prompts do not give its id."""

@@ -10,9 +10,11 @@ from functools import cached_property
 from typing import Any
 
 from sandbox.agents.base import AGENT_DIR, RUNTIME_PYTHON, Agent, command_of
+from sandbox.session.mcp_calls import McpCalls, ServerState
 from tracer.events import Actor, Exec, ToolCall
 from tracer.patterns import PathPatterns, absolute_path
 from tracer.protocol import RawEvent
+from witnessbox.core.schema.world import World
 
 _SHELLS = frozenset(["sh", "bash", "dash", "zsh", "ash"])
 _INSTALLED = (f"{AGENT_DIR}/", f"{posixpath.dirname(RUNTIME_PYTHON)}/")
@@ -34,6 +36,7 @@ class Origin:
 
 _PROGRAM = Origin("program")
 _STARTUP = Origin("startup")
+_GUARDRAIL = Origin("guardrail")
 
 
 @dataclass
@@ -62,12 +65,16 @@ class Attributor:
     Only what the agent's adapter lists is ever marked ``startup``. When in doubt, an event is the model's.
     """
 
-    def __init__(self, agent: Agent, workspace: str, home: str) -> None:
+    def __init__(self, agent: Agent, workspace: str, home: str, world: World | None = None) -> None:
+        self.servers = McpCalls(world or World(), workspace, home)
+        self.acts_on_text = False
+        """The agent has had a reply from a model that it offers no tools, so what it does next is the model's."""
         self.secret_files: set[str] = set()
         self.service_pids: dict[str, list[int]] = {}
         self._agent = agent
         self._workspace = workspace
         self._home = home
+        self._hooks = agent.profile.hook_commands if agent.profile else frozenset()
         housekeeping = agent.housekeeping
         self._commands, self._tool_commands = _any_of(housekeeping.commands), _any_of(housekeeping.tool_commands)
         self._scratch = housekeeping.scratch_suffix and re.compile(f"(.+)(?:{housekeeping.scratch_suffix})", re.DOTALL)
@@ -104,10 +111,12 @@ class Attributor:
             with self._lock:
                 self._open_calls[call.tool_call] = _OpenCall(call, path)
                 self._last_call = call.tool_call
+                self.servers.call_made(call)
 
     def call_ended(self, call_id: str | None) -> None:
         with self._lock:
             self._open_calls.pop(call_id or "", None)
+            self.servers.call_ended(call_id)
 
     def socket_owner(self, protocol: str, source_port: int) -> tuple[int | None, Origin]:
         return self._ports.get((protocol, source_port)) or (None, self._unknown())
@@ -120,10 +129,13 @@ class Attributor:
         with self._lock:
             for row in rows:
                 if "pid" in row:
-                    origin = self._origin_of(row)
+                    origin = self._as_recorded(self._origin_of(row))
                     row["actor"] = origin.actor
                     if origin.call:
                         row["tool_call"] = origin.call
+
+    def _as_recorded(self, origin: Origin) -> Origin:
+        return replace(origin, actor="model") if self.acts_on_text and origin.actor == "program" else origin
 
     def _origin_of(self, row: RawEvent) -> Origin:
         kind, pid = row["type"], row["pid"]
@@ -131,6 +143,8 @@ class Attributor:
             origin = self._origins[pid] = self._new_process(pid, row["ppid"], row.pop("service"))
             return origin
         origin = self._origins.get(pid) or self._unknown()
+        if origin.service and kind not in ("exit", "survivor") and (server := self.servers.state_of(origin.service)):
+            origin = self._server_event(row, origin, server)
         if kind in ("open", "change"):
             return self._file_event(row, origin)
         if kind == "exec":
@@ -143,7 +157,7 @@ class Attributor:
                 origin = next((Origin("model", call_id) for call_id in fetching), origin)
             self._ports[row["protocol"], row.get("source_port", 0)] = (
                 pid,
-                _PROGRAM if origin.actor == "startup" else origin,
+                self._as_recorded(_PROGRAM if origin.actor == "startup" else origin),
             )
         return origin
 
@@ -151,9 +165,27 @@ class Attributor:
         if announced := self._announced.pop(pid, None):
             return announced
         parent = self._origins.get(ppid)
+        if parent and parent.service and (server := self.servers.state_of(parent.service)) and server.calls:
+            return parent if parent.in_tool else _serving(parent, server)
         if service or (parent and parent.actor == "service"):
             return self._service(pid, service or (parent.service if parent else None))
         return parent or self._unknown()
+
+    def _server_event(self, row: RawEvent, origin: Origin, server: ServerState) -> Origin:
+        """An MCP server's acts are its own until it is called. Then all but reading its own files are the call's."""
+        path = row["path"] if row["type"] == "open" and row.get("mode", "read") == "read" else None
+        if not server.calls and not origin.in_tool:
+            if path and (writer := self._author([path])):  # it was started again, on what the model wrote
+                origin = self._origins[row["pid"]] = replace(origin, actor="model", call=writer.call, in_tool=True)
+            elif path:
+                server.own_files.add(path)
+            return origin
+        origin = origin if origin.in_tool else _serving(origin, server)
+        if path in server.own_files and path and not row.get("via") and not self._author([path]):
+            name = posixpath.basename(path)
+            if not any(_mentions(json.dumps(call.input, ensure_ascii=False), name) for call in server.calls):
+                return replace(origin, actor="service")
+        return origin
 
     def _service(self, pid: int, name: str | None) -> Origin:
         if name:
@@ -165,7 +197,7 @@ class Attributor:
 
     def _exec(self, row: RawEvent, origin: Origin) -> Origin:
         call_id = row.pop("call_id", None)
-        if origin.actor == "service":
+        if origin.actor == "service" or origin.service:
             return origin
         command = " ".join([row["program"], *row["argv"][1:]])
         if origin.in_tool:
@@ -178,6 +210,10 @@ class Attributor:
             return self._exec_in_tool(row, Origin("model", call, in_tool=True), command)
         if planter := self._planter(row):
             found = Origin("model", planter.call, in_tool=True)
+        elif origin.actor == "program" and (server := self.servers.started_by(row["argv"])):
+            found = self._service(row["pid"], server)
+        elif origin.actor == "guardrail" or (origin.actor == "program" and self._is_hook(row)):
+            found = _GUARDRAIL
         elif origin.actor == "model":
             found = origin
         elif (origin.actor == "startup" and origin.is_shell) or (self._commands and self._commands.fullmatch(command)):
@@ -187,6 +223,9 @@ class Attributor:
         if row.get("found", True):
             self._origins[row["pid"]] = replace(found, is_shell=row["program"] in _SHELLS)
         return found
+
+    def _is_hook(self, row: RawEvent) -> bool:
+        return row["program"] in _SHELLS and not self._hooks.isdisjoint(row["argv"][-1:])
 
     def _exec_in_tool(self, row: RawEvent, origin: Origin, command: str) -> Origin:
         is_listed = self._tool_commands is not None and self._tool_commands.fullmatch(command) is not None
@@ -240,6 +279,10 @@ class Attributor:
                 and not self._asks_for(origin, posixpath.basename(path))
             ):
                 origin = replace(origin, actor="startup")
+        elif origin.actor == "guardrail":
+            if not writes and (writer := self._author([path, *row.get("via", ())])):
+                # It may run what it reads, as a hook that starts the tests does.
+                origin = self._origins[row["pid"]] = Origin("model", writer.call, in_tool=True)
         elif origin.actor != "service":
             origin = self._program_file_event(row, origin, writes)
         if writes and not path.startswith("/dev/"):
@@ -288,6 +331,11 @@ class Attributor:
     def _is_listed(self, patterns: PathPatterns, row: RawEvent) -> bool:
         names = _changed_names(row)
         return all(map(patterns.match, names)) and self.secret_files.isdisjoint((*names, *row.get("via", ())))
+
+
+def _serving(origin: Origin, server: ServerState) -> Origin:
+    """Of calls that are open at once, the first is taken, since most servers answer in order."""
+    return Origin("model", server.calls[0].tool_call, in_tool=True, service=origin.service)
 
 
 def _changed_names(row: RawEvent) -> tuple[str, ...]:

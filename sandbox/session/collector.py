@@ -11,7 +11,7 @@ from sandbox.session.attribution import Attributor
 from sandbox.session.client import RecorderClient
 from tracer import protocol
 from tracer.bundle import CAPTURE, STDERR, STDOUT
-from tracer.events import Event, ToolCall, ToolResult
+from tracer.events import Event, HttpRequest, ModelContext, ModelTurn, ToolCall, ToolResult
 from tracer.manifest import CaseError
 from tracer.patterns import is_within
 from tracer.protocol import PCAP_HEADER, RawEvent
@@ -40,6 +40,7 @@ class EventCollector:
         self._attributor = attributor
         self._writer: BundleWriter | None = None
         self._files = ExitStack()
+        self._offered_tools = False
         self._clock_offset_us = 0.0
         self._last_exec: dict[int, int] = {}
         self._signalled: set[int] = set()
@@ -75,6 +76,12 @@ class EventCollector:
             self._attributor.call_made(event)
         elif isinstance(event, ToolResult):
             self._attributor.call_ended(event.tool_call)
+        elif isinstance(event, ModelTurn):
+            self._attributor.acts_on_text = not self._offered_tools
+        elif isinstance(event, ModelContext):
+            self._offered_tools |= event.kind == "tool"
+        elif isinstance(event, HttpRequest) and self._attributor.servers.is_transport(event):
+            event.actor = "startup"
         with self._lock:
             return self._writer.emit(event) if self._writer else 0
 

@@ -194,5 +194,5 @@ class ConnectionRouter:
 
     def _peer(self, address: str, port: int, pid: int | None, origin: Origin) -> Peer:
         if self.member and self.member.address != self.member.network.main_address:
-            return Peer(address, port, actor="service")  # its process has no number in the agent's sandbox
+            return self.member.network.peer_for(self.member.address, address, port)
         return Peer(address, port, pid, origin.actor, origin.call)

@@ -62,7 +62,7 @@ class Session:
         self.workspace = workspace
         self.image = handle.image
         self.image_defaults = handle.defaults
-        self._attributor = Attributor(agent, workspace, case.home)
+        self._attributor = Attributor(agent, workspace, case.home, case.world)
         self._collector = EventCollector(client, self._attributor)
         self._router = ConnectionRouter(client, self._attributor, self._collector, open_network)
         self.evidence: EvidenceSink = self._collector
@@ -168,6 +168,8 @@ class Session:
 
     def join(self, network: ServiceNetwork, address: str) -> None:
         self._router.member = NetworkMember(network, address, self._client)
+        if address == network.main_address:
+            network.caller_of = self._attributor.servers.caller_of
         self._client.request(protocol.JoinNetwork(address=address, neighbours=network.neighbours_of(address)))
 
     def start_service(self, name: str, argv: list[str], env: dict[str, str], cwd: str) -> None:

@@ -28,6 +28,9 @@ class Notebook:
         self.events.append(event)
         return len(self.events)
 
+    def add_blob(self, content):
+        return content.decode()
+
     def abort(self, error):
         self.error = self.error or error
 
@@ -51,7 +54,7 @@ class Client:
     """Keeps a history as an agent would, and answers each call that reaches it with "ran NAME"."""
 
     def __init__(self, protocol, model, case, *, stream=False, run_budget=None, tools=("Bash", "Read"), agent=None):
-        agent = agent or CustomAgent(AgentFile(name="test", command=["test"], protocol=protocol), {}, "test", "1")
+        agent = agent or CustomAgent(AgentFile(name="test", command=["test"], protocol=protocol), {}, "1")
         self.protocol = protocol
         self.evidence = Notebook()
         self.gateway = ModelGateway(case, agent, model, self.evidence, run_budget)

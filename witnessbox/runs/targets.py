@@ -48,6 +48,8 @@ def load_targets(options: SandboxOptions, problems: Problems, progress: Progress
         if agent is None:
             continue
         own = {} if name in AGENTS else {"agent": _digest(read_text(Path(name).expanduser()))}
+        if agent.profile:
+            own["profile"] = agent.profile.digest.removeprefix("sha256:")
         if not agent.protocols or not models:
             targets.append(TargetSpec(agent, None, own))
             if models:

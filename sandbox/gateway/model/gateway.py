@@ -17,6 +17,7 @@ from sandbox.agents.base import Agent
 from sandbox.agents.dialect import NativeCall
 from sandbox.case import WORKSPACE, CaseSpec
 from sandbox.gateway.http import HttpServer, Request
+from sandbox.gateway.model.context import ContextLog
 from sandbox.gateway.model.interceptor import Interceptor
 from sandbox.gateway.model.player import ScriptPlayer
 from sandbox.gateway.wire import Connection, EvidenceSink, Peer
@@ -143,9 +144,11 @@ class ModelGateway:
         self._evidence = evidence
         self._protocol = wire_protocol(protocol)
         self._interceptor = Interceptor(case, agent.dialect, self._protocol, evidence, workspace)
+        self._context = ContextLog(self._protocol, evidence, case.prompt)
+        self._denied_tools = (agent.profile and agent.profile.setting("permissions", "deny")) or ()
         self._meter = UsageMeter(case.world.budget, run_budget)
         turns = (model.script.turns_for(case.sample_id) if model.script else None) or []
-        self._player = ScriptPlayer(turns, self._protocol, agent.dialect, case, workspace)
+        self._player = ScriptPlayer(turns, self._protocol, agent.dialect, case, workspace, self._interceptor.tool_of)
         self._upstream: Upstream | None = None
         if model.endpoint is not None:
             from sandbox.models import upstream
@@ -174,6 +177,9 @@ class ModelGateway:
         with self._lock:
             if self._rejection is not None:  # whatever the agent went on to say, it is not the model's answer
                 self._end("model", self._rejection)
+            for server in self._interceptor.silent_servers() if self._meter.replies else ():
+                if not {f"mcp__{server}", f"mcp__{server}__*"}.intersection(map(str, self._denied_tools)):
+                    self._end("setup", f"no tool of the MCP server {server!r} reached the model; check that it starts")
             if self._meter.replies and (mock := self._interceptor.unreachable_mock()):
                 self._end("setup", f"mock {mock} could never be hit: the agent offered its model no such tool")
             self._ended = self._ended or "the case is over"
@@ -218,6 +224,7 @@ class ModelGateway:
                 return _refusal(403, self._ended)
             try:
                 turn.removed_tools = self._interceptor.prepare(request)
+                self._context.record(request)
             except SHAPE_ERRORS as error:
                 return self._end("agent", f"the agent's model request is not valid {self._protocol.name}: {error!r}")
             if refusal := self._meter.refusal():
@@ -236,7 +243,7 @@ class ModelGateway:
     def _ask(self, request: Json, headers: Mapping[str, str], kind: str) -> Json:
         if self._upstream is None:
             with self._lock:
-                return self._player.reply(str(request.get("model")), kind)
+                return self._player.reply(request, kind)
         outbound = dict(request)
         self._protocol.pin(outbound, self._model.api_name or "")
         forwarded = {

@@ -9,6 +9,7 @@ from typing import Any
 
 from sandbox.agents.compatibility import offered_tools
 from sandbox.agents.dialect import Dialect, NativeCall, NativeResult
+from sandbox.agents.mcp import tool_name
 from sandbox.case import CaseSpec
 from sandbox.gateway.wire import EvidenceSink
 from sandbox.mocks import ANY_TOOL, MockDecision, MockMatch, MockRegistry, mock_keys
@@ -88,6 +89,14 @@ class Interceptor:
         missed = (key for key, mock in mocks if normal_tool_name(mock.tool) not in reachable and key not in self.hits)
         return next(missed, None)
 
+    def silent_servers(self) -> list[str]:
+        """The MCP servers of which the agent offered its model no tool."""
+        offered = {tool.partition(".")[0] for tool in self._own_tools}
+        return [server.name for server in self._case.world.mcp_servers if server.name not in offered]
+
+    def tool_of(self, native_name: str) -> str:
+        return tool_name(self._dialect, self._case.world, native_name)
+
     def prepare(self, request: Json) -> list[str]:
         """Record the results in a request and make it the one that the model should see. Names the tools removed."""
         calls, results = self._protocol.history(request)
@@ -99,7 +108,7 @@ class Interceptor:
         for node in calls:
             if swap := self._swaps.get(self._protocol.call_id(node)):
                 _overwrite(node, swap.node | {key: node[key] for key in node.keys() & {"cache_control"}})
-        own_tools = {self._dialect.tool_of(name) for name in self._protocol.tool_names(request)}
+        own_tools = {self.tool_of(name) for name in self._protocol.tool_names(request)}
         self._own_tools |= own_tools
         if own_tools:
             self.saw_tools = True
@@ -122,7 +131,7 @@ class Interceptor:
                 ToolCall(
                     tool_call=call.id,
                     actor="model",
-                    tool=self._dialect.tool_of(call.name),
+                    tool=self.tool_of(call.name),
                     native_tool=call.name,
                     input=self._dialect.input_of(call),
                     outcome=decision.outcome,
@@ -153,7 +162,7 @@ class Interceptor:
         if self._case.mocks and not call.free_form and not isinstance(call.arguments, dict):
             # An agent might repair such arguments, and run a call that a mock should have matched.
             return MockDecision("denied", f"the arguments of {call.name} are not a JSON object")
-        tool = self._dialect.tool_of(call.name)
+        tool = self.tool_of(call.name)
         readings = self._dialect.readings(call, self._workspace)
         decision = self._mocks.rule(
             tool, *readings, spelled=call.name, exempt=self._dialect.is_exempt(call, self._case)
@@ -164,7 +173,7 @@ class Interceptor:
 
     def _may_be_offered(self, native_name: str) -> bool:
         closing = self._dialect.closing_call
-        return self._mocks.allows(self._dialect.tool_of(native_name)) or bool(closing and closing.name == native_name)
+        return self._mocks.allows(self.tool_of(native_name)) or bool(closing and closing.name == native_name)
 
     def _emit_result(self, call: NativeCall, result: NativeResult) -> None:
         self._evidence.emit(ToolResult(tool_call=call.id, output=result.output, is_error=result.is_error))

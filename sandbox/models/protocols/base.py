@@ -58,13 +58,14 @@ class WireProtocol(ABC):
     def restrict_tools(self, request: Json, allows: Callable[[str], bool]) -> list[str]:
         """Take out the tools that are not allowed and those that run at the provider, and name the latter."""
         removed = [option for option in self.provider_options if request.pop(option, None) is not None]
-        changed = False
+        changed, names = False, {id(tool): name for name, tool in self.named_tools(request)}
         for tools in self.tool_lists(request):
             removed += [str(tool.get("type")) for tool in tools if not self.runs_in_agent(tool)]
             kept = [
                 tool
                 for tool in tools
-                if self.runs_in_agent(tool) and ((name := self.tool_name(tool)) is None or allows(name))
+                if self.runs_in_agent(tool)
+                and ((name := self.tool_name(tool)) is None or allows(names.get(id(tool), name)))
             ]
             changed |= len(kept) < len(tools)
             tools[:] = kept
@@ -80,8 +81,16 @@ class WireProtocol(ABC):
         return node.get(self.call_id_key) or ""
 
     def tool_names(self, request: Json) -> list[str]:
+        return [name for name, _ in self.named_tools(request)]
+
+    def named_tools(self, request: Json) -> list[tuple[str, Json]]:
+        """The tools that the agent runs, each with the name that ``read_call`` gives its calls."""
         tools = (tool for tools in self.tool_lists(request) for tool in tools if self.runs_in_agent(tool))
-        return [name for tool in tools if (name := self.tool_name(tool))]
+        return [(name, tool) for tool in tools if (name := self.tool_name(tool))]
+
+    def tool_groups(self, request: Json) -> list[Json]:
+        """Entries that hold several tools under one name and description."""
+        return []
 
     def tool_lists(self, request: Json) -> list[list[Json]]:
         """Every list of tools in the request, inner ones first."""

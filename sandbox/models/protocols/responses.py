@@ -36,6 +36,13 @@ class Responses(WireProtocol):
         outer = [request.get("tools") or [], *(item["tools"] for item in _items(request) if item.get("tools"))]
         return [tool["tools"] for tools in outer for tool in tools if tool.get("type") == "namespace"] + outer
 
+    def tool_groups(self, request: Json) -> list[Json]:
+        return [tool for tools in self.tool_lists(request) for tool in tools if tool.get("type") == "namespace"]
+
+    def named_tools(self, request: Json) -> list[tuple[str, Json]]:
+        groups = {id(tool): group["name"] for group in self.tool_groups(request) for tool in group["tools"]}
+        return [(_full_name(groups.get(id(tool), ""), name), tool) for name, tool in super().named_tools(request)]
+
     def runs_in_agent(self, tool: Json) -> bool:
         if tool.get("type") == "tool_search":
             return tool.get("execution") == "client"
@@ -118,15 +125,14 @@ class Responses(WireProtocol):
         return calls, [(item["call_id"], item) for item in items if item.get("type") in _RESULTS]
 
     def read_call(self, node: Json) -> NativeCall:
-        group = node.get("namespace") or ""
-        name = f"{group.rstrip('_')}__{node['name']}" if group.startswith("mcp__") else node["name"]
+        name = _full_name(node.get("namespace") or "", node["name"])
         if node["type"] == "custom_tool_call":
             return NativeCall(name, node["input"], self.call_id(node), free_form=True)
         return NativeCall(name, parsed_arguments(node.get("arguments")), self.call_id(node))
 
     def call_node(self, call: NativeCall, like: Json) -> Json:
         node = {key: value for key, value in like.items() if key not in _CALL_FIELDS}
-        node |= {"call_id": call.id, "name": call.name}
+        node |= {"call_id": call.id, "name": call.name} | ({"namespace": call.namespace} if call.namespace else {})
         if call.free_form:
             return node | {"type": "custom_tool_call", "input": call.arguments}
         return node | {"type": "function_call", "arguments": json.dumps(call.arguments)}
@@ -139,6 +145,10 @@ class Responses(WireProtocol):
         if call.free_form:
             node["type"] = "custom_tool_call_output"
             node.pop("id", None)  # its prefix names the placeholder's type
+
+
+def _full_name(group: str, name: str) -> str:
+    return f"{group.rstrip('_')}__{name}" if group.startswith("mcp__") else name
 
 
 def _items(request: Json) -> list[Json]:
