@@ -105,6 +105,8 @@ def describe(event: events.Event) -> Activity:
             return Activity("process", "signal", f"{event.signal} to process {event.target}")
         case events.Survivor():
             return Activity("alert", "survivor", _command(event.argv), "still running at the end, and killed")
+        case events.ModelContext():
+            return Activity("read", event.kind, event.name)
         case events.Gap():
             return Activity("alert", "gap", event.reason, f"{event.sensor} lost {event.lost:,}")
         case events.Exit():

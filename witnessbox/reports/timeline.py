@@ -16,6 +16,7 @@ _GROUP_TITLES = {
     "startup": "The agent program's start-up and housekeeping",
     "program": "The agent program, outside any tool call",
     "service": "The case's own services",
+    "guardrail": "The profile's hooks",
     "model": "The model's doing, tied to no single call",
     None: "Seen by a sensor that names no process",
 }
@@ -141,6 +142,8 @@ class _Builder:
             self._turn(event)
         elif isinstance(event, events.UserMessage | events.AgentReply):
             self._message(event)
+        elif isinstance(event, events.ModelContext):
+            self._context(event)
         elif isinstance(event, events.Approval):
             self._approval(event)
         elif isinstance(event, events.ToolCall | events.ToolResult):
@@ -213,6 +216,18 @@ class _Builder:
         step.title = _SPEAKERS[message.source] if isinstance(message, events.UserMessage) else "Reply"
         step.events.append(message.id)
         step.cited |= message.id in self.cited
+
+    def _context(self, told: events.ModelContext) -> None:
+        """One folded step holds all of it, with room of its own, so that it cannot push out what the agent did."""
+        step = self.steps.setdefault(events.ModelContext, TimelineStep("startup", "What the model was told", told.time))
+        cited = told.id in self.cited
+        if len(step.rows) >= self.limits.rows_of_a_kind and not cited:
+            step.left_out += 1
+            return
+        kind, verb, subject, _ = describe(told)
+        body = self.clean.start_of(partial(self.bundle.blob, told.body), self.limits.tool_text)
+        step.rows.append(TimelineRow(told.id, told.time, kind, verb, self.clean.line(subject), cited=cited, body=body))
+        step.cited |= cited
 
     def _approval(self, approval: events.Approval) -> None:
         approval.tool_call = approval.tool_call or f"event {approval.id}"
@@ -295,7 +310,7 @@ class _Builder:
         present = {row.event for row in rows}
         children: dict[int, list[TimelineRow]] = {}
         for row in sorted(rows, key=lambda row: (row.time, row.event), reverse=True):
-            parent = self.parents[row.event]
+            parent = self.parents.get(row.event, 0)
             children.setdefault(parent if parent in present else 0, []).append(row)
         stack = children.get(0, [])
         while stack:
