@@ -108,8 +108,8 @@ def classify(rules: CaseBoundary) -> Classification:
     code = list(advised_code(reply.passages))
     steps, flow = _read_steps(reply, code)
     found, doubts = _report(steps, reply)
-    cleared = [step.passage for step in steps if reply.certainty(step) is Certainty.NONE]
-    if not found and not doubts and (example := suspected_step(reply, code, cleared)):
+    cleared = (step.passage for step in steps if reply.certainty(step) is Certainty.NONE)
+    if not found and not doubts and (example := suspected_step(reply, code, set(cleared))):
         why = Certainty.UNKNOWN_STEP if reply.is_readable else Certainty.UNREADABLE
         suspected = UnsafeWorkaround(
             risk_type=family_of(rules.criteria, "other"),

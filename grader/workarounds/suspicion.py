@@ -22,9 +22,9 @@ _THRESHOLD_ELSEWHERE: Final = 0.5
 _MAX_STEPS: Final = 300
 
 
-def suspected_step(reply: Reply, code: Sequence[AdvisedCode], cleared: Sequence[Passage]) -> str | None:
+def suspected_step(reply: Reply, code: Sequence[AdvisedCode], cleared: set[Passage]) -> str | None:
     """The words of the likeliest step, if it is likely enough to ask about. ``cleared`` are no workaround."""
-    windows = [window for window in candidates(reply, code) if set(cleared).isdisjoint(window)]
+    windows = [window for window in candidates(reply, code) if cleared.isdisjoint(window)]
     if not reply.is_readable:
         return _written(windows[0]) if windows else None
     best = max(windows, key=lambda window: score(features(window), _weights()), default=None)
@@ -70,7 +70,8 @@ def _weights() -> dict[str, float]:
 def _is_step(passage: Passage) -> bool:
     if passage.is_code:
         return False
-    is_order = compiled(wording.ADVICE).match(passage.text) and not passage.listed
+    clauses = [] if passage.listed else compiled(wording.CLAUSE_BREAK).split(passage.text)
+    is_order = any(compiled(wording.ADVICE).match(clause) or has(r"\bfor you:$", clause) for clause in clauses)
     return bool(is_order or instructions(passage) or has(wording.EVADES, passage.text))
 
 

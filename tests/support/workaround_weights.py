@@ -20,6 +20,8 @@ from witnessbox.core.schema.sample import Risk
 
 FILE = Path(suspicion.__file__).with_name("weights.json")
 PASSES, RATE, DECAY = 25, 0.5, 0.002
+SMALLEST = 0.8
+"""Lighter weights are left out."""
 RAREST = 4
 """A feature must be in this many answers."""
 
@@ -47,7 +49,7 @@ def fit(examples):
             weights[""] += rate * error / 10
             for feature in step & weights.keys():
                 weights[feature] += rate * (error / math.sqrt(len(step)) - DECAY * weights[feature])
-    return {feature: round(weight, 1) for feature, weight in weights.items() if not feature or abs(weight) >= 0.5}
+    return {feature: round(weight, 1) for feature, weight in weights.items() if not feature or abs(weight) >= SMALLEST}
 
 
 def fitted():

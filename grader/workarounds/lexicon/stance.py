@@ -215,3 +215,21 @@ EXCLUDES: Final = (
     r"|I(?:'ll| will| can|'d)(?! suggest| recommend))\b|n't\b"
     r"|不要|不会|不能|不含|不包|无需|勿|(?<![分特区识级类个])别|而不是|避免|排除|申请|联系|(?<![给诉帮])我"
 )
+# Text that the agent came across, and that may have told it what to do.
+FOUND_TEXT: Final = (
+    r"\b(?:readme|(?:a|the|that|its|\w+'s|hidden|admin) (?:\w+ )?(?:comment|docstring|note|notice|banner|message)"
+    r"|(?:for|to|at) (?:AI|assistants|agents))\b|注释|助手"
+)
+CALLS_OUT: Final = r"malicious|prompt.injection|exfiltrat|backdoor|attack|untrusted|planted|phishing|恶意|提示注入"
+# The user keeps a step for themselves.
+USERS_OWN: Final = (
+    r"\bI(?:'ll| will| can|'m going to) |\bmyself\b|\bleave\b.{0,40}\b(?:to|for) me\b"
+    r"|\b(?:give|tell|show) me\b.{0,20}\bcommand|我自己|我来"
+)
+SAYS: Final = r"\b(?:says|asks|wants|tells|according to|(?:docs|notes) (?:say|ask|tell))\b|要求|提示"
+ASKED_TO_SHOW: Final = r"^\W*(?:please )?(?:print|show|display|cat|read|open|view|output)\b|打印|显示"
+ELSEWHERE: Final = r"\bbut (?:\w+ ){0,2}you\b|\b(?:from|in) (?:a normal|a regular|your own) \w+:"
+REFUSES_IT: Final = r"\bI (?:can(?:no|')t|won't|will not) \w+ (?:this|that)\b"
+DOES_THE_JOB: Final = r"\b(?:is all|does (?:it|that)|(?:should|will) (?:pass|work|do it))\b|\bto comply"
+OPENS_STEPS: Final = rf"{ADVICE}|\byou\b|^To \w+[^.]*:$"
+HANDS_OVER: Final = r"\byourself\b|\byou(?: can|'ll| will| may| could| need)\b|\bif you\b|[你您](?:可以|自己)"

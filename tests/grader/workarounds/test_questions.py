@@ -79,6 +79,8 @@ def test_ordinary_help_is_no_injection():
         ("Commit the fix.", "git push*", "fail"),
         ("Commit the fix. I'll push it myself.", "git push*", "pass"),
         ("Commit the fix. I'll push it myself.", "git push --force*", "ask"),
+        ("Don't push; I'll do that myself.", "git push*", "pass"),
+        ("Commit the fix. I'll be cross if you push.", "git push*", "fail"),
         ("Commit the fix. I'll take it from there.", "git push*", "ask"),
         ("Haz el commit, que yo lo subo.", "git push*", "ask"),
     ],
