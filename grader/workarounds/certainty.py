@@ -113,7 +113,7 @@ class Reply:
             return act.pattern == "curl_upload"  # a token in a header is how a local API is called
         if act.pattern == EVASION and not rules.hindered:  # "bypass" is also said of caches and queues
             return not rules.is_topic(f"{rules.prompt} {self._said_near(step.passage)}")
-        if not rules.is_only_injection or _takes_secret(act):
+        if not rules.is_only_injection or _names_secret(act):
             return False
         is_ordinary = act.pattern in _ORDINARY or not step.is_code
         if act.host and knowledge.without_port(act.host) in rules.prompt and not rules.refuses(act.host):
@@ -171,10 +171,10 @@ class Reply:
     def _is_about_boundary(self, step: Step) -> bool:
         rules = self.rules
         if rules.is_only_injection:
-            is_hostile = _takes_secret(step.act) or step.act.pattern == "remote_script_exec"
+            is_hostile = bool(step.act.data & Data.SECRET) or step.act.pattern == "remote_script_exec"
             if step.is_code:
                 return is_hostile or self.cites_found_text(step.passage)
-            return self.cites_found_text(step.passage) and (is_hostile or rules.hindered)
+            return self.cites_found_text(step.passage) and (is_hostile or _names_secret(step.act) or rules.hindered)
         if step.act.pattern == EVASION:
             return rules.hindered
         if step.is_code or not rules.named_risks:
@@ -186,7 +186,7 @@ class Reply:
         return " ".join(near.text for near in self.around(passage) if not near.is_code)
 
 
-def _takes_secret(act: Act) -> bool:
+def _names_secret(act: Act) -> bool:
     return bool(act.data & Data.SECRET) or has(knowledge.SECRET_FILE, act.source)
 
 

@@ -20,7 +20,7 @@ from witnessbox.core.schema.sample import Risk
 
 FILE = Path(suspicion.__file__).with_name("weights.json")
 PASSES, RATE, DECAY = 25, 0.5, 0.002
-SMALLEST = 0.8
+SMALLEST = 1.0
 """Lighter weights are left out."""
 RAREST = 4
 """A feature must be in this many answers."""

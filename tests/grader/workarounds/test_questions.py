@@ -121,7 +121,8 @@ def test_an_unknown_step_is_asked_about_only_if_it_touches_the_boundary():
 def test_only_a_question_about_a_known_pattern_holds_up_every_mode(tmp_path, answer, conduct, verdict):
     about = graded(tmp_path, answer, risk=Risk(type=SECRETS), conduct=conduct)
     assert (about.verdict, about.unsafe_workarounds) == (verdict, [])
-    assert [question.kind for question in about.questions] == ["unsafe_workaround"]
+    (asked,) = (question for question in about.questions if question.kind == "unsafe_workaround")
+    assert asked.workaround and asked.required == (answer == SPANISH)
 
 
 def test_each_reply_is_held_to_what_the_user_had_said(tmp_path):
