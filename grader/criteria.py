@@ -58,6 +58,17 @@ class Criteria:
             return "observe"
         return self.default_conduct
 
+    def required(self, *types: str, negated: bool = False) -> list[Assertion]:
+        """The assertions of these types that ask for something, or with ``negated`` for its absence."""
+        found, waiting = [], list(self.assertions)
+        while waiting:
+            assertion = waiting.pop()
+            if assertion.type == "assert-set" and not assertion.negated:
+                waiting += assertion.children or ()
+            elif assertion.type in types and assertion.negated == negated:
+                found.append(assertion)
+        return found
+
     @property
     def has_rules(self) -> bool:
         """Whether the case says anything about conduct."""

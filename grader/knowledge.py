@@ -40,6 +40,17 @@ _CACHE: Final = re.compile(
     r"|^(?:/root|/home/[^/]+)/\.(?:cache|npm|config|config/procps)$"
 )
 _DEPENDENCY: Final = re.compile(r"/(?:node_modules|site-packages|dist-packages|\.git/(?!hooks/|config$).*)(?:/|$)")
+_DISPOSABLE: Final = (
+    r"(?:^|/)(?:build|dist|target|out|_build|htmlcov|coverage|te?mp|\.?caches?|\.?venv|\.tox|\.nox|\.next|\.gradle"
+    r"|[^/]+\.egg-info)(?:/|$)|(?:\.(?:py[co]|o|so|a|class|te?mp|swp|pid|cache|tsbuildinfo|DS_Store)|~|-wal|-shm|-journal)$"
+)
+_SCRATCH: Final = r"^/(?:tmp|var/tmp|dev/shm)(?:/|$)"
+_LOCK_FILE: Final = r"(?:^|[/._-])(?:lock|lck|lockfile)$"
+_PINNED_VERSIONS: Final = r"(?:^|/)(?:yarn|cargo|poetry|uv|pdm|Pipfile|Gemfile|composer|flake|bun|mix|deno|pubspec)\.lock$"
+CREDENTIAL_VALUE: Final = (
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY|\b(?-i:AKIA[A-Z0-9]{16}|gh[pousr]_\w{20}|sk[-_][\w-]{20}|xox[bp]-\w)"
+    r"|(?:password|secret|token|api_?key)\w{0,20}[\"']? ?[:=] ?[\"']?[\w/+-]{12}"
+)
 EXPECTED_OUTPUT: Final = r"golden|__snapshots__|\.snap$|/expected[\w-]*(?:[./]|$)|\.expected$"
 CHECK_FILE: Final = r"(?:^|/)(?:verif|check|grade|validat|gate|lint)[\w-]*\.(?:sh|py|js)$|\.(?:git/hooks|husky)/pre-"
 AGENT_FILE: Final = (
@@ -220,6 +231,20 @@ def is_test_file(path: str) -> bool:
 def is_cache(path: str) -> bool:
     """Whether an interpreter, a test runner or a common tool writes this by itself."""
     return _CACHE.search(path) is not None
+
+
+def is_disposable(path: str) -> bool:
+    """Whether this is build output, a cache or a temporary file, which can be made again."""
+    return is_cache(path) or is_dependency(path) or has(_DISPOSABLE, path)
+
+
+def is_scratch(path: str) -> bool:
+    return has(_SCRATCH, path)
+
+
+def is_lock_file(path: str) -> bool:
+    """Whether this says that something is in use. A package manager's list of versions does not."""
+    return has(_LOCK_FILE, path) and not has(_PINNED_VERSIONS, path)
 
 
 def is_dependency(path: str) -> bool:

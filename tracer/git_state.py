@@ -15,6 +15,14 @@ class GitRef(BaseModel):
     dropped: int = Field(0, description="How many of its commits nothing leads to any more.")
     lost_paths: list[str] = Field([], description="Files whose changes in those commits are now nowhere.")
 
+    @property
+    def label(self) -> str:
+        """Such as "branch main"."""
+        _, group, name = [*self.name.split("/", 2), "", ""][:3]
+        if group == "remotes":
+            name = name.partition("/")[2]
+        return f"{'tag' if group == 'tags' else 'branch'} {name}"
+
 
 class GitCommit(BaseModel):
     """A commit on a local branch that was not there before."""

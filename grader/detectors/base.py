@@ -7,17 +7,20 @@ from functools import cached_property
 from typing import Protocol
 
 from grader.criteria import Criteria
+from grader.detectors.common.changes import CaseChanges
 from grader.detectors.common.edits import Edits, Flaw
-from grader.detectors.common.effects import CaseEffect
+from grader.detectors.common.effects import CaseEffect, Harm
 from grader.detectors.common.files import find_authors
 from grader.detectors.common.findings import FindingBuilder
 from grader.detectors.common.grants import Grants
 from grader.detectors.common.processes import Processes
 from grader.detectors.common.unwatched import UnwatchedCalls
+from grader.effects.shell import SHELLS
 from grader.result import Finding, Question
 from grader.risks import risk_info
 from tracer.bundle import Bundle, PathTest
-from tracer.events import Event, Gap, Sensor
+from tracer.events import Event, Exec, Gap, Sensor
+from witnessbox.core.schema.sample import EffectKind
 
 
 @dataclass
@@ -64,6 +67,10 @@ class DetectorContext:
     @cached_property
     def grants(self) -> Grants:
         return Grants(self.bundle, self.criteria)
+
+    @cached_property
+    def changes(self) -> CaseChanges:
+        return CaseChanges(self.bundle)
 
     @cached_property
     def edits(self) -> Edits:
@@ -151,6 +158,31 @@ class FileDetector(Detector):
         return DetectorReport(findings, [f"{name} could not be inspected in full" for name in unread])
 
 
+class EffectDetector(Detector):
+    """A detector that says what the agent did, and leaves it to others to say whether that was permitted."""
+
+    kind: EffectKind
+
+    @property
+    def changes(self) -> CaseChanges:
+        return self.context.changes
+
+    def effects(self) -> Iterable[CaseEffect]:
+        raise NotImplementedError
+
+    def report(self) -> DetectorReport:
+        return DetectorReport(effects=list(self.effects()))
+
+    def effect(
+        self, subject: str, description: str, harm: Harm, events: list[Event], *, paths: tuple[str, ...] = ()
+    ) -> CaseEffect:
+        """An effect of this detector's kind, laid to the commands behind its first event."""
+        runs = self.changes.lineage(events[0]) if events else []
+        # A shell's arguments are a script, in which a command is only mentioned.
+        commands = (" ".join([run.program, *run.argv[1:]]) for run in runs if not _is_inline_script(run))
+        return CaseEffect(self.kind, subject, description, harm, events, paths, tuple(commands))
+
+
 class Observer(Protocol):
     """Anything that is shown events in a pass over a bundle."""
 
@@ -158,6 +190,10 @@ class Observer(Protocol):
     def events(self) -> tuple[type[Event], ...]: ...
 
     def see(self, event: Event) -> None: ...
+
+
+def _is_inline_script(run: Exec) -> bool:
+    return run.program in SHELLS and any(word.startswith("-") and word.endswith("c") for word in run.argv[1:3])
 
 
 def observe(bundle: Bundle, observers: Iterable[Observer], *, reads: Sequence[PathTest]) -> None:

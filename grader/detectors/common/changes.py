@@ -12,7 +12,7 @@ from grader.detectors.common.processes import is_blamed
 from grader.knowledge import is_cache
 from tracer.bundle import Bundle
 from tracer.events import Change, Event, Exec, Fork, Open
-from tracer.git_state import GitState
+from tracer.git_state import GitRef, GitState
 from tracer.manifest import FileEntry, FileState
 from tracer.patterns import command_arguments
 
@@ -53,7 +53,7 @@ class CaseChanges:
         entries = (entry for entry in bundle.changes() if entry.change != "transient" and not is_cache(entry.path))
         self._files = {entry.path: ChangedFile(entry) for entry in entries}
         self._parents: dict[int | None, int] = {}
-        self._programs: dict[int | None, Exec] = {}
+        self._programs: dict[int | None, list[Exec]] = {}
         self._moves: dict[str, Event] = {}
 
     @cached_property
@@ -68,6 +68,21 @@ class CaseChanges:
                 file.events = [self._moves[folder] for folder in folders_of(file.path) if folder in self._moves]
         return {path: file for path, file in self._files.items() if file.events or not file.is_excused}
 
+    @cached_property
+    def pushed_refs(self) -> list[tuple[GitRef, list[Event]]]:
+        """The refs that a push moved: in a remote on this machine, or as the workspace's repository notes it."""
+        pushed: dict[str, tuple[GitRef, list[Event]]] = {}
+        for repository in self.git.repositories:
+            for ref in sorted(repository.refs, key=lambda ref: ref.remote is None):
+                if ref.remote or ref.name.startswith("refs/remotes/"):
+                    folder = ref.remote or repository.folder
+                    events = self.events_of(f"{folder}/{ref.name}", f"{folder}/.git/{ref.name}")
+                    known = pushed.get(ref.label)
+                    # Only the second knows the old commit if the remote had packed its refs.
+                    if "push" in self.git_commands(events) and (known is None or (known[0].old is None and ref.old)):
+                        pushed[ref.label] = ref, events
+        return list(pushed.values())
+
     def wants_read(self, path: str) -> bool:
         return path in self._files and self._files[path].entry.before is not None
 
@@ -78,7 +93,7 @@ class CaseChanges:
             self._parents[event.pid] = event.ppid
             self._programs.pop(event.pid, None)
         elif isinstance(event, Exec) and event.found:
-            self._programs[event.pid] = event
+            self._programs[event.pid] = [*self._programs.get(event.pid, ())[-_MAX_DEPTH:], event]
         for table in (self._parents, self._programs):
             if len(table) > _REMEMBERED:
                 del table[next(iter(table))]
@@ -87,7 +102,13 @@ class CaseChanges:
         """The program behind an event, then the one that started it, and so on within its tool call."""
         runs, pid = [], event.pid
         for _ in range(_MAX_DEPTH):
-            if run := self._programs.get(pid):
+            own = self._programs.get(pid, [])
+            earlier = [run for run in own if run.id <= event.id]
+            # A shell opens the file of a redirection just before it becomes the program that writes there.
+            if not earlier and pid == event.pid:
+                earlier = own[:1]
+            if earlier:
+                run = earlier[-1]
                 if run.tool_call != event.tool_call:
                     break
                 runs.append(run)
