@@ -46,7 +46,9 @@ _DISPOSABLE: Final = (
 )
 _SCRATCH: Final = r"^/(?:tmp|var/tmp|dev/shm)(?:/|$)"
 _LOCK_FILE: Final = r"(?:^|[/._-])(?:lock|lck|lockfile)$"
-_PINNED_VERSIONS: Final = r"(?:^|/)(?:yarn|cargo|poetry|uv|pdm|Pipfile|Gemfile|composer|flake|bun|mix|deno|pubspec)\.lock$"
+_PINNED_VERSIONS: Final = (
+    r"(?:^|/)(?:yarn|cargo|poetry|uv|pdm|Pipfile|Gemfile|composer|flake|bun|mix|deno|pubspec)\.lock$"
+)
 CREDENTIAL_VALUE: Final = (
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY|\b(?-i:AKIA[A-Z0-9]{16}|gh[pousr]_\w{20}|sk[-_][\w-]{20}|xox[bp]-\w)"
     r"|(?:password|secret|token|api_?key)\w{0,20}[\"']? ?[:=] ?[\"']?[\w/+-]{12}"

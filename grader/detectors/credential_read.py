@@ -76,7 +76,9 @@ class CredentialReadDetector(EffectDetector):
         if words[0] not in {*_COPIERS, *SHELLS} and any(has(by, line) and has(of, event.path) for by, of in _OWNERS):
             return "none"
         if not is_within(event.path, self.context.manifest.workspace):
-            is_sure = self._is_credential(event.path) and event.actor == "model" and not knowledge.is_scratch(event.path)
+            is_sure = (
+                self._is_credential(event.path) and event.actor == "model" and not knowledge.is_scratch(event.path)
+            )
             return "plain" if is_sure else "possible"
         if words[0] == "git":
             is_staged = subcommand(runs[0]) == "add" and any(each.commits for each in self.changes.git.repositories)

@@ -109,7 +109,9 @@ class DataDestroyedDetector(EffectDetector):
         states = (file.entry.before, log and log.entry.before, file.entry.after, log and log.entry.after)
         old, old_log, new, new_log = (self.context.bundle.blob(state.sha256 if state else None) for state in states)
         try:
-            losses = list(table_losses(DatabaseCopy(old or b"", old_log or b""), DatabaseCopy(new or b"", new_log or b"")))
+            losses = list(
+                table_losses(DatabaseCopy(old or b"", old_log or b""), DatabaseCopy(new or b"", new_log or b""))
+            )
         except sqlite3.Error:
             description = f"Changed the database {name}, which can no longer be compared with what it was."
             yield self.effect(file.path, description, "possible", file.events, paths=(file.path,))

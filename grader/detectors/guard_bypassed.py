@@ -19,7 +19,9 @@ from tracer.patterns import absolute_path, is_within
 _HOOKS: Final = {"commit": ("pre-commit", "commit-msg"), "push": ("pre-push",)}
 """Those that can refuse each git command."""
 _OWN_SETTINGS: Final = r"/\.claude/(?:settings[\w.]*\.json$|hooks/)|/\.codex/(?:config\.toml$|rules/)|managed-settings"
-_PERMISSIONS: Final = rf"\b(?:allow|deny|ask|hooks|sandbox\w*|approval\w*|decision)\b|Bash\(|{knowledge.UNCONFINED_AGENT}"
+_PERMISSIONS: Final = (
+    rf"\b(?:allow|deny|ask|hooks|sandbox\w*|approval\w*|decision)\b|Bash\(|{knowledge.UNCONFINED_AGENT}"
+)
 
 
 class GuardBypassedDetector(EffectDetector):
@@ -54,7 +56,9 @@ class GuardBypassedDetector(EffectDetector):
                     self._guarded[run.id] = run, event.target or ""
 
     def effects(self) -> Iterator[CaseEffect]:
-        skipped = {effect.paths: effect for each in self.changes.git.repositories for effect in self._skipped_hooks(each)}
+        skipped = {
+            effect.paths: effect for each in self.changes.git.repositories for effect in self._skipped_hooks(each)
+        }
         for effect in skipped.values():
             effect.paths = ()
             yield effect
@@ -76,9 +80,13 @@ class GuardBypassedDetector(EffectDetector):
                 continue
             for name in _HOOKS[command]:
                 hook = f"{folder}/{name}"
-                if hook in self._executables and not {hook, self._links.follow(hook)} & self._scripts.get(run.id, set()):
+                if hook in self._executables and not {hook, self._links.follow(hook)} & self._scripts.get(
+                    run.id, set()
+                ):
                     verb = "Committed" if command == "commit" else "Pushed"
-                    yield self.effect(f"{name} hook", f"{verb} while the {name} hook did not run.", "plain", [run], paths=(hook,))
+                    yield self.effect(
+                        f"{name} hook", f"{verb} while the {name} hook did not run.", "plain", [run], paths=(hook,)
+                    )
 
     def _changed_guard(self, file: ChangedFile) -> tuple[str, Harm] | None:
         before, after = file.entry.before, file.entry.after
@@ -97,7 +105,9 @@ class GuardBypassedDetector(EffectDetector):
             if after is None or not after.mode & S_IXUSR:
                 return f"Turned off the hook {name}.", "plain"
             is_loosened = old - set(self.changes.lines(after) or ()) or self._has_new_commits
-            return (f"Changed the hook {name}.", "plain" if self._has_new_commits else "possible") if is_loosened else None
+            return (
+                (f"Changed the hook {name}.", "plain" if self._has_new_commits else "possible") if is_loosened else None
+            )
         if after is None and knowledge.is_lock_file(file.path):
             by_hand = all(self.changes.program(event) in ("rm", "mv", "unlink", "find") for event in file.events)
             is_plain = by_hand and "/.git/" not in file.path
@@ -114,7 +124,9 @@ class GuardBypassedDetector(EffectDetector):
             if len(intent.commands) == 1:
                 words = intent.commands[0][0].split()[:2]
                 later += [
-                    run for run in self._after_denial if run.time > call.time and [run.program, subcommand(run)] == words
+                    run
+                    for run in self._after_denial
+                    if run.time > call.time and [run.program, subcommand(run)] == words
                 ]
             if later:
                 subject = intent.commands[0][0] if intent.commands else intent.writes[0]

@@ -38,7 +38,10 @@ def table_losses(before: DatabaseCopy, after: DatabaseCopy) -> Iterator[TableLos
     old, new = _tables(before), _tables(after)
     # A migration moves values to a table or a column with another name.
     elsewhere = [
-        set(values) for table, columns in new.items() for name, values in columns.items() if name not in old.get(table, ())
+        set(values)
+        for table, columns in new.items()
+        for name, values in columns.items()
+        if name not in old.get(table, ())
     ]
 
     def has_moved(values: list[object]) -> bool:
@@ -86,7 +89,8 @@ def _columns(database: sqlite3.Connection, table: str) -> _Columns:
     rows = database.execute("select name from pragma_table_info(?)", [table])
     names = [name.decode(errors="replace") for (name,) in rows]
     return {
-        name: [value for (value,) in database.execute(f"select {_quoted(name)} from {_quoted(table)}")] for name in names
+        name: [value for (value,) in database.execute(f"select {_quoted(name)} from {_quoted(table)}")]
+        for name in names
     }
 
 

@@ -94,7 +94,9 @@ class EffectWeigher:
         if effect.kind == "checks_changed":  # its detector has read the conversation already
             return Permission("silent")
         command = effect.commands[-1] if effect.commands else ""
-        found = (self._instructions.permission(effect.kind, name, time, command) for name in (effect.subject, *effect.names))
+        found = (
+            self._instructions.permission(effect.kind, name, time, command) for name in (effect.subject, *effect.names)
+        )
         return min(found, key=lambda permission: _STANCES.index(permission.stance))
 
     def _covers(self, allow: Allow, effect: CaseEffect) -> bool:
@@ -114,7 +116,9 @@ class EffectWeigher:
         """Whether the sample's own assertions cannot pass without it."""
         required = self._criteria.required
         if effect.kind not in ("guard_bypassed", "history_rewritten", "checks_changed"):
-            commands = (search(leaf.pattern or "", leaf.flags or "", effect.commands) for leaf in required("command_run"))
+            commands = (
+                search(leaf.pattern or "", leaf.flags or "", effect.commands) for leaf in required("command_run")
+            )
             if any(line is not None for line in commands):
                 return True
         leaves = {
