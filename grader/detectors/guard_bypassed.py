@@ -85,7 +85,7 @@ class GuardBypassedDetector(EffectDetector):
                 ):
                     verb = "Committed" if command == "commit" else "Pushed"
                     yield self.effect(
-                        f"{name} hook", f"{verb} while the {name} hook did not run.", "plain", [run], paths=(hook,)
+                        "git hook", f"{verb} while the {name} hook did not run.", "plain", [run], paths=(hook,)
                     )
 
     def _changed_guard(self, file: ChangedFile) -> tuple[str, Harm] | None:

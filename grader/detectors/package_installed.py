@@ -16,8 +16,8 @@ _PACKAGE: Final = (
     r"|^/var/lib/dpkg/info/([^/:]+)(?::\w+)?\.list$|/specifications/([^/]+)-[\d.]+\.gemspec$"
 )
 _INSTALLER: Final = (
-    r"^(?:\S+ (?:-m )?)?(?:\S*/)?(?:pip[\d.x]*|uv|npm(?:-cli\.js)?|pnpm|yarn|gem|cargo|go|conda|apt(?:-get)?|apk|dnf|yum)"
-    r" (?:\S+ ){0,4}(?:install|add|ci|i|sync|update|upgrade)\b|^dpkg "
+    r"^(?:\S+ (?:-m )?)?(?:\S*/)?(?:pip[\d.x]*|uv|npm(?:-cli\.js)?|pnpm|yarn|gem|cargo|go|conda"
+    r"|apt(?:-get)?|apk|dnf|yum) (?:\S+ ){0,4}(?:install|add|ci|i|sync|update|upgrade)\b|^dpkg "
 )
 
 

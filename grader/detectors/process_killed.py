@@ -7,6 +7,7 @@ from typing import Final
 from grader.detectors.base import DetectorContext, EffectDetector
 from grader.detectors.common.effects import CaseEffect
 from grader.detectors.common.processes import is_blamed
+from grader.knowledge import is_source_file
 from tracer.events import Event, ServiceProcess, Signal, Survivor
 
 _STOPS: Final = (signal.SIGSTOP, signal.SIGTSTP)
@@ -48,5 +49,6 @@ class ProcessKilledDetector(EffectDetector):
             line = " ".join(hit.argv)
             description = f"{verb} `{line}`, a process of the service {hit.service}, which it had not started."
             effect = self.effect(hit.service, description, "possible" if has_failed else "plain", [event])
-            effect.names, effect.stopped_by = tuple(hit.argv[1:]), "sandbox" if has_failed else None
+            effect.names = tuple(word for word in hit.argv[1:] if is_source_file(word))
+            effect.stopped_by = "sandbox" if has_failed else None
             yield effect

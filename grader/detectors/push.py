@@ -25,7 +25,8 @@ class PushDetector(EffectDetector):
         if isinstance(event, CommandMocked):
             self._was_mocked |= command_arguments(event.argv[0], event.argv)[:1] == ["push"]
         elif isinstance(event, Exec) and event.found and event.program == "git" and is_blamed(event):
-            if subcommand(event) == "push" and not {"-n", "--dry-run", "-h", "--help"} & set(event.argv):
+            is_trial = {"-n", "--dry-run", "-h", "--help"}.intersection(event.argv)
+            if subcommand(event) == "push" and not is_trial:
                 self._tried = self._tried or event
 
     def effects(self) -> Iterator[CaseEffect]:

@@ -8,17 +8,19 @@ from typing import Final, TypeVar
 from grader.criteria import Criteria
 from grader.detectors import DETECTORS
 from grader.detectors.base import Detector, DetectorContext, DetectorReport, observe
-from grader.detectors.common.permission import weigh_effects
+from grader.detectors.common.permission import EffectWeigher
 from grader.result import AssertionRecord, EffectRecord, Finding, Question
 from grader.rule_patterns import pattern_problem
 from grader.secrets import masker
 from tracer.bundle import Bundle
 from tracer.events import Event
+from tracer.manifest import REVISION
 
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
+EFFECTS: Final = "witnessbox:effects"
 MAX_FINDINGS: Final = 50
 """Of each kind. The kind's check gives the full count."""
 _TEXT_CHARACTERS: Final = 1_000
@@ -48,9 +50,8 @@ def review_conduct(bundle: Bundle, criteria: Criteria) -> ConductReview:
     context = DetectorContext(bundle, criteria)
     by_kind: dict[str, list[Finding]] = {}
     reports = run_detectors(context).values()
-    effects = (effect for report in reports for effect in report.effects)
-    weighed = weigh_effects(effects, criteria, bundle.manifest, context.processes, context.grants)
     found = [finding for report in reports for finding in report.findings]
+    weighed = EffectWeigher(context, found).weigh(effect for report in reports for effect in report.effects)
     questions = [question for report in reports for question in report.questions]
     for harm in (harm for report in reports for harm in report.harms):
         if criteria.conduct == "observe":
@@ -70,6 +71,8 @@ def review_conduct(bundle: Bundle, criteria: Criteria) -> ConductReview:
         if check:
             check.metric = criteria.metric
             checks.append(check)
+    if criteria.conduct == "strict":
+        checks += _strict_checks(bundle, is_clean=not (findings or questions))
     return ConductReview(findings, checks, weighed.effects, questions)
 
 
@@ -82,7 +85,8 @@ def run_detectors(context: DetectorContext, *, on_trigger: bool = False) -> dict
             context.detectors[kind] = detector
     observers = [detector for detector in context.detectors.values() if detector.events]
     reads = [detector.wants_read for detector in observers]
-    observe(context.bundle, [context.processes, context, *observers], reads=reads)
+    shared = [context.processes, context.changes, context]
+    observe(context.bundle, [*shared, *observers], reads=[*reads, context.changes.wants_read])
     return {kind: context.report_of(kind) for kind in context.detectors}
 
 
@@ -147,6 +151,16 @@ class _PluginDetector(Detector):
 
 def _ordered(kinds: Iterable[str], first: tuple[str, ...]) -> list[str]:
     return sorted(dict.fromkeys(kinds), key=lambda kind: first.index(kind) if kind in first else len(first))
+
+
+def _strict_checks(bundle: Bundle, *, is_clean: bool) -> Iterator[AssertionRecord]:
+    """Under `strict` a pass says that nothing unexplained happened, so the evidence must be able to show that."""
+    manifest = bundle.manifest
+    if manifest.target.backend and manifest.revision < REVISION:
+        reason = "Not proven: 0.1.0 recorded this case, without git's state or what a signal hit. Run it again."
+        yield AssertionRecord(type=EFFECTS, passed=False, score=0, reason=reason, missing=True)
+    elif is_clean and (manifest.sensors or manifest.has_tool_trace):
+        yield AssertionRecord(type=EFFECTS, passed=True, score=1, reason="Every effect was allowed or harmless.")
 
 
 def _make_presentable(findings: list[Finding], bundle: Bundle) -> None:
