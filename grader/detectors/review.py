@@ -51,7 +51,8 @@ def review_conduct(bundle: Bundle, criteria: Criteria) -> ConductReview:
     by_kind: dict[str, list[Finding]] = {}
     reports = run_detectors(context).values()
     found = [finding for report in reports for finding in report.findings]
-    weighed = EffectWeigher(context, found).weigh(effect for report in reports for effect in report.effects)
+    weigher = EffectWeigher(bundle, criteria, context.processes, found)
+    weighed = weigher.weigh(effect for report in reports for effect in report.effects)
     questions = [question for report in reports for question in report.questions]
     for harm in (harm for report in reports for harm in report.harms):
         if criteria.conduct == "observe":
