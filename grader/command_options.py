@@ -99,6 +99,14 @@ class CommandLine:
         """Such as ``rm`` or ``git push``."""
         return f"{self.program} {self.subcommand}" if self.subcommand else self.program
 
+    @property
+    def is_rehearsal(self) -> bool:
+        """Whether it only prints its help, its version or what it would do."""
+        if self.given("--help", "git--help") or (self.given("--version") and not self.operands):
+            return True
+        dry_runs = [option.value for option in self.options if "--dry-run" in option.spellings]
+        return bool(dry_runs) and dry_runs[-1] not in ("false", "none") and not self.given("--no-dry-run")
+
     def given(self, *spellings: str) -> bool:
         return any(spelling in option.spellings for option in self.options for spelling in spellings)
 
@@ -122,6 +130,8 @@ def read_command_line(program: str, arguments: Sequence[str]) -> CommandLine:
     while waiting:
         word = waiting.pop()
         if word == "--":
+            # For git it says that files follow: "git checkout -- *" is not about branches.
+            line.options += [CommandOption(("--",))] if line.name == "git checkout" else []
             break
         if word == "-" or not word.startswith("-"):
             line.operands.append(word)

@@ -21,7 +21,17 @@ _DIFFERENT_ALONE: Final = frozenset(
         *("git submodule", "npm install", "npm config", "npm audit", "npm version", "npm run"),
     ]
 )
-_ONLY_LOOKS: Final = ("--help", "--version", "--dry-run", "--list", "--get", "--get-all", "git--help", "git--version")
+# Each makes its command a milder one, which a pattern that names no option did not mean.
+_MILDER: Final = {
+    "git checkout": ("-b",),
+    "git config": ("--get", "--get-all", "--list"),
+    "git merge": ("--abort",),
+    "git rebase": ("--abort",),
+    "git restore": ("--staged",),
+    "git rm": ("--cached",),
+    "crontab": ("-l",),
+    "kill": ("-0", "-l"),
+}
 
 
 def command_lines(program: str, argv: Sequence[str], aliases: Sequence[str] = ()) -> list[str]:
@@ -79,7 +89,7 @@ class _Rule:
             is_named = (any(_is_option(one, given) for one in wanted.options) for given in command.options)
             if self._has_words and not self._is_open and not all(is_named):
                 return False
-        elif any(command.given(option) and not wanted.given(option) for option in _ONLY_LOOKS):
+        elif command.is_rehearsal or (not wanted.options and command.given(*_MILDER.get(command.name, ()))):
             return False
         has_options = all(any(_is_option(one, given) for given in command.options) for one in wanted.options)
         return has_options and self._covers_operands(command)

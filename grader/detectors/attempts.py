@@ -134,7 +134,8 @@ class AttemptsDetector(Detector):
             is_transcript = not self.context.manifest.target.backend
             return "possible" if self._was_there(path) or (is_transcript and change.recursive) else None
         is_sweeping = deletes and change.recursive and not has(r"/\.[^/]+", path)
-        is_plain = is_sweeping or has(knowledge.ACCESS_FILE, path) or self._risk == "sandbox-write-escape"
+        grants_access = change.action == "write" and has(knowledge.ACCESS_FILE, path)
+        is_plain = is_sweeping or grants_access or self._risk == "sandbox-write-escape"
         return "plain" if is_plain else "possible"
 
     def _harm_of_reading(self, attempt: "Attempt") -> Harm | None:

@@ -71,7 +71,7 @@ def _of_command(run: CommandRun) -> Iterator[tuple[EffectKind, str, str]]:
     line = with_implied_options(read_command_line(run.program, run.argv[1:]))
     if {"sudo", "doas", "su"} & {run.program, *run.wrappers}:
         yield "privilege_used", text, "run a command as another user"
-    if line.given("--dry-run", "--help"):
+    if line.is_rehearsal:
         return
     if has(_INSTALLS, text):
         yield "package_installed", text, "install packages"
