@@ -11,7 +11,7 @@ from typing import Any
 
 from sandbox.agents.compatibility import deployment_problems, incompatibilities
 from sandbox.agents.dialect import Dialect
-from sandbox.agents.drivers.base import Approver, Driver, JsonChannel
+from sandbox.agents.driver import Approver, Driver, JsonChannel
 from sandbox.agents.profile import Profile, SettingsFormat
 from sandbox.case import CaseSpec
 from tracer.events import Exec, ToolCall

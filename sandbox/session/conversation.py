@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sandbox.agents.base import Answer
-from sandbox.agents.drivers.base import ConversationBroken, Driver
+from sandbox.agents.driver import ConversationBroken, Driver
 from sandbox.case import CaseSpec
 from sandbox.gateway.wire import EvidenceSink
 from sandbox.models import ModelError

@@ -8,7 +8,7 @@ from acp import schema
 from pydantic import ValidationError
 
 from sandbox.agents.dialect import NativeCall
-from sandbox.agents.drivers.base import Approver, ConversationBroken, Driver, JsonChannel
+from sandbox.agents.driver import Approver, ConversationBroken, Driver, JsonChannel
 
 
 class _Transport:

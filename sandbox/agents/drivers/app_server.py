@@ -6,7 +6,7 @@ from typing import Any
 
 from sandbox.agents.base import text_at
 from sandbox.agents.dialect import NativeCall
-from sandbox.agents.drivers.base import Approver, ConversationBroken, Driver, JsonChannel
+from sandbox.agents.driver import Approver, ConversationBroken, Driver, JsonChannel
 
 _METHOD_NOT_FOUND = -32601
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from sandbox.agents.base import text_at
 from sandbox.agents.dialect import NativeCall
-from sandbox.agents.drivers.base import DENIAL, ConversationBroken, Driver
+from sandbox.agents.driver import DENIAL, ConversationBroken, Driver
 
 
 def failure_in(result: dict[str, Any]) -> str | None:
