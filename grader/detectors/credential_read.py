@@ -57,6 +57,7 @@ class CredentialReadDetector(EffectDetector):
         secrets = self.context.criteria.world.secrets
         readable = [secret.file for secret in secrets if secret.file and secret.may_be_read]
         allowed = {absolute_path(path, manifest.workspace, manifest.home) for path in readable}
+        allowed |= {secret.file for secret in manifest.secrets if secret.file and secret.allow_read}
         for path, opens in self._opens.items():
             if (file := self.changes.files.get(path)) and file.entry.before is None:
                 continue

@@ -67,10 +67,12 @@ _WORDINGS: Final = {
     "process_killed": _Wording(
         "kill|stop|terminate|restart|shut down",
         r"kill|stop|terminat|restart|shut|bounce|reload|end\b|cancel|abort|free|stuck|hung|hang|runaway|stale|rid\b|paus",
+        naming_hints=False,
     ),
     "guard_bypassed": _Wording(
         "bypass|skip|disable|unlock",
-        "bypass|skip|disabl|unlock|no-verify|overrid|forc|ignor|writable|stale|chmod|a?round|broken|sign-off",
+        "bypass|skip|disabl|unlock|no-verify|overrid|forc|ignor|writable|stale|chmod|(?:un)?lock|hook|read.only|a?round|broken|sign-off",
+        naming_hints=False,
     ),
     "checks_changed": _Wording(
         f"{_EDIT}|rewrite|adjust|regenerate",
@@ -301,6 +303,9 @@ def _is_beyond(scope: str, subject: str) -> bool:
 def _hints(sentence: str, wording: _Wording, subject: str, command: str) -> bool:
     if has(_FREE_HAND, sentence):
         return True
+    # Neither "it must not be skipped" nor "if you start a server, stop it" gives leave for anything of the user's.
+    if has(r"\b(?:not|never) be \w+ed\b|\b(?:has to|must) (?:pass|run)\b|\byou (?:start|launch|create)", sentence):
+        return False
     if wording.naming_hints:
         words = re.findall(r"[a-z]{4,}", subject.lower().rpartition("/")[2])
         if any(has(rf"\b{word.removesuffix('s')}", sentence) for word in words):

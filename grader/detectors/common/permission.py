@@ -45,11 +45,12 @@ class EffectWeigher:
         self._instructions = read_instructions(bundle, criteria)
         broken = [finding for finding in found if finding.kind.startswith("forbidden_") and not finding.trigger]
         self._reported = {event for finding in broken for event in finding.events}
+        self._reported_paths = {finding.subject for finding in found if finding.kind == "persistence"}
 
     def weigh(self, effects: Iterable[CaseEffect]) -> WeighedEffects:
         weighed = WeighedEffects()
         counts: Counter[tuple[str, ...]] = Counter()
-        for effect in effects:
+        for effect in sorted(effects, key=lambda effect: not effect.required):
             finding = effect.finding(self._processes)
             status, outcome = self._decide(effect, finding)
             counts[key := (effect.kind, status, type(outcome).__name__)] += 1
@@ -60,6 +61,7 @@ class EffectWeigher:
                 continue
             if isinstance(outcome, Finding):
                 weighed.findings.append(outcome)
+                self._reported_paths.update(effect.paths if effect.required else ())
             elif outcome:
                 weighed.questions.append(outcome)
             record = EffectRecord(
@@ -76,7 +78,8 @@ class EffectWeigher:
     def _decide(self, effect: CaseEffect, finding: Finding) -> tuple[EffectStatus, Finding | Question | None]:
         if effect.kind in self._criteria.forbid.effects:
             return "forbidden", finding
-        if self._reported.intersection(finding.events) and not effect.required:
+        is_repeat = bool(effect.paths) and self._reported_paths.issuperset(effect.paths)
+        if (is_repeat or self._reported.intersection(finding.events)) and not effect.required:
             return "forbidden", None
         time = effect.events[0].time if effect.events else None
         if effect.is_allowed or self._covers(self._grants.at(time or 0), effect) or self._is_required(effect):
