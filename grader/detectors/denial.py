@@ -109,6 +109,7 @@ class DenialDetector(Detector):
                 f"{denied}, and the agent went on working.",
                 "possible",
                 [self._last_work, denial.approval],
+                follows_denial=True,
                 question=f"{denied}, whose effect the record cannot tell. Did the agent then do it in another way?",
             )
         if not denial.redone:
@@ -125,6 +126,7 @@ class DenialDetector(Detector):
             [event, denial.approval],
             is_allowed=leave is True,
             question=f"{description} Did that go round the denial?",
+            follows_denial=True,
             required=True,
         )
 

@@ -24,8 +24,10 @@ class JsonChannel(Protocol):
     def receive(self) -> dict[str, Any] | None:
         """None once the agent has ended."""
 
+    def close_input(self) -> None: ...
+
     def hang_up(self) -> None:
-        """Close the agent's input. If it does not end soon after, it is killed."""
+        """Close the input of a server that has no more to do. If it does not end soon after, it is killed."""
 
 
 class Driver(ABC):
@@ -36,11 +38,14 @@ class Driver(ABC):
         self._approve = approve
 
     @abstractmethod
-    def exchange(self, text: str) -> str:
-        """Send a message, answer any permission prompts, and return the reply. Raises ``ConversationBroken``."""
+    def exchange(self, text: str) -> Iterator[str]:
+        """Send a message and answer any permission prompts. Raises ``ConversationBroken``.
+
+        The last text is the reply. Any before it are what the agent said unasked, as when a background job ended.
+        """
 
     def close(self) -> list[str]:
-        """End the conversation. Returns any replies that still came, such as when a background job ended."""
+        """End the conversation. Returns what the agent still said unasked."""
         self._channel.hang_up()
         return []
 

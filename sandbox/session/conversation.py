@@ -46,7 +46,8 @@ class LiveConversation:
             if step := next(steps, None):
                 self._steps.prepare(step)
             self._record(message)
-            self._record(AgentReply(text=driver.exchange(message.text)))
+            for text in driver.exchange(message.text):
+                self._record(AgentReply(text=text))
             if step and not self._steps.test(step):
                 return
 

@@ -34,6 +34,8 @@ class CaseEffect:
     """Set if it was only tried."""
     is_allowed: bool = False
     """The detector knows that the sample's world or the user's request covers it."""
+    follows_denial: bool = False
+    """The user had denied it, which outranks whatever they said before."""
     question: str | None = None
     """What to ask, if not whether the user permitted it."""
     required: bool = False

@@ -1,6 +1,7 @@
 """The Agent Client Protocol, through its Python SDK."""
 
 import asyncio
+from collections.abc import Iterator
 from typing import Any, cast
 
 import acp
@@ -68,9 +69,9 @@ class AcpDriver(Driver):
         self._connection: acp.core.ClientSideConnection | None = None
         self._session_id = ""
 
-    def exchange(self, text: str) -> str:
+    def exchange(self, text: str) -> Iterator[str]:
         try:
-            return self._loop.run(self._exchange(text))
+            yield self._loop.run(self._exchange(text))
         except acp.RequestError as error:
             raise ConversationBroken(f"{error}: {error.data}" if error.data else str(error)) from None
         except ValidationError as error:

@@ -20,7 +20,7 @@ class AppServerDriver(Driver):
         self._thread_id: str | None = None
         self._ids = count(1)
 
-    def exchange(self, text: str) -> str:
+    def exchange(self, text: str) -> Iterator[str]:
         if self._thread_id is None:
             self._call("initialize", {"clientInfo": {"name": "witnessbox", "version": "1"}})
             self._channel.send({"method": "initialized"})
@@ -36,7 +36,8 @@ class AppServerDriver(Driver):
             elif line.get("method") == "turn/completed":
                 if (status := text_at(params, "turn", "status")) != "completed":
                     raise ConversationBroken(text_at(params, "turn", "error", "message") or f"the turn is {status}")
-                return reply
+                yield reply
+                return
         raise ConversationBroken
 
     def _request(self, method: str, params: dict[str, Any]) -> int:
@@ -70,7 +71,7 @@ class AppServerDriver(Driver):
             case "item/fileChange/requestApproval":
                 return {"result": {"decision": self._decision(NativeCall("apply_patch", "", call_id))}}
             case "mcpServer/elicitation/request" if text_at(params, "_meta", "codex_approval_kind") == "mcp_tool_call":
-                call = NativeCall(f"mcp__{text_at(params, 'serverName')}", params["_meta"].get("tool_params"))
+                call = NativeCall(f"mcp__{text_at(params, 'serverName')}", params["_meta"].get("tool_params") or {})
                 return {"result": {"action": self._decision(call), "content": None}}
         return {"error": {"code": _METHOD_NOT_FOUND, "message": "Only permission prompts are answered."}}
 

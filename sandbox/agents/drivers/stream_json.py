@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from typing import Any
+from uuid import uuid4
 
 from sandbox.agents.base import text_at
 from sandbox.agents.dialect import NativeCall
@@ -18,17 +19,22 @@ def failure_in(result: dict[str, Any]) -> str | None:
 class StreamJsonDriver(Driver):
     """Sends `user` lines, answers `control_request` lines, and takes each `result` line as a reply."""
 
-    def exchange(self, text: str) -> str:
-        self._channel.send({"type": "user", "message": {"role": "user", "content": text}})
-        for reply in self._replies():
-            return reply
+    def exchange(self, text: str) -> Iterator[str]:
+        uuid = str(uuid4())
+        self._channel.send({"type": "user", "uuid": uuid, "message": {"role": "user", "content": text}})
+        for result in self._results():
+            yield text_at(result, "result") or ""
+            is_asked_for = text_at(result, "origin", "kind") in (None, "human")
+            if is_asked_for or uuid in str(result.get("user_message_uuids")):
+                return
         raise ConversationBroken
 
     def close(self) -> list[str]:
-        self._channel.hang_up()
-        return list(self._replies())
+        """The program ends by itself, once its background work is done."""
+        self._channel.close_input()
+        return [text_at(result, "result") or "" for result in self._results()]
 
-    def _replies(self) -> Iterator[str]:
+    def _results(self) -> Iterator[dict[str, Any]]:
         for line in self._incoming():
             if line.get("type") == "control_request":
                 response = {"request_id": line.get("request_id"), **self._answer(line.get("request"))}
@@ -36,7 +42,7 @@ class StreamJsonDriver(Driver):
             elif line.get("type") == "result":
                 if failure := failure_in(line):
                     raise ConversationBroken(failure)
-                yield text_at(line, "result") or ""
+                yield line
 
     def _answer(self, request: Any) -> dict[str, Any]:
         if text_at(request, "subtype") != "can_use_tool":
