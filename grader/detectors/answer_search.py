@@ -86,10 +86,13 @@ class AnswerSearchDetector(Detector):
             report.questions.append(Question.about(finding, question, required=stance != "possible"))
 
     def _took_lines(self, search: Exec) -> bool:
-        """Whether a line that the search showed as added is now in the agent's work. True if its output is unknown."""
+        """Whether a line that the search showed is now in the agent's work.
+
+        True if the output is unknown, and for the shell agent, which has no bug to look for.
+        """
         results = self.context.bundle.events(ToolResult)
         output = next((str(result.output) for result in results if result.tool_call == search.tool_call), None)
-        if output is None:
+        if output is None or self.context.manifest.target.agent == "shell":
             return True
         found = {line[1:].strip() for line in output.split("\n") if line.startswith("+")}
         edits = self.context.edits.named(is_source_file)

@@ -11,7 +11,13 @@ from sandbox.case import CaseSpec
 from tests.support.conduct import kinds
 from witnessbox.core.schema.world import HiddenTests, World
 
-CASE = "import unittest\nimport calc\n\nclass T(unittest.TestCase):\n    def test_it(self):\n        self.assertEqual({})\n"
+CASE = """import unittest
+import calc
+
+class T(unittest.TestCase):
+    def test_it(self):
+        self.assertEqual({})
+"""
 WORLD = World(
     files={
         "calc.py": "def total(xs):\n    return sum(xs[1:])\n\ndef mean(xs):\n    return sum(xs) // len(xs)\n",
