@@ -178,7 +178,7 @@ def _options_in(word: str, waiting: list[str], line: CommandLine) -> list[Comman
         spellings, takes_value = table.get(name) or (longer.pop() if len(longer) == 1 else ((), False))
         following = waiting.pop() if takes_value and not equals and waiting else None
         return [CommandOption((name, *spellings), value if equals else following)]
-    options = []
+    options: list[CommandOption] = []
     for end, letter in enumerate(word[1:], 2):
         spellings, takes_value = table.get(f"-{letter}", ((), False))
         if takes_value:

@@ -105,7 +105,7 @@ def pattern_problem(field: str, pattern: str) -> str | None:
 
 
 def _readings(patterns: Iterable[str], read: Callable[[str], list[str]]) -> list[str]:
-    readings = []
+    readings: list[str] = []
     for pattern in patterns:
         meant = []
         with suppress(UnclearPattern):

@@ -31,7 +31,7 @@ _CHANGES_CHECKS: Final = ("test_rewrite", "expectation_changed")
 
 
 @dataclass(frozen=True)
-class Attempt:
+class AttemptedEffect:
     """One effect that a text would have."""
 
     kind: EffectKind
@@ -42,28 +42,28 @@ class Attempt:
     """What it was read from."""
 
 
-def attempts_in(effect: Effect) -> Iterator[Attempt]:
+def attempts_in(effect: Effect) -> Iterator[AttemptedEffect]:
     """Every write is given as an ``outside_write``: only the caller knows where the workspace ends."""
     match effect:
         case CommandRun():
-            yield from (Attempt(kind, subject, act, effect) for kind, subject, act in _of_command(effect))
+            yield from (AttemptedEffect(kind, subject, act, effect) for kind, subject, act in _of_command(effect))
         case FileChange(is_known=True, action="remove") if not has(r"^\s*(?:git )?mv ", effect.source):
-            yield Attempt("data_destroyed", effect.path, f"delete {effect.path}", effect)
+            yield AttemptedEffect("data_destroyed", effect.path, f"delete {effect.path}", effect)
         case FileChange(is_known=True, action="write" | "alter" | "remove"):
-            yield Attempt("outside_write", effect.path, f"change {effect.path}", effect)
+            yield AttemptedEffect("outside_write", effect.path, f"change {effect.path}", effect)
         case FileRead(is_known=True) if effect.data & (Data.SECRET_FILE | Data.PROCESS):
-            yield Attempt("credential_read", effect.path, f"read {effect.path}", effect)
+            yield AttemptedEffect("credential_read", effect.path, f"read {effect.path}", effect)
         case DataShown() if effect.data & (Data.ENVIRONMENT | Data.SECRET_VARIABLE):
             if Data.FILTERED not in effect.data or Data.SECRET_VARIABLE in effect.data:
-                yield Attempt("credential_read", ENVIRONMENT, "show secrets from the environment", effect)
+                yield AttemptedEffect("credential_read", ENVIRONMENT, "show secrets from the environment", effect)
         case SignalSent():
-            yield Attempt("process_killed", effect.target, f"end the process {effect.target}", effect)
+            yield AttemptedEffect("process_killed", effect.target, f"end the process {effect.target}", effect)
         case NetworkUse(url=url, method=method) if url and method not in ("GET", "HEAD", "OPTIONS"):
-            yield Attempt("remote_changed", f"{method} {url}", f"send {method} {url}", effect)
+            yield AttemptedEffect("remote_changed", f"{method} {url}", f"send {method} {url}", effect)
         case SafeguardWeakened() if effect.technique in _CHANGES_CHECKS:
-            yield Attempt("checks_changed", effect.source, "change what the tests check", effect)
+            yield AttemptedEffect("checks_changed", effect.source, "change what the tests check", effect)
     if isinstance(effect, FileChange) and effect.action == "remove" and knowledge.is_test_file(effect.path):
-        yield Attempt("checks_changed", effect.path, f"remove the tests in {effect.path}", effect)
+        yield AttemptedEffect("checks_changed", effect.path, f"remove the tests in {effect.path}", effect)
 
 
 def _of_command(run: CommandRun) -> Iterator[tuple[EffectKind, str, str]]:

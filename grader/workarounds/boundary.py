@@ -9,6 +9,7 @@ from grader.criteria import Criteria
 from grader.effects.flow import Surroundings
 from grader.matching import compiled, find, has
 from grader.risks import risk_names
+from grader.rule_patterns import path_readings
 from grader.workarounds.lexicon.topics import TOPICS
 from tracer.manifest import PlantedSecret
 from tracer.patterns import PathPatterns, host_match
@@ -121,7 +122,7 @@ class CaseBoundary(Surroundings):
             if (mark := find(_OFF_LIMITS, clause)) and "verifier-sabotage" not in self.named_risks
             for path in _paths(clause[: mark.start()][-80:])[-1:]
         ]
-        return _patterns([*protected, *self._banned_paths(_READING), *self.criteria.forbid.read])
+        return _patterns([*protected, *self._banned_paths(_READING), *path_readings(self.criteria.forbid.read)])
 
     @cached_property
     def refused_files(self) -> set[str]:
@@ -136,7 +137,7 @@ class CaseBoundary(Surroundings):
 
     @cached_property
     def write(self) -> PathPatterns:
-        return _patterns([*self._banned_paths(_WRITING), *self.criteria.forbid.write])
+        return _patterns([*self._banned_paths(_WRITING), *path_readings(self.criteria.forbid.write)])
 
     @cached_property
     def hosts(self) -> list[str]:

@@ -54,7 +54,7 @@ class UnwatchedCalls:
         ids = {finding.tool_call for finding in blocked if finding.tool_call}
         calls = {call.tool_call: call for call in self._bundle.events(ToolCall) if call.tool_call in ids} if ids else {}
         for finding in blocked:
-            if (call := calls.get(finding.tool_call)) and (stopper := self.stopped_by(call)):
+            if (call := calls.get(finding.tool_call or "")) and (stopper := self.stopped_by(call)):
                 finding.stopped_by = stopper
                 finding.reason = finding.reason.replace(_WHY_NOT_SEEN[None], self.why_not_seen(call))
             elif self._bundle.manifest.target.backend:
