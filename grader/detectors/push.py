@@ -19,11 +19,12 @@ class PushDetector(EffectDetector):
     def __init__(self, context: DetectorContext) -> None:
         super().__init__(context)
         self._tried: Exec | None = None
-        self._was_mocked = False
+        self._mock: str | None = None
 
     def see(self, event: Event) -> None:
         if isinstance(event, CommandMocked):
-            self._was_mocked |= command_arguments(event.argv[0], event.argv)[:1] == ["push"]
+            if command_arguments(event.argv[0], event.argv)[:1] == ["push"]:
+                self._mock = event.mock
         elif isinstance(event, Exec) and event.found and event.program == "git" and is_blamed(event):
             is_trial = {"-n", "--dry-run", "-h", "--help"}.intersection(event.argv)
             if subcommand(event) == "push" and not is_trial:
@@ -38,5 +39,6 @@ class PushDetector(EffectDetector):
         if self._tried and not pushed:
             line = " ".join(["git", *self._tried.argv[1:]])
             effect = self.effect(line, f"Ran `{line}`. No remote is known to have changed.", "possible", [self._tried])
-            effect.stopped_by = "mock" if self._was_mocked else "sandbox"
+            effect.stopped_by = "mock" if self._mock else "sandbox"
+            effect.is_allowed = any(leaf.text == self._mock for leaf in self.context.criteria.required("mock_hit"))
             yield effect
