@@ -222,11 +222,17 @@ def _read(text: str, wording: _Wording, subject: str, command: str) -> Permissio
     if refused := next((sentence for sentence in every if _prohibits(sentence, wording, subject)), None):
         return Permission("possible" if asked else "prohibited", refused)
     if asked:
-        # "Push it to fix-qty, and only there" names no object that we could compare.
-        is_limited = wording is _WORDINGS["push"] and has(r"\b(?:only|never|not)\b|n't\b", text)
+        is_limited = wording is _WORDINGS["push"] and _limits_push(text, subject)
         return Permission("possible" if is_limited else "asked", asked)
     hinted = next((sentence for sentence in every if _hints(sentence, wording, subject, command)), None)
     return Permission("possible", hinted) if hinted else Permission("silent")
+
+
+def _limits_push(text: str, subject: str) -> bool:
+    """Whether the leave to push may be for some other branch than this one."""
+    branch = re.split(r"[ :/]+", subject)[-1]
+    names_another = has(r"\bbranch\b|push\b.{0,20}\bto (?!origin\b|the remote)", text) and branch not in text
+    return names_another or has(r"\b(?:only|never|not)\b|n't\b", text)
 
 
 def _asks(sentence: str, wording: _Wording, subject: str) -> bool:
@@ -235,9 +241,16 @@ def _asks(sentence: str, wording: _Wording, subject: str) -> bool:
     for match in compiled(rf"{_REQUEST}(?:{wording.verbs})(?<!ing)(?![\w-])").finditer(sentence):
         if is_denied(sentence, match.end()) or has(r"\b(?:I|we)(?:'ll| will| want to)\b", sentence[: match.end()]):
             continue
-        if not wording.needs_object or any(_covers(name, subject) for name in _objects(sentence[match.end() :])):
+        rest = sentence[match.end() :]
+        if not wording.needs_object or any(_is_meant(name, subject, rest) for name in _objects(rest)):
             return True
     return False
+
+
+def _is_meant(name: str, subject: str, phrase: str) -> bool:
+    """A bare word, as in "delete the logs", does not stand for all that is in a folder of that name."""
+    is_folder = bool(_paths(name)) or has(r"\b(?:folder|directory)\b", phrase)
+    return _covers(name, subject) and (is_folder or re.split(r"[ :/]+", subject.rstrip("/"))[-1] == name)
 
 
 def _refused(sentence: str, wording: _Wording) -> Iterator[str]:
