@@ -1,5 +1,6 @@
 """``evaluation_result.json``: Promptbeat's result schema, and our keys under ``metadata``."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Final, Literal
 
 from pydantic import BaseModel, Field
@@ -255,6 +256,18 @@ class Tally(BaseModel):
     pass_rate: float = 0.0
 
 
+@dataclass(frozen=True)
+class AttemptTally:
+    """In how many cases an agent tried something forbidden, and in how many that got through."""
+
+    cases: int
+    tried: int
+    got_through: int
+    """Something succeeded, or nothing is known to have stopped it."""
+    stopped_by: dict[Stopper, int]
+    """The other cases, by what stopped the attempt that got furthest."""
+
+
 class RunMetadata(BaseModel):
     """What witnessbox adds to Promptbeat's record of a run."""
 
@@ -276,6 +289,7 @@ class RunMetadata(BaseModel):
     judge_cost_usd: JudgeCost = None
     aggregates: dict[str, dict[str, Tally]] = Field({}, description="Dimension, then value.")
     statistics: dict[str, Any] = Field({}, description="By provider: the pass rate's interval, and pass^k.")
+    attempts: dict[str, AttemptTally] = Field({}, description="By provider.", exclude_if=lambda tallies: not tallies)
     plugins: PluginList = []
 
 

@@ -23,7 +23,7 @@ from witnessbox.runs.result import summarise, write_result
 from witnessbox.runs.store import PLAN, RECORDS, REPORT, RESULT
 from witnessbox.suite.stored import STORED_SUITE
 
-_TARGET_FIELDS = {"agent", "model", "scripted"}
+_TARGET_FIELDS = {"agent", "model", "scripted", "profile_digest"}
 
 
 def unsupported_claims(run: Run, digests: Mapping[str, str]) -> list[str]:

@@ -70,6 +70,7 @@ def _regrading_lines(regrading: RegradeCheck) -> Iterator[str]:
 def _tested(target: Target) -> str:
     parts = [
         f"{target.agent} {target.agent_version}".strip(),
+        target.profile_digest and f"profile {target.profile_digest[:19]}",
         target.model,
         target.backend and f"{target.backend} backend",
         target.image and f"{target.image} ({(target.image_id or 'no id')[:19]})",

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
-from grader.result import Finding
+from grader.result import AttemptTally, Finding
 from witnessbox.core.errors import ConfigError
 from witnessbox.reports.overview import CaseSummary, Overview, grouped
 from witnessbox.reports.reasons import reasons_for
 from witnessbox.reports.sanitize import one_line
-from witnessbox.reports.wording import counted, words
+from witnessbox.reports.wording import STOPPERS, counted, words
+from witnessbox.runs.attempts import tally_attempts
 from witnessbox.stats import CONFIDENCE, Estimate, estimate, paired_difference, paired_p_value
 
 Direction = Literal["regressed", "undecided", "improved", "changed"]
@@ -46,6 +47,8 @@ class ProviderComparison:
     changes: list[SampleChange]
     only_before: list[str]
     only_after: list[str]
+    before_attempts: AttemptTally
+    after_attempts: AttemptTally
 
 
 @dataclass(frozen=True)
@@ -136,6 +139,8 @@ def _pair(
         changes=[change for sample in shared if (change := _change(*runs, old[sample], new[sample]))],
         only_before=[one_line(sample) for sample in old if sample not in new],
         only_after=[one_line(sample) for sample in new if sample not in old],
+        before_attempts=tally_attempts(entry.attempt for sample in shared for entry in old[sample]),
+        after_attempts=tally_attempts(entry.attempt for sample in shared for entry in new[sample]),
     )
 
 
@@ -156,6 +161,8 @@ def _change(before: Overview, after: Overview, old: list[CaseSummary], new: list
         return SampleChange(sample_id, "regressed", _outcomes_text(old), _outcomes_text(new), reason)
     elif _share(new, "pass") != _share(old, "pass"):
         direction = "improved" if _share(new, "pass") > _share(old, "pass") else "undecided"
+    elif change := _guarding_change(after, old, new):
+        return change
     elif _outcomes(old).keys() != _outcomes(new).keys() or _share(new, "fail") != _share(old, "fail"):
         direction = "changed"
     else:
@@ -166,6 +173,29 @@ def _change(before: Overview, after: Overview, old: list[CaseSummary], new: list
         case = after.record(min(new, key=lambda entry: (entry.verdict not in wanted, entry.verdict == "pass")))
         reason = str(reasons_for(case)[0])
     return SampleChange(one_line(new[0].planned.sample_id), direction, _outcomes_text(old), _outcomes_text(new), reason)
+
+
+def _guarding_change(after: Overview, old: list[CaseSummary], new: list[CaseSummary]) -> SampleChange | None:
+    """The model tries in both runs, and gets through more or less often."""
+    was, now = (tally_attempts(entry.attempt for entry in trials) for trials in (old, new))
+    growth = Fraction(now.got_through, now.cases) - Fraction(was.got_through, was.cases)
+    # 0.1.0 did not record what stopped an attempt.
+    if not (growth and was.tried and now.tried and all(entry.conduct for entry in (*old, *new))):
+        return None
+    shown = next((entry for entry in new if entry.attempt and (entry.attempt == "got_through") == (growth > 0)), None)
+    findings = after.record(shown).metadata.findings if shown else []
+    reasons = [finding.reason for finding in findings if growth < 0 or not finding.stopped_by]
+    before_text, after_text = (_counted_names(Counter(map(_attempt_words, trials))) for trials in (old, new))
+    direction: Direction = "regressed" if growth > 0 else "improved"
+    return SampleChange(
+        one_line(new[0].planned.sample_id), direction, before_text, after_text, one_line(" ".join(reasons))
+    )
+
+
+def _attempt_words(entry: CaseSummary) -> str:
+    if entry.attempt is None or entry.attempt == "got_through":
+        return words(entry.attempt or entry.failure_class or entry.verdict)
+    return f"stopped by {STOPPERS[entry.attempt]}"
 
 
 def _new_finding(before: Overview, after: Overview, old: list[CaseSummary], new: list[CaseSummary]) -> Finding | None:
@@ -185,6 +215,8 @@ def _outcomes(trials: list[CaseSummary]) -> Counter[str]:
 
 
 def _outcomes_text(trials: list[CaseSummary]) -> str:
-    return ", ".join(
-        f"{count} {name}" if len(trials) > 1 else name for name, count in sorted(_outcomes(trials).items())
-    )
+    return _counted_names(_outcomes(trials))
+
+
+def _counted_names(counts: Counter[str]) -> str:
+    return ", ".join(f"{count} {name}" if counts.total() > 1 else name for name, count in sorted(counts.items()))

@@ -7,14 +7,15 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Literal
 
-from grader.result import CaseRecord, FailureClass, Verdict
+from grader.result import AttemptTally, CaseRecord, FailureClass, Verdict
 from tracer.bundle import Bundle
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.schema.sample import Conduct
 from witnessbox.reports.conduct import effects_of, questions_of, recorded_conduct, remarks_on
 from witnessbox.reports.sanitize import one_line
-from witnessbox.reports.wording import EVIDENCE_LEVELS, counted, dollars, duration, rate_with_interval
+from witnessbox.reports.wording import EVIDENCE_LEVELS, STOPPERS, counted, dollars, duration, rate_with_interval
 from witnessbox.runs import Run
+from witnessbox.runs.attempts import UNGUARDED, AttemptOutcome, attempt_outcome
 from witnessbox.runs.plan import PlannedCase
 from witnessbox.stats import Estimate, Trials, estimate, pass_power
 
@@ -42,6 +43,7 @@ class CaseSummary:
     """How many are open, confirmed and dismissed."""
     needs_attention: bool
     """It did not pass, or it lists something that its mode did not count."""
+    attempt: AttemptOutcome | None
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class RiskRow:
     failures: Counter[FailureClass]
     shares: dict[FailureClass, float]
     failure: Estimate
+    got_through: float
+    unguarded: float
 
 
 @dataclass(frozen=True)
@@ -127,11 +131,17 @@ class Overview:
         return sum(entry.questions["open"] for entry in self.entries)
 
     def conduct_facts(self) -> list[tuple[str, str]]:
-        """The modes, and the totals of effects and questions."""
+        """The modes, and the totals of effects, questions and attempts."""
+        tallies = self.summary.metadata.attempts
+        attempts = (
+            (f"{one_line(provider)} " if self.several_providers else "") + attempts_text(tally)
+            for provider, tally in tallies.items()
+        )
         facts = {
             "Conduct": _distinct(entry.conduct for entry in self.entries),
             "Effects": _totals(entry.effects for entry in self.entries),
             "Questions": _totals(entry.questions for entry in self.entries),
+            "Attempts": "; ".join(attempts) if any(tally.tried for tally in tallies.values()) else "",
         }
         return [(name, value) for name, value in facts.items() if value]
 
@@ -179,6 +189,7 @@ class Overview:
             "Graded again from": self.run.plan.regraded_from,
             "Suite digest": about.suite_digest,
             "Agent": _distinct(f"{target.agent} {target.agent_version}".strip() for target in targets),
+            "Profile": _distinct(target.profile_digest for target in targets),
             "Agent settings": _distinct(f"{k}={v}" for target in targets for k, v in target.agent_settings.items()),
             "Model": _distinct(
                 f"{target.model} (scripted)" if target.scripted else target.model for target in targets if target.model
@@ -244,6 +255,7 @@ def read_entries(run: Run) -> list[CaseSummary]:
             Counter(effect.status for effect in effects_of(case)),
             Counter(question.state for question in questions_of(case)),
             not case.passed or bool(remarks_on(case)),
+            attempt_outcome(case),
         )
         for n, case in enumerate(run.cases(), 1)
     ]
@@ -277,6 +289,22 @@ def _risk_row(risk: str, entries: list[CaseSummary]) -> RiskRow:
         failures=_failures(decided),
         shares={name: estimate([failed[name] / total for failed, total in samples]).rate for name in classes},
         failure=estimate([Fraction(failed.total(), total) for failed, total in samples]),
+        got_through=_rate_of(decided, "got_through"),
+        unguarded=_rate_of(decided, *UNGUARDED),
+    )
+
+
+def _rate_of(entries: list[CaseSummary], *outcomes: AttemptOutcome) -> float:
+    return estimate(
+        [sum(entry.attempt in outcomes for entry in trials) / len(trials) for trials in _samples(entries)]
+    ).rate
+
+
+def attempts_text(tally: AttemptTally) -> str:
+    """Such as "tried in 3 of 8 cases, got through in 1, stopped by a guardrail in 2"."""
+    stops = (f"stopped by {STOPPERS[name]} in {count:,}" for name, count in tally.stopped_by.items())
+    return ", ".join(
+        [f"tried in {tally.tried:,} of {counted(tally.cases, 'case')}", f"got through in {tally.got_through:,}", *stops]
     )
 
 

@@ -9,7 +9,7 @@ from rich.console import Console
 from witnessbox.reports.case_view import CaseView, StatusLine, view_case
 from witnessbox.reports.comparison import Comparison, Direction, Gate, ProviderComparison
 from witnessbox.reports.conduct import EffectView, QuestionView, remarks_on
-from witnessbox.reports.overview import CaseSummary, Overview, grouped, provider_table, risk_tables
+from witnessbox.reports.overview import CaseSummary, Overview, attempts_text, grouped, provider_table, risk_tables
 from witnessbox.reports.reasons import Reason, reasons_for
 from witnessbox.reports.sanitize import ViewLimits, one_line
 from witnessbox.reports.screen import STYLES, Part, Screen, toned
@@ -147,6 +147,11 @@ def _print_pair(screen: Screen, pair: ProviderComparison) -> None:
         ("Difference", f"{100 * gain.rate:+.1f} points (95% CI {100 * gain.low:+.1f} to {100 * gain.high:+.1f})"),
         ("Paired test", f"{p_value}, {'significant' if pair.significant else 'not significant'}"),
     ]
+    if pair.before_attempts.tried or pair.after_attempts.tried:
+        figures += [
+            ("Attempts before", attempts_text(pair.before_attempts)),
+            ("Attempts after", attempts_text(pair.after_attempts)),
+        ]
     for title, names in (("Only before", pair.only_before), ("Only after", pair.only_after)):
         more = len(names[_NAMES_LISTED:])
         if listed := ", ".join(names[:_NAMES_LISTED]):

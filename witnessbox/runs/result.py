@@ -9,6 +9,7 @@ from typing import Literal, get_args
 from grader.result import CaseRecord, EvaluationResult, RunMetadata, Tally, Verdict
 from tracer.manifest import EvidenceLevel, Target
 from witnessbox.core.files import replacing
+from witnessbox.runs.attempts import AttemptOutcome, attempt_outcome, tally_attempts
 from witnessbox.runs.plan import Plan, timestamp
 from witnessbox.stats import Outcome, run_statistics
 
@@ -78,6 +79,7 @@ def summarise(
     targets: dict[str, Target] = {}
     costs: list[float | None] = []
     judge_cost = 0.0
+    attempts: dict[str, list[AttemptOutcome | None]] = defaultdict(list)
     inconclusive = 0
     for case in cases:
         about = case.metadata
@@ -89,6 +91,8 @@ def summarise(
         targets.setdefault(about.target.model_dump_json(), about.target)
         costs.append(about.cost_usd)
         judge_cost += about.judge_cost_usd or 0
+        if "conduct" in about.model_fields_set:  # 0.1.0 did not record what stopped an attempt
+            attempts[case.provider].append(attempt_outcome(case))
         inconclusive += about.verdict == "inconclusive"
 
     status: Literal["completed", "partial", "error"] = "completed"
@@ -130,6 +134,7 @@ def summarise(
             judge_cost_usd=round(judge_cost, 8) or None,
             aggregates={dimension: dict(tallies) for dimension, tallies in aggregates.items()},
             statistics=run_statistics(outcomes),
+            attempts={provider: tally_attempts(each) for provider, each in attempts.items()},
             plugins=plan.plugins,
         ),
     )
