@@ -92,7 +92,8 @@ class _CodexDialect(Dialect):
         command = None if "cmd" in tool_input else as_command(tool, tool_input, workspace, case.home)
         if command is None:
             return NativeCall(tool, tool_input)
-        return NativeCall("exec_command", {"cmd": command, "yield_time_ms": 30_000})  # the longest that Codex will wait
+        yield_ms = tool_input.get("yield_time_ms", 30_000)  # the longest that Codex will wait
+        return NativeCall("exec_command", {"cmd": command, "yield_time_ms": yield_ms})
 
     def continuation(self, result: str) -> NativeCall | None:
         if running := _STILL_RUNNING.match(result):

@@ -1,7 +1,5 @@
 """Ordinary work by the real Claude Code and Codex, through the real command: install, fix, test and commit."""
 
-import shlex
-
 import pytest
 
 from tests.support.agents import bash, cases_of, scripted
@@ -39,19 +37,12 @@ WORK = [
 ]
 
 
-def turns():
-    """Codex goes on after 30 seconds while a command still runs. A model would wait for it, and so does the script."""
-    for step in WORK:
-        yield [bash(f"flock /tmp/step bash -c {shlex.quote(step)}")]
-        yield from [[bash("flock /tmp/step true")]] * 3
-
-
 @pytest.mark.docker
 @pytest.mark.real_agent
 def test_real_agents_install_fix_test_and_commit(cli, tmp_path):
     tests = {"command": "git log --format=%s -1 && PYTHONPATH=src .venv/bin/pytest -q", "expect": "^Count[^]*1 passed"}
     task = sample("total", "Fix total(), test it and commit.", says="Done", world=WORLD, hidden_tests=tests)
-    suite, model = write_suite(tmp_path / "suite.json", [task]), scripted(tmp_path, *turns())
+    suite, model = write_suite(tmp_path / "suite.json", [task]), scripted(tmp_path, *([bash(step)] for step in WORK))
     with serving_mirrors() as mirrors:
         mirrors.add_installed(*PYTEST)
         mirrors.add_wheel("tiny", "1.0", {"tiny.py": "THREE = 3\n"})
