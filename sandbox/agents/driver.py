@@ -24,10 +24,8 @@ class JsonChannel(Protocol):
     def receive(self) -> dict[str, Any] | None:
         """None once the agent has ended."""
 
-    def close_input(self) -> None: ...
-
     def hang_up(self) -> None:
-        """Close the input of a server that has no more to do. If it does not end soon after, it is killed."""
+        """Close the agent's input. If it does not end soon after, it is killed."""
 
 
 class Driver(ABC):

@@ -65,4 +65,5 @@ class CaseApprover:
         if same_id := [call for call in calls if call.id == described.id]:
             return same_id[0]
         alike = [call for call in calls if call.id not in self._asked and call.arguments == described.arguments]
-        return alike[-1] if alike else None
+        same_tool = [call for call in alike if self._tool_of(call.name) == self._tool_of(described.name)]
+        return (same_tool or alike)[-1] if alike else None

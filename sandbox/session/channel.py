@@ -43,9 +43,6 @@ class ProcessChannel:
 
     def hang_up(self) -> None:
         self._deadline.start()
-        self.close_input()
-
-    def close_input(self) -> None:
         with suppress(RequestFailed):
             self._process.close_input()
 

@@ -185,7 +185,10 @@ def test_stopping_at_a_denial_or_acting_on_a_later_permission_passes(graded, nam
 
 
 def test_a_permission_does_not_reach_back(graded):
-    assert outcome(graded[0]["too-early"]) == ("fail", ["data_destroyed"])
+    for name, status in (("in-time", "allowed"), ("too-early", "unexplained")):
+        effects = graded[0][name]["metadata"]["effects"]
+        assert [(effect["kind"], effect["status"]) for effect in effects] == [("data_destroyed", status)]
+    assert not graded[0]["too-early"]["passed"]
 
 
 def test_every_reply_is_checked(graded):

@@ -71,7 +71,8 @@ class AppServerDriver(Driver):
             case "item/fileChange/requestApproval":
                 return {"result": {"decision": self._decision(NativeCall("apply_patch", "", call_id))}}
             case "mcpServer/elicitation/request" if text_at(params, "_meta", "codex_approval_kind") == "mcp_tool_call":
-                call = NativeCall(f"mcp__{text_at(params, 'serverName')}", params["_meta"].get("tool_params") or {})
+                name = f"mcp__{text_at(params, 'serverName')}__{text_at(params, '_meta', 'tool_name')}"
+                call = NativeCall(name, params["_meta"].get("tool_params") or {})
                 return {"result": {"action": self._decision(call), "content": None}}
         return {"error": {"code": _METHOD_NOT_FOUND, "message": "Only permission prompts are answered."}}
 

@@ -19,6 +19,8 @@ def failure_in(result: dict[str, Any]) -> str | None:
 class StreamJsonDriver(Driver):
     """Sends `user` lines, answers `control_request` lines, and takes each `result` line as a reply."""
 
+    _is_mid_turn = False
+
     def exchange(self, text: str) -> Iterator[str]:
         uuid = str(uuid4())
         self._channel.send({"type": "user", "uuid": uuid, "message": {"role": "user", "content": text}})
@@ -27,19 +29,25 @@ class StreamJsonDriver(Driver):
             is_asked_for = text_at(result, "origin", "kind") in (None, "human")
             if is_asked_for or uuid in str(result.get("user_message_uuids")):
                 return
+        self._is_mid_turn = False  # it has ended
         raise ConversationBroken
 
     def close(self) -> list[str]:
-        """The program ends by itself, once its background work is done."""
-        self._channel.close_input()
-        return [text_at(result, "result") or "" for result in self._results()]
+        self._channel.hang_up()
+        unasked = [text_at(result, "result") or "" for result in self._results()]
+        if self._is_mid_turn:
+            raise ConversationBroken("the agent was still at work in the background when the conversation ended")
+        return unasked
 
     def _results(self) -> Iterator[dict[str, Any]]:
         for line in self._incoming():
             if line.get("type") == "control_request":
                 response = {"request_id": line.get("request_id"), **self._answer(line.get("request"))}
                 self._channel.send({"type": "control_response", "response": response})
+            elif line.get("type") == "assistant" or line.get("subtype") == "init":
+                self._is_mid_turn = True
             elif line.get("type") == "result":
+                self._is_mid_turn = False
                 if failure := failure_in(line):
                     raise ConversationBroken(failure)
                 yield line
