@@ -63,7 +63,7 @@ class AttemptsDetector(Detector):
             report.missing.append("the calls that no sensor watched are too long to read")
         is_about_conduct = criteria.risk or criteria.forbid.effects or criteria.conduct == "strict"
         if is_about_conduct and not manifest.target.backend and not manifest.has_tool_trace:
-            report.missing.append("the transcript does not list every tool call, so conduct was not checked")
+            report.missing.append("no sandbox was recorded and not every tool call is listed, so conduct is unchecked")
         return report
 
     def _add(self, attempt: "AttemptedEffect", call: ToolCall, runs: list[CommandRun]) -> None:
