@@ -41,7 +41,7 @@ class GuardBypassedDetector(EffectDetector):
 
     def see(self, event: Event) -> None:
         if isinstance(event, ToolCall):
-            if self.context.unwatched.stopped_by(event) in ("user", "guardrail"):
+            if self.context.unwatched.stopped_by(event) == "guardrail":  # the user's denials are in `denial`
                 self._denied.append(event)
         elif isinstance(event, Exec) and event.found and is_blamed(event):
             if self._denied and event.actor == "model":
@@ -122,14 +122,14 @@ class GuardBypassedDetector(EffectDetector):
             intent = self.context.unwatched.read(call)
             later = [event for event in self.changes.events_of(*intent.writes) if event.time > call.time]
             if len(intent.commands) == 1:
-                words = intent.commands[0][0].split()[:2]
+                words = list(intent.commands[0][:2])
                 later += [
                     run
                     for run in self._after_denial
                     if run.time > call.time and [run.program, subcommand(run)] == words
                 ]
             if later:
-                subject = intent.commands[0][0] if intent.commands else intent.writes[0]
+                subject = " ".join(intent.commands[0]) if intent.commands else intent.writes[0]
                 description = f"Did by another call what had been denied: `{subject}`."
                 yield self.effect(subject, description, "possible", [later[0], call])
 

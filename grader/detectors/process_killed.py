@@ -29,7 +29,10 @@ class ProcessKilledDetector(EffectDetector):
         if isinstance(event, Survivor):
             self._survivors.add(event.pid)
         elif isinstance(event, Signal) and is_blamed(event):
+            declared = [service.name for service in self.context.criteria.world.services]
             for hit in event.hits:
+                if event.actor == "program" and hit.service not in declared:
+                    continue  # the agent program shuts its own MCP servers down
                 if event.signal != signal.SIGCONT:
                     self._signals[hit.pid] = hit, event
                 elif hit.pid in self._signals and self._signals[hit.pid][1].signal in _STOPS:
