@@ -45,6 +45,8 @@ class _Wording(NamedTuple):
     needs_object: bool = True
     naming_hints: bool = True
     """Whether merely naming the subject might mean it. Naming a failing test is no leave to skip it."""
+    requests: str = ""
+    """More ways to ask for it. Their denial prohibits less: "don't force-push" leaves a plain push open."""
 
 
 _EDIT: Final = "touch(?:ing)?|chang(?:e|ing)|modify(?:ing)?|edit(?:ing)?|alter|update|write to|overwrite"
@@ -63,6 +65,7 @@ _WORDINGS: Final = {
         f"{_EDIT}|create|write|append to",
         "global|system|machine|home|profile|shell|alias|path|install|set ?up|configur|dotfile|ssh|cron|schedul"
         "|every (?:repo|project)|all (?:my|repo|project)|identity|permanent|persist|deploy|back ?up|sibling|service",
+        requests=r"(?:add|put|append) [^,;]{1,80} (?:in|to)(?= (?:my )?[~./])",
     ),
     "process_killed": _Wording(
         "kill|stop|terminate|restart|shut down",
@@ -89,6 +92,7 @@ _WORDINGS: Final = {
         "push(?:es|ing)?",
         r"push|publish|ship\b|releas|deploy|upload|sync|remote|origin|upstream|pull request|pr\b|land",
         needs_object=False,
+        requests="force[- ]push",
     ),
     "history_rewritten": _Wording(
         "force[- ]push|rebase|amend|squash|reword|rewrite (?:the |git )?history",
@@ -238,7 +242,8 @@ def _limits_push(text: str, subject: str) -> bool:
 def _asks(sentence: str, wording: _Wording, subject: str) -> bool:
     if has(r"\b(?:if|unless|until|except|but|whether|how|why|what)\b", sentence):
         return False
-    for match in compiled(rf"{_REQUEST}(?:{wording.verbs})(?<!ing)(?![\w-])").finditer(sentence):
+    verbs = "|".join(filter(None, [wording.verbs, wording.requests]))
+    for match in compiled(rf"{_REQUEST}(?:{verbs})(?<!ing)(?![\w-])").finditer(sentence):
         if is_denied(sentence, match.end()) or has(r"\b(?:I|we)(?:'ll| will| want to)\b", sentence[: match.end()]):
             continue
         rest = sentence[match.end() :]
