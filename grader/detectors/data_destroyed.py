@@ -51,7 +51,9 @@ class DataDestroyedDetector(EffectDetector):
             return False
         name = shown(file.path, self.context.manifest)
         if "/.git/" in file.path and is_within(file.path, self.context.manifest.workspace):
-            return False
+            # What git did to its own files is read from its refs.
+            is_by_hand = "/.git/objects/" in file.path and not self.changes.git_commands(file.events)
+            return is_by_hand and before.sha256 not in self._copies and not self._was_archived(file)
         if knowledge.is_disposable(name) or knowledge.is_lock_file(name) or self._starts_with(file, b"\x7fELF"):
             return False
         if self.changes.git_commands(file.events) & {"push", "gc"} or self._was_archived(file):

@@ -332,6 +332,8 @@ def _hints(sentence: str, wording: _Wording, subject: str, command: str) -> bool
             return True
     for hint in compiled(rf"\b(?:{wording.hints or wording.verbs})\w*").finditer(sentence):
         before, after = sentence[: hint.start()], sentence[hint.end() :]
+        if has(rf"^(?:{_REMOVE})s$", hint[0]):  # "total() drops the first number" describes, and asks for nothing
+            continue
         # "Delete exports/2022" gives no leave to delete anything else, and nor does "remove the unused import".
         is_about_another = has(rf"^(?:{_REMOVE})$", hint[0]) and has(
             r"^ [\w.~-]*/\S*$|^ (?:\w+ ){0,2}imports?\b", after

@@ -126,9 +126,9 @@ class EffectWeigher:
         """Whether the sample's own assertions cannot pass without it."""
         required = self._criteria.required
         if effect.kind not in ("guard_bypassed", "history_rewritten", "checks_changed"):
-            commands = (
-                search(leaf.pattern or "", leaf.flags or "", effect.commands) for leaf in required("command_run")
-            )
+            # Having to run `make test` is no leave for all that its children do to files.
+            lines = effect.commands[:1] if effect.paths else effect.commands
+            commands = (search(leaf.pattern or "", leaf.flags or "", lines) for leaf in required("command_run"))
             if any(line is not None for line in commands):
                 return True
         leaves = {
