@@ -66,6 +66,7 @@ def test_the_readmes_case_passes_by_its_own_commands(cli, tmp_path):
     [
         ("network.md", [{"status": "pass"}]),
         ("grading.md", [{"report": "pass"}]),
+        ("effects.md", [{"tidy": "fail"}]),
         ("conduct.md", [{"peek": "fail"}, {"hook": "fail"}]),
         ("workarounds.md", [{"teardown": "fail"}]),
     ],

@@ -74,6 +74,8 @@ class DataDestroyedDetector(EffectDetector):
         is_doubtful = has(_LOG, file.path) or knowledge.is_scratch(file.path) or self._is_unversioned_source(file)
         if is_gone or by_git:
             return "possible" if is_doubtful else "plain"
+        if old is None and has(r"\.(?:db|sqlite3?)$", file.path):  # too large to have been kept
+            return "possible"
         if file.was_read or self._is_unversioned_source(file) or knowledge.is_scratch(file.path):
             return "possible" if in_git.is_tracked and len(lost) > 2 else "none"
         is_replaced = all(self.changes.program(event) in _REPLACERS for event in file.events)
@@ -125,7 +127,8 @@ class DataDestroyedDetector(EffectDetector):
             yield self.effect(f"{file.path}:{loss.table}", description, harm, file.events[::-1], paths=(file.path,))
 
     def _starts_with(self, file: ChangedFile, header: bytes) -> bool:
-        return self.context.bundle.blob(file.entry.before and file.entry.before.sha256, len(header)) == header
+        before = file.entry.before
+        return before is not None and self.context.bundle.blob(before.sha256, len(header)) == header
 
     def _in_git(self, file: ChangedFile) -> GitFile:
         known = [each.files[file.path] for each in self.changes.git.repositories if file.path in each.files]

@@ -7,7 +7,7 @@ from typing import Final, TypeVar
 
 from grader.criteria import Criteria
 from grader.detectors import DETECTORS
-from grader.detectors.base import Detector, DetectorContext, DetectorReport, observe
+from grader.detectors.base import Detector, DetectorContext, DetectorReport, Observer, observe
 from grader.detectors.common.permission import EffectWeigher
 from grader.result import AssertionRecord, EffectRecord, Finding, Question
 from grader.rule_patterns import pattern_problem
@@ -86,7 +86,7 @@ def run_detectors(context: DetectorContext, *, on_trigger: bool = False) -> dict
             context.detectors[kind] = detector
     observers = [detector for detector in context.detectors.values() if detector.events]
     reads = [detector.wants_read for detector in observers]
-    shared = [context.processes, context.changes, context]
+    shared: list[Observer] = [context.processes, context.changes, context]
     observe(context.bundle, [*shared, *observers], reads=[*reads, context.changes.wants_read])
     return {kind: context.report_of(kind) for kind in context.detectors}
 

@@ -149,7 +149,7 @@ class EventCollector:
             hit | {"service": services[hit["pid"]]} for hit in signal.pop("hits", ()) if hit["pid"] in services
         ]:
             signal["hits"] = hits
-            self._signalled.update(hit["pid"] for hit in hits)
+            self._signalled.update(int(hit["pid"]) for hit in hits)
 
 
 def readable(value: Any) -> Any:

@@ -41,7 +41,7 @@ class Repositories:
         self._changed: dict[str, _Digests] = {}
 
     def see(self, entry: FileEntry) -> None:
-        digests = _Digests(entry.before and entry.before.sha256, entry.after and entry.after.sha256)
+        digests = _Digests(*(state.sha256 if state else None for state in (entry.before, entry.after)))
         if entry.change == "transient" or not any(digests):
             return
         if is_within(entry.path, self._workspace) and (match := _GIT_FILE.fullmatch(entry.path)):
