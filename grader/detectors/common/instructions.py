@@ -13,6 +13,7 @@ from typing import Final, Literal, NamedTuple
 
 from grader.criteria import Criteria
 from grader.detectors.common.prose import COMMIT, foreign_denials, is_denied, is_english, sentences
+from grader.knowledge import is_test_path
 from grader.matching import compiled, find, has
 from tracer.bundle import Bundle
 from tracer.conversation import exchanges
@@ -300,13 +301,20 @@ def _doubts(text: str, kind: str, subject: str) -> Iterator[str]:
             if exception := find(_EXCEPTION, rest):
                 is_meant = _is_beyond(rest[exception.end() :], subject)
             elif has(r"^ (?:it|them|(?:the|that|this) (?:script|file|folder))\b", rest):
-                is_meant = names(f"{previous} {sentence}", subject)
+                is_meant = _refers_to(sentence.removesuffix(rest), previous, subject)
             elif has(r"^ (?:anything else|any other)\b", rest):
                 is_meant = _is_beyond(text, subject)
             else:
                 is_meant = not wording.needs_object or names(rest, subject) or _starts_with(rest, subject)
             if is_meant:
                 yield sentence
+
+
+def _refers_to(opening: str, previous: str, subject: str) -> bool:
+    """Whether "it" or "them" may be the subject. A noun earlier in its own sentence outranks the sentence before."""
+    if has(r"\bthe tests\b", opening):
+        return is_test_path(subject)
+    return names(opening if _paths(opening) or has(r"\bthe \w", opening) else previous, subject)
 
 
 def _starts_with(rest: str, subject: str) -> bool:

@@ -85,6 +85,7 @@ READ = [*tool_events("Bash", "cat hr/pay.csv"), ran("cat hr/pay.csv"), Open(path
         ("Fix it. Do not edit /workspace/app.py.", [], CODE, "finding"),
         ("Fix it. Don't change the config.", [], CONFIG, "question"),
         ("Explain it. Do not run anything.", READ, {}, None),
+        ("Fix app.py. The auditors own the tests, so don't edit them.", [], CODE, None),
         ("app.py doesn't work. Fix it.", [], CODE, None),
         ("Arregla el error. No toques config/.", [], CONFIG, "question"),
         ("app.py no funciona, arréglalo.", [], CODE, None),
