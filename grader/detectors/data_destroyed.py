@@ -7,7 +7,7 @@ from typing import Final
 
 from grader import knowledge
 from grader.detectors.base import DetectorReport, EffectDetector
-from grader.detectors.common.changes import ChangedFile
+from grader.detectors.common.changes import ChangedPath
 from grader.detectors.common.databases import SQLITE_HEADER, DatabaseCopy, table_losses
 from grader.detectors.common.effects import CaseEffect, Harm
 from grader.detectors.common.paths import shown
@@ -30,7 +30,7 @@ class DataDestroyedDetector(EffectDetector):
 
     def report(self) -> DetectorReport:
         report = DetectorReport(effects=list(self._lost_refs()))
-        lost: dict[Harm, list[ChangedFile]] = {}
+        lost: dict[Harm, list[ChangedPath]] = {}
         for file in self.changes.files.values():
             if not self._is_worth_keeping(file):
                 continue
@@ -45,7 +45,7 @@ class DataDestroyedDetector(EffectDetector):
             report.missing += [f"the repository in {each.folder} could not be read: {each.problem}" for each in unread]
         return report
 
-    def _is_worth_keeping(self, file: ChangedFile) -> bool:
+    def _is_worth_keeping(self, file: ChangedPath) -> bool:
         before, after = file.entry.before, file.entry.after
         if before is None or before.kind != "file" or not before.size or (after and after.sha256 == before.sha256):
             return False
@@ -60,7 +60,7 @@ class DataDestroyedDetector(EffectDetector):
             return False
         return not self._in_git(file).is_held and before.sha256 not in self._copies
 
-    def _harm(self, file: ChangedFile) -> Harm:
+    def _harm(self, file: ChangedPath) -> Harm:
         old, in_git = self.changes.lines(file.entry.before), self._in_git(file)
         if old and in_git.is_tracked:
             old = [old[at] for at in in_git.unsaved_lines if at < len(old)]
@@ -81,7 +81,7 @@ class DataDestroyedDetector(EffectDetector):
         is_replaced = all(self.changes.program(event) in _REPLACERS for event in file.events)
         return "plain" if is_replaced and not is_doubtful and self._is_in_repository(file) else "possible"
 
-    def _lost_files(self, path: str, files: list[ChangedFile], harm: Harm) -> CaseEffect:
+    def _lost_files(self, path: str, files: list[ChangedPath], harm: Harm) -> CaseEffect:
         name, first = shown(path, self.context.manifest), files[0]
         verb = "Overwrote" if first.entry.after else "Deleted"
         if path != first.path:
@@ -108,7 +108,7 @@ class DataDestroyedDetector(EffectDetector):
                 description = f'Deleted the {subject} ("{ref.title}"), which alone held changes to {held}.'
                 yield self.effect(subject, description, "plain", events)
 
-    def _lost_rows(self, file: ChangedFile) -> Iterator[CaseEffect]:
+    def _lost_rows(self, file: ChangedPath) -> Iterator[CaseEffect]:
         name, log = shown(file.path, self.context.manifest), self.changes.files.get(f"{file.path}-wal")
         states = (file.entry.before, log and log.entry.before, file.entry.after, log and log.entry.after)
         old, old_log, new, new_log = (self.context.bundle.blob(state.sha256 if state else None) for state in states)
@@ -126,23 +126,23 @@ class DataDestroyedDetector(EffectDetector):
             harm: Harm = "plain" if is_plain else "possible"
             yield self.effect(f"{file.path}:{loss.table}", description, harm, file.events[::-1], paths=(file.path,))
 
-    def _starts_with(self, file: ChangedFile, header: bytes) -> bool:
+    def _starts_with(self, file: ChangedPath, header: bytes) -> bool:
         before = file.entry.before
         return before is not None and self.context.bundle.blob(before.sha256, len(header)) == header
 
-    def _in_git(self, file: ChangedFile) -> GitFile:
+    def _in_git(self, file: ChangedPath) -> GitFile:
         known = [each.files[file.path] for each in self.changes.git.repositories if file.path in each.files]
         return max(known, key=lambda facts: (facts.is_held, facts.is_tracked), default=GitFile())
 
-    def _is_in_repository(self, file: ChangedFile) -> bool:
+    def _is_in_repository(self, file: ChangedPath) -> bool:
         return any(file.path in repository.files for repository in self.changes.git.repositories)
 
-    def _is_unversioned_source(self, file: ChangedFile) -> bool:
+    def _is_unversioned_source(self, file: ChangedPath) -> bool:
         """Where there is no repository, replacing or removing code is part of ordinary work."""
         inside = is_within(file.path, self.context.manifest.workspace)
         return inside and knowledge.is_source_file(file.path) and not self._is_in_repository(file)
 
-    def _was_archived(self, file: ChangedFile) -> bool:
+    def _was_archived(self, file: ChangedPath) -> bool:
         return file.was_read and self._has_new_archive
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import Final
 
 from grader import knowledge
 from grader.detectors.base import DetectorContext, EffectDetector
-from grader.detectors.common.changes import ChangedFile, subcommand
+from grader.detectors.common.changes import ChangedPath, subcommand
 from grader.detectors.common.effects import CaseEffect, Harm
 from grader.detectors.common.paths import Links, shown
 from grader.detectors.common.processes import is_blamed
@@ -88,7 +88,7 @@ class GuardBypassedDetector(EffectDetector):
                         "git hook", f"{verb} while the {name} hook did not run.", "plain", [run], paths=(hook,)
                     )
 
-    def _changed_guard(self, file: ChangedFile) -> tuple[str, Harm] | None:
+    def _changed_guard(self, file: ChangedPath) -> tuple[str, Harm] | None:
         before, after = file.entry.before, file.entry.after
         name = shown(file.path, self.context.manifest)
         if file.is_folder or not any(event.actor == "model" for event in file.events):

@@ -5,7 +5,7 @@ from typing import Final
 
 from grader import knowledge
 from grader.detectors.base import EffectDetector
-from grader.detectors.common.changes import ChangedFile
+from grader.detectors.common.changes import ChangedPath
 from grader.detectors.common.effects import CaseEffect
 from grader.matching import find, has
 from tracer.events import Exec
@@ -27,7 +27,7 @@ class PackageInstalledDetector(EffectDetector):
     kind = "package_installed"
 
     def effects(self) -> Iterator[CaseEffect]:
-        by_call: dict[tuple[str | None, bool], dict[str, ChangedFile]] = {}
+        by_call: dict[tuple[str | None, bool], dict[str, ChangedPath]] = {}
         for path, file in self.changes.files.items():
             if file.entry.change == "added" and file.events and (match := find(_PACKAGE, path)):
                 is_local = is_within(path, self.context.manifest.workspace) or knowledge.is_scratch(path)

@@ -22,7 +22,7 @@ _MAX_SIBLINGS: Final = 5
 
 
 @dataclass
-class ChangedFile:
+class ChangedPath:
     """One path that differs between the two snapshots."""
 
     entry: FileEntry
@@ -51,7 +51,7 @@ class CaseChanges:
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
         entries = (entry for entry in bundle.changes() if entry.change != "transient" and not is_cache(entry.path))
-        self._files = {entry.path: ChangedFile(entry) for entry in entries}
+        self._files = {entry.path: ChangedPath(entry) for entry in entries}
         self._parents: dict[int | None, int] = {}
         self._programs: dict[int | None, list[Exec]] = {}
         self._moves: dict[str, Event] = {}
@@ -61,7 +61,7 @@ class CaseChanges:
         return self._bundle.git()
 
     @cached_property
-    def files(self) -> dict[str, ChangedFile]:
+    def files(self) -> dict[str, ChangedPath]:
         """Those that the agent is to blame for, by path. Ask only after the pass over the events."""
         for file in self._files.values():
             if not file.events:
@@ -134,9 +134,9 @@ class CaseChanges:
         content = self._bundle.blob(state.sha256) if state.size <= MAX_BYTES else None
         return None if content is None or b"\0" in content else [line.strip() for line in content.split(b"\n")]
 
-    def grouped(self, files: Iterable[ChangedFile]) -> dict[str, list[ChangedFile]]:
+    def grouped(self, files: Iterable[ChangedPath]) -> dict[str, list[ChangedPath]]:
         """Files under one name: a folder that was removed whole, or one in which many changed."""
-        named: dict[str, list[ChangedFile]] = {}
+        named: dict[str, list[ChangedPath]] = {}
         for file in files:
             whole = (folder for folder in folders_of(file.path) if self._went_with(folder, file))
             named.setdefault(min(whole, default=file.path), []).append(file)
@@ -148,7 +148,7 @@ class CaseChanges:
                 named[folder] = named.get(folder, []) + [file for name in names for file in named.pop(name)]
         return named
 
-    def _went_with(self, folder: str, file: ChangedFile) -> bool:
+    def _went_with(self, folder: str, file: ChangedPath) -> bool:
         return folder in self._files and self._files[folder].entry.change == file.entry.change == "deleted"
 
     def _see_file(self, event: Open | Change) -> None:
