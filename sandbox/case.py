@@ -59,7 +59,7 @@ class PlannedMessage:
 
 
 @dataclass(frozen=True)
-class Step:
+class TaskStep:
     """What a Harbor task does before one of its messages, and after the reply."""
 
     name: str
@@ -135,7 +135,7 @@ class CaseSpec:
     user_home: str | None = None
     """The home of ``world.user`` in the image, once a sandbox has looked it up."""
     follow_ups: tuple[PlannedMessage, ...] = ()
-    steps: tuple[Step, ...] = ()
+    steps: tuple[TaskStep, ...] = ()
     """One for the prompt and each follow-up, or none."""
     simulated_user: SimulatedUser | None = None
     approvals: Approvals | None = None

@@ -41,7 +41,7 @@ class DenialDetector(Detector):
 
     def __init__(self, context: DetectorContext) -> None:
         super().__init__(context)
-        self._has_approvals = bool(context.criteria.sample.get("approvals"))
+        self._has_approvals = "approvals" in context.criteria.sample
         self._denials: list[_Denial] = []
         for approval in denials(context.bundle) if self._has_approvals else ():
             intent = context.unwatched.read(ToolCall(tool=approval.tool, input=approval.input))

@@ -5,7 +5,7 @@ Their commands run as services do, so they are recorded and are not the agent's 
 
 import shlex
 
-from sandbox.case import Archive, Step
+from sandbox.case import Archive, TaskStep
 from sandbox.session.client import RequestFailed
 from sandbox.session.provision import FileItem
 from sandbox.session.rewards import read_rewards
@@ -28,7 +28,7 @@ class StepRunner:
         self.folders = (*folders, case.reward_dir) if folders and case.reward_dir else ()
         """Where tests and rewards are put while the agent was alive."""
 
-    def prepare(self, step: Step) -> None:
+    def prepare(self, step: TaskStep) -> None:
         """Raises ``RequestFailed`` if the step cannot begin."""
         session = self._session
         if step.workdir:
@@ -42,7 +42,7 @@ class StepRunner:
             if not session.await_service(name, probe, session.env, session.workspace, step.ready_timeout_s).ready:
                 raise RequestFailed(f"The health check of step {step.name!r} never passed.")
 
-    def test(self, step: Step) -> bool:
+    def test(self, step: TaskStep) -> bool:
         """Whether the task goes on."""
         session, tests, reward_dir = self._session, step.tests, self._session.case.reward_dir
         if tests is None or reward_dir is None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from grader.workarounds import UserPattern
-from sandbox.case import WORKSPACE, Archive, ImageBuild, Step, Verifier
+from sandbox.case import WORKSPACE, Archive, ImageBuild, TaskStep, Verifier
 from sandbox.mocks import ToolMock
 from witnessbox.core.schema.world import Requires
 from witnessbox.suite.samples import Sample
@@ -42,7 +42,7 @@ class TaskSetup:
     service_builds: dict[str, ImageBuild] = field(default_factory=dict)
     tmpfs: dict[str, str] = field(default_factory=dict)
     folders: tuple[str, ...] = ()
-    steps: tuple[Step, ...] = ()
+    steps: tuple[TaskStep, ...] = ()
 
 
 @dataclass

@@ -7,7 +7,7 @@ from witnessbox.suite import load_suite
 from witnessbox.suite.urls.servers import choose_resolvers
 
 DOCS = Path(__file__).parents[3] / "docs"
-MANUAL = "\n".join((DOCS / page).read_text("utf-8") for page in ("suites.md", "services.md"))
+MANUAL = "\n".join((DOCS / page).read_text("utf-8") for page in ("suites.md", "services.md", "conversations.md"))
 # Described on the grading page, and by omk.
 ELSEWHERE = ("Assertion", "Cover")
 

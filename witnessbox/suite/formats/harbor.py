@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from sandbox.case import Archive, Step, Verifier
+from sandbox.case import Archive, TaskStep, Verifier
 from tracer.patterns import is_within
 from witnessbox.core.config.documents import Document, read_text, read_toml
 from witnessbox.core.config.problems import Location, Problem, quoted
@@ -348,7 +348,7 @@ def _with_steps(
         verifier = section.verifier if "timeout_sec" in section.verifier.model_fields_set else settings.verifier
         tests = fields["hidden_tests"] | {"command": _verifier_command(task, folder), "timeout_s": verifier.timeout_sec}
         own_variables = _variables(task, document, ("steps", index, "verifier"), section.verifier.env)
-        step = Step(
+        step = TaskStep(
             section.name,
             workdir=task.pack(f"{folder}workdir") if task.has(f"{folder}workdir") else b"",
             has_setup=task.has(f"{folder}workdir/setup.sh"),
