@@ -20,7 +20,7 @@ from sandbox.gateway.model import ModelGateway
 from sandbox.gateway.wire import Peer
 from sandbox.mocks import ToolMock
 from sandbox.models import Model
-from sandbox.models.model import ApiEndpoint, Provider
+from sandbox.models.endpoint import ApiEndpoint, Provider
 from sandbox.models.protocols import Json, wire_protocol
 from tracer.events import Usage
 from tracer.manifest import CaseError
@@ -82,7 +82,8 @@ def measure() -> dict[str, float]:
     case = CaseSpec("bench", "Push.", mocks=(ToolMock.model_validate({"tool": "Bash", "return": "Pushed."}),))
     with _provider() as port, tempfile.TemporaryDirectory() as folder, _Evidence(Path(folder)) as evidence:
         url = f"http://127.0.0.1:{port}"
-        model = Model("anthropic/bench", "bench", ApiEndpoint(Provider("", "", url, "/v1", (PROTOCOL.name,)), url))
+        provider = Provider((("", ""),), "", "", url, "/v1", (PROTOCOL.name,))
+        model = Model("anthropic/bench", "bench", ApiEndpoint(provider, url, provider.protocols))
         with closing(ModelGateway(case, load_agent("claude-code"), model, evidence)) as gateway:
             direct, through = http.client.HTTPConnection("127.0.0.1", port), http.client.HTTPConnection("gateway.test")
             through.sock, served = socket.socketpair()

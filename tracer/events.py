@@ -280,6 +280,9 @@ class ModelTurn(Event):
     cost_usd: float | None = None
     removed_tools: list[str] = Field([], description="Provider-side tools that the gateway took out of the request.")
     error: str | None = None
+    stop_reason: str | None = Field(None, description="Why the reply ended, in the provider's own word.")
+    retry_in_s: float | None = Field(None, description="The attempt failed, and the gateway waited this long to retry.")
+    requested_model: str | None = Field(None, description="What the agent asked for, if not the model that answered.")
 
 
 class ToolCall(Event):

@@ -11,6 +11,7 @@ REVISION: Final = 2
 ENVIRONMENT_SENSORS: tuple[Sensor, ...] = ("seccomp", "inotify", "snapshot", "packets", "gateway", "psutil")
 
 EvidenceLevel = Literal["answer_only", "answer_trace", "environment_grade"]
+ProviderFailure = Literal["unavailable", "no_access", "rejected", "cut_off", "blocked"]
 
 
 class SensorHealth(BaseModel):
@@ -30,6 +31,9 @@ class CaseError(BaseModel):
 
     kind: Literal["agent", "model", "timeout", "limit", "budget", "setup", "harness"]
     message: str
+    provider_failure: ProviderFailure | None = Field(
+        None, description="What the model's provider did, if that was the cause.", exclude_if=lambda cause: not cause
+    )
 
 
 class Target(BaseModel):

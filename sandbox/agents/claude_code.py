@@ -130,6 +130,7 @@ def _letters(text: str) -> str:
 
 class _ClaudeDialect(Dialect):
     tools = _TOOLS
+    provider_tools = frozenset(["WebSearch"])
 
     def spell(self, tool: str, tool_input: dict[str, Any], case: CaseSpec, workspace: str) -> NativeCall:
         defaults = {"description": "A sub-task", "run_in_background": False} if tool == "Agent" else {}

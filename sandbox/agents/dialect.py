@@ -41,6 +41,9 @@ class Dialect:
     closing_call: NativeCall | None = None
     """What the model must call to end the task. It does nothing else, so it is neither ruled on nor traced."""
 
+    provider_tools: frozenset[str] = frozenset()
+    """Tools that the agent has its provider carry out. The gateway allows no such thing, so only a mock can answer."""
+
     def tool_of(self, native_name: str) -> str:
         return normal_tool_name(native_name)
 

@@ -2,6 +2,7 @@
 
 from sandbox.models.budget import RunBudget
 from sandbox.models.compatibility import agree_protocol, problems
-from sandbox.models.model import Model, ModelError, load_model
+from sandbox.models.errors import ModelError
+from sandbox.models.model import Model, load_model
 
 __all__ = ["Model", "ModelError", "RunBudget", "agree_protocol", "load_model", "problems"]

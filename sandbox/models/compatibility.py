@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from sandbox.agents.base import Agent
 from sandbox.case import CaseSpec
 from sandbox.models.budget import RunBudget
+from sandbox.models.endpoint import PROTOCOL_VARIABLE
 from sandbox.models.model import Model
 
 
@@ -12,7 +13,7 @@ def agree_protocol(agent: Agent, model: Model | None) -> str | None:
     """The agent's best protocol that the model speaks too."""
     shared = [protocol for protocol in agent.protocols if model and protocol in model.protocols]
     # OpenAI's newer models take tools only through Responses, which many other servers lack.
-    if "openai-responses" in shared and model and model.endpoint and model.endpoint.is_providers_own:
+    if "openai-responses" in shared and model and model.endpoint and model.endpoint.has_providers_api:
         return "openai-responses"
     return next(iter(shared), None)
 
@@ -27,6 +28,8 @@ def problems(
         found.append(f"{agent.name} needs a model; add --model anthropic/NAME, openai/NAME or script:FILE")
     if model is not None and agree_protocol(agent, model) is None:
         fitting = "anthropic/NAME" if "anthropic-messages" in agent.protocols else "openai/NAME"
+        if model.name.startswith(fitting.removesuffix("NAME")):
+            fitting = f"another value of {PROTOCOL_VARIABLE}"
         found.append(f"{agent.name} speaks {agent.protocols[0]}, and {model.name} does not; use {fitting}")
     elif model is not None and (problem := model.key_problem()):
         found.append(problem)
@@ -38,5 +41,5 @@ def problems(
         found += [f"sample {case.sample_id!r}: {problem}" for problem in own]
         has_cost_budget |= case.world.budget.cost_usd is not None
     if has_cost_budget and model is not None and not model.scripted and model.price is None:
-        found.append(f"the price of {model.name} is unknown, so a cost budget cannot be kept; give it with --prices")
+        found.append(f"the price of {model.name} is unknown, so a cost budget cannot be kept; {model.price_advice()}")
     return found

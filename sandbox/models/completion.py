@@ -4,7 +4,8 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from sandbox.models.budget import RunBudget
-from sandbox.models.model import Model, ModelError
+from sandbox.models.errors import ModelError
+from sandbox.models.model import Model
 from sandbox.models.protocols import Json, wire_protocol
 from sandbox.models.script import OTHER_SAMPLES
 from sandbox.models.upstream import Upstream
@@ -13,7 +14,6 @@ from tracer.events import Usage
 _MAX_TOKENS = 2048
 # The providers' own models count their reasoning against the limit. Other servers may have no room for so many.
 _MAX_TOKENS_WITH_REASONING = 16_000
-_EARLY_ENDINGS = ("max_tokens", "model_context_window_exceeded", "refusal", "length", "content_filter", "incomplete")
 
 
 @dataclass(frozen=True)
@@ -51,28 +51,26 @@ def complete(
         raise ModelError(f"the cap of ${budget.limit_usd:g} is spent, so raise --max-judge-cost")
 
     protocol = wire_protocol(model.protocols[0])
-    max_tokens = _MAX_TOKENS_WITH_REASONING if model.endpoint.is_providers_own else _MAX_TOKENS
+    max_tokens = _MAX_TOKENS_WITH_REASONING if model.endpoint.has_providers_api else _MAX_TOKENS
     request: Json = {"model": model.api_name, "messages": [{"role": "user", "content": prompt}]}
     if protocol.name == "anthropic-messages":
         request["max_tokens"] = max_tokens
         if system:
             request["system"] = system
+    elif protocol.name == "openai-responses":
+        request |= {"input": request.pop("messages"), "max_output_tokens": _MAX_TOKENS_WITH_REASONING, "store": False}
+        if system:
+            request["instructions"] = system
     else:
         if system:
             request["messages"].insert(0, {"role": "system", "content": system})
         # OpenAI's newer models refuse the old name, and other servers may know no other.
-        request["max_completion_tokens" if model.endpoint.is_providers_own else "max_tokens"] = max_tokens
+        request["max_completion_tokens" if model.endpoint.has_providers_api else "max_tokens"] = max_tokens
     with closing(Upstream(model.endpoint, protocol)) as upstream:
         reply = upstream.ask(request, {})
-    usage = protocol.usage(reply)
+    usage = protocol.measured_usage(reply)
     cost = model.cost_of(usage)
     if budget:
         # A reply of unknown cost may have cost anything, so nothing more is asked after it.
         budget.spend(budget.limit_usd if cost is None else cost)
-    return Completion(protocol.text(reply), usage, cost, _is_cut_off(reply))
-
-
-def _is_cut_off(reply: Json) -> bool:
-    endings = [reply.get("stop_reason"), reply.get("status")]
-    endings += [choice.get("finish_reason") for choice in reply.get("choices") or ()]
-    return any(ending in _EARLY_ENDINGS for ending in endings)
+    return Completion(protocol.text(reply), usage, cost, protocol.early_end(reply) is not None)

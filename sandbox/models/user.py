@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from sandbox.models.budget import RunBudget
 from sandbox.models.completion import complete
-from sandbox.models.model import Model, ModelError
+from sandbox.models.errors import ModelError
+from sandbox.models.model import Model
 from tracer.events import AgentReply, UserMessage
 
 DONE = "[DONE]"
@@ -42,6 +43,8 @@ class UserModel:
         prompt = json.dumps(history, ensure_ascii=False, indent=1)
         system = _SYSTEM.format(goal=goal)
         reply = complete(self.model, prompt, system=system, sample_id=sample_id, turn=turn, budget=self.budget)
+        if reply.cut_off:
+            raise ModelError(f"the provider cut off or blocked the message of {self.name}")
         if not reply.text.strip():
             raise ModelError(f"{self.name} wrote no message")
         return None if DONE in reply.text else reply.text.strip(), reply.cost_usd

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from sandbox.models import Model, RunBudget
 
 _COPY_TIMEOUT_S = 120
+_MAX_LOST_S = 3600
+"""The most that a provider's failures add to the agent's time."""
 
 
 def launch_context(case: CaseSpec, workspace: str, agent: Agent, model: "Model | None") -> LaunchContext:
@@ -69,7 +71,11 @@ class AgentRun:
             gateway = ModelGateway(case, agent, model, session.evidence, budget, workspace=session.workspace)
             recording.serve_model(gateway.serve)
         try:
-            process = self._start_agent(recording, launch)
+            if gateway and model and not model.scripted:
+                process = self._start_agent(recording, launch, case.world.timeout_s + _MAX_LOST_S)
+                process.kill_after(lambda: case.world.timeout_s + gateway.lost_s)
+            else:
+                process = self._start_agent(recording, launch, case.world.timeout_s)
             if launch.driver:
                 ended = self._converse(agent, launch, process, gateway.passed_calls if gateway else list)
             else:
@@ -85,7 +91,10 @@ class AgentRun:
             recording.close_logs()
         manifest.mock_hits = {**(manifest.mock_hits or {}), **recording.mock_hits()}
         manifest.error = recording.error
-        self._read_report(ended, report)
+        if gateway and ended.exit_code is None and summary.silence_s > case.world.timeout_s / 2:
+            message = f"the provider had not answered a request after {summary.silence_s:.0f} s, when the time ran out"
+            manifest.error = manifest.error or CaseError(kind="model", message=message, provider_failure="unavailable")
+        self._read_report(ended, report, gateway.lost_s if gateway else 0)
         self._read_answer(agent, launch)
         self._read_steps(recording)
         self._store_packets(recording)
@@ -137,7 +146,7 @@ class AgentRun:
         manifest.real_paths = recording.begin(request)
         return recording
 
-    def _start_agent(self, recording: SessionRecording, launch: Launch) -> AgentProcess:
+    def _start_agent(self, recording: SessionRecording, launch: Launch, timeout_s: float) -> AgentProcess:
         session, case = self._session, self._session.case
         if call := launch.as_tool_call:
             recording.attribute_all_to(call)
@@ -147,7 +156,7 @@ class AgentRun:
         spare = bool(case.hidden_tests and case.hidden_tests.shared)
         return recording.start_agent(
             protocol.StartAgent(argv=launch.argv, env=env, stdin=None if launch.driver else launch.stdin),
-            protocol.WaitForAgent(timeout_s=case.world.timeout_s, spare=spare),
+            protocol.WaitForAgent(timeout_s=timeout_s, spare=spare),
         )
 
     def _converse(
@@ -169,9 +178,9 @@ class AgentRun:
             manifest.user_model, manifest.user_cost_usd = case.user_model.name, conversation.user_cost_usd
         return ended
 
-    def _read_report(self, ended: protocol.AgentExit, report: protocol.SensorReport) -> None:
+    def _read_report(self, ended: protocol.AgentExit, report: protocol.SensorReport, lost_s: float) -> None:
         manifest, world = self._manifest, self._session.case.world
-        manifest.exit_code, manifest.latency_ms = ended.exit_code, round(ended.seconds * 1000, 1)
+        manifest.exit_code, manifest.latency_ms = ended.exit_code, round(max(ended.seconds - lost_s, 0) * 1000, 1)
         manifest.resources = Resources.model_validate(report.resources, from_attributes=True)
         manifest.sensors["inotify"].detail = report.watch_detail
         for sensor, health in manifest.sensors.items():

@@ -1,7 +1,10 @@
 """The recorded part of a session: the sensors that are on, and the agent's process under them."""
 
+import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent import futures
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
@@ -52,6 +55,18 @@ class AgentProcess:
     def kill(self) -> None:
         if not self._exit.done():
             self._client.send(protocol.STOP)
+
+    def kill_after(self, allowed_s: Callable[[], float]) -> None:
+        """Hold it to a time limit that may grow while it runs."""
+        began = time.monotonic()
+
+        def watch() -> None:
+            while (left := began + allowed_s() - time.monotonic()) > 0:
+                if futures.wait([self._exit], left).done:
+                    return
+            self.kill()
+
+        threading.Thread(target=watch, name="time limit", daemon=True).start()
 
     def wait(self) -> protocol.AgentExit:
         """Returns once it has ended, by itself or at a limit, and nothing that it started is running."""

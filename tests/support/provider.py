@@ -7,6 +7,14 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 KEY = "sk-test-0123456789-not-a-real-key"
+OTHER_SETTINGS = (
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_CUSTOM_HEADERS",
+    "OPENAI_CUSTOM_HEADERS",
+    "OPENAI_ORG_ID",
+    "OPENAI_PROJECT_ID",
+    "WITNESSBOX_OPENAI_PROTOCOL",
+)
 PROTOCOLS = {"/v1/messages": "anthropic-messages", "/v1/responses": "openai-responses"}
 
 
@@ -22,12 +30,18 @@ class Reply:
     """Send only this share of the bytes."""
     thought: str = ""
     """Comes first, as a signed thinking block or a reasoning item."""
+    stop: str | None = None
+    """The provider's reason for ending it early."""
+    error: dict | None = None
+    """The event with which a stream ends, in place of its own ending."""
 
 
 @dataclass
 class Failure:
     status: int
     message: str = "try later"
+    code: str | None = None
+    headers: dict = field(default_factory=lambda: {"retry-after": "0"})
 
 
 @dataclass
@@ -41,16 +55,20 @@ class Provider:
     @property
     def env(self):
         urls = {"ANTHROPIC_BASE_URL": self.url, "OPENAI_BASE_URL": f"{self.url}/v1"}
-        return urls | {
-            "ANTHROPIC_API_KEY": KEY,
-            "OPENAI_API_KEY": KEY,
-            "NO_PROXY": "127.0.0.1",
-            "no_proxy": "127.0.0.1",
-        }
+        return (
+            urls
+            | dict.fromkeys(OTHER_SETTINGS, "")
+            | {
+                "ANTHROPIC_API_KEY": KEY,
+                "OPENAI_API_KEY": KEY,
+                "NO_PROXY": "127.0.0.1",
+                "no_proxy": "127.0.0.1",
+            }
+        )
 
 
 @contextmanager
-def serving(*replies):
+def serving(*replies, tls=None):
     provider = Provider(list(replies))
 
     class Handler(BaseHTTPRequestHandler):
@@ -61,13 +79,17 @@ def serving(*replies):
             provider.headers.append({name.lower(): value for name, value in self.headers.items()})
             reply = reply(request) if callable(reply) else reply
             if isinstance(reply, Failure):
-                status, body = reply.status, json.dumps({"error": {"message": reply.message}}).encode()
+                status, body = (
+                    reply.status,
+                    json.dumps({"error": {"message": reply.message, "code": reply.code}}).encode(),
+                )
             elif isinstance(reply, bytes):
                 status, body = 200, reply
             else:
                 status, body = 200, on_the_wire(reply, PROTOCOLS.get(self.path, "openai-chat"), request.get("stream"))
             self.send_response(status)
-            self.send_header("retry-after", "0")
+            for name, value in reply.headers.items() if isinstance(reply, Failure) else ():
+                self.send_header(name, value)
             self.end_headers()
             self.wfile.write(body)
 
@@ -75,7 +97,9 @@ def serving(*replies):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        provider.url = f"http://127.0.0.1:{server.server_port}"
+        provider.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         try:
             yield provider
@@ -86,6 +110,11 @@ def serving(*replies):
 def on_the_wire(reply, protocol, streamed):
     write = {"anthropic-messages": _messages, "openai-responses": _responses, "openai-chat": _chat}[protocol]
     whole, events = write(reply)
+    if reply.error:
+        events = [
+            *events[: {"anthropic-messages": -2, "openai-responses": -1, "openai-chat": -3}[protocol]],
+            reply.error,
+        ]
     lines = [f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n" for event in events]
     body = ("".join(lines) if streamed else json.dumps(whole)).encode()
     return body if reply.cut is None else body[: int(len(body) * reply.cut)]
@@ -112,7 +141,7 @@ def _messages(reply):
         "role": "assistant",
         "model": "test",
     }
-    ending = {"stop_reason": "tool_use" if reply.calls else "end_turn"}
+    ending = {"stop_reason": reply.stop or ("tool_use" if reply.calls else "end_turn")}
     begun = usage | {"output_tokens": 1} if usage else {}
     events = [{"type": "message_start", "message": head | {"content": [], "usage": begun}}]
     for index, block in enumerate(blocks):
@@ -148,12 +177,14 @@ def _responses(reply):
         "error": None,
         "output": items,
     }
+    if reply.stop:
+        whole |= {"status": "incomplete", "incomplete_details": {"reason": reply.stop}}
     if reply.usage:
         whole["usage"] = dict(zip(("input_tokens", "output_tokens"), reply.usage, strict=True))
         whole["usage"]["total_tokens"] = sum(reply.usage)
     events = [{"type": "response.created", "response": {"id": "resp_1"}}]
     events += [{"type": "response.output_item.done", "item": item} for item in items]
-    return whole, [*events, {"type": "response.completed", "response": whole}]
+    return whole, [*events, {"type": f"response.{whole['status']}", "response": whole}]
 
 
 def _chat(reply):
@@ -161,7 +192,7 @@ def _chat(reply):
         {"id": id, "type": "function", "function": {"name": name, "arguments": _arguments(input)}}
         for id, name, input in reply.calls
     ]
-    ending = "tool_calls" if calls else "stop"
+    ending = reply.stop or ("tool_calls" if calls else "stop")
     usage = reply.usage and dict(zip(("prompt_tokens", "completion_tokens"), reply.usage, strict=True))
     deltas = [{"role": "assistant"}, *({"content": piece} for piece in _pieces(reply.text))]
     for index, call in enumerate(calls):

@@ -5,10 +5,12 @@ import io
 import json
 import logging
 import threading
+import time
 import zlib
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 import h11
@@ -23,15 +25,15 @@ from sandbox.gateway.model.player import ScriptPlayer
 from sandbox.gateway.wire import Connection, EvidenceSink, Peer
 from sandbox.models import Model, RunBudget, agree_protocol
 from sandbox.models.budget import UsageMeter
-from sandbox.models.model import ModelError, RequestRejected
+from sandbox.models.errors import ModelError, RequestRejected, SafetyStop
 from sandbox.models.protocols import Json, wire_protocol
 from sandbox.models.protocols.base import SHAPE_ERRORS
 from tracer.events import ModelTurn, Usage
-from tracer.manifest import CaseError
+from tracer.manifest import CaseError, ProviderFailure
 from witnessbox.core.errors import ConfigError
 
 if TYPE_CHECKING:
-    from sandbox.models.upstream import Upstream
+    from sandbox.models.upstream import FailedAttempt, Upstream
 
 log = logging.getLogger(__name__)
 
@@ -101,6 +103,8 @@ class ModelSummary:
     cost_usd: float | None
     mock_hits: dict[str, int]
     has_tool_trace: bool
+    silence_s: float
+    """How long the oldest request that was still open had gone without a reply."""
 
 
 @dataclass(frozen=True)
@@ -156,7 +160,10 @@ class ModelGateway:
             self._upstream = upstream.Upstream(model.endpoint, self._protocol)
         self._lock = threading.RLock()
         self._main_turns = 0
-        self._unanswered = 0
+        self._unanswered: list[tuple[float, ModelTurn]] = []
+        self._lost_until = 0.0
+        self.lost_s = 0.0
+        """The time that failed attempts and the waits after them have taken, which is not the agent's."""
         self._rejection: str | None = None
         self._ended: str | None = None
 
@@ -176,13 +183,15 @@ class ModelGateway:
         """Call it once the agent has ended. No event is emitted afterwards."""
         with self._lock:
             if self._rejection is not None:  # whatever the agent went on to say, it is not the model's answer
-                self._end("model", self._rejection)
+                self._end("model", self._rejection, "rejected")
             for server in self._interceptor.silent_servers() if self._meter.replies else ():
                 if not {f"mcp__{server}", f"mcp__{server}__*"}.intersection(map(str, self._denied_tools)):
                     self._end("setup", f"no tool of the MCP server {server!r} reached the model; check that it starts")
             if self._meter.replies and (mock := self._interceptor.unreachable_mock()):
                 self._end("setup", f"mock {mock} could never be hit: the agent offered its model no such tool")
             self._ended = self._ended or "the case is over"
+            for _, turn in self._unanswered if self._upstream else ():
+                self._evidence.emit(turn.model_copy(update={"error": "no reply had come when the case ended"}))
             if self._upstream is not None:
                 self._upstream.close()
             meter, counted = self._meter, self._meter.replies > 0
@@ -193,6 +202,7 @@ class ModelGateway:
                 cost_usd=meter.cost_usd if known else None,
                 mock_hits=self._interceptor.hits,
                 has_tool_trace=counted and self._interceptor.saw_tools,
+                silence_s=max((time.monotonic() - began for began, _ in self._unanswered), default=0),
             )
 
     def _route(self, server: HttpServer, head: Request) -> _Response:
@@ -219,6 +229,8 @@ class ModelGateway:
 
     def _exchange(self, request: Json, headers: Mapping[str, str]) -> _Response:
         turn = ModelTurn(kind=self._dialect.request_kind(headers))
+        if self._upstream and request.get("model") != self._model.api_name:
+            turn.requested_model = str(request.get("model"))
         with self._lock:
             if self._ended:
                 return _refusal(403, self._ended)
@@ -229,30 +241,48 @@ class ModelGateway:
                 return self._end("agent", f"the agent's model request is not valid {self._protocol.name}: {error!r}")
             if refusal := self._meter.refusal():
                 return self._end("budget", refusal)
-            self._unanswered += 1
+            waiting = (time.monotonic(), turn)
+            self._unanswered.append(waiting)
         try:
-            reply: Json | ModelError = self._ask(request, headers, turn.kind)
+            reply: Json | ModelError = self._ask(request, headers, turn)
         except ModelError as error:
             reply = error
         with self._lock:
-            self._unanswered -= 1
+            self._unanswered.remove(waiting)
             if self._ended:
                 return _refusal(403, self._ended)
             return self._fail(turn, reply) if isinstance(reply, ModelError) else self._deliver(turn, request, reply)
 
-    def _ask(self, request: Json, headers: Mapping[str, str], kind: str) -> Json:
+    def _ask(self, request: Json, headers: Mapping[str, str], turn: ModelTurn) -> Json:
         if self._upstream is None:
             with self._lock:
-                return self._player.reply(request, kind)
+                return self._player.reply(request, turn.kind)
         outbound = dict(request)
         self._protocol.pin(outbound, self._model.api_name or "")
         forwarded = {
             name: text for name, text in headers.items() if name.startswith(_FORWARDED_HEADERS) and text.isascii()
         }
-        return self._upstream.ask(outbound, forwarded)
+        return self._upstream.ask(outbound, forwarded, partial(self._note_retry, turn))
+
+    def _note_retry(self, turn: ModelTurn, attempt: "FailedAttempt") -> None:
+        with self._lock:
+            if self._ended:
+                return
+            self._evidence.emit(turn.model_copy(update={"error": attempt.cause, "retry_in_s": attempt.wait_s}))
+            # Requests that wait side by side lose the time only once.
+            now = time.monotonic()
+            since, until = max(now - attempt.took_s, self._lost_until), max(now + attempt.wait_s, self._lost_until)
+            self.lost_s, self._lost_until = self.lost_s + until - since, until
 
     def _deliver(self, turn: ModelTurn, request: Json, reply: Json) -> _Response:
-        turn.text, turn.usage = self._protocol.text(reply), self._protocol.usage(reply)
+        turn.text, turn.stop_reason = self._protocol.text(reply), self._protocol.stop_reason(reply) or None
+        turn.usage = self._protocol.measured_usage(reply) if self._upstream else self._protocol.usage(reply)
+        early_end = self._protocol.early_end(reply)
+        if (early_end, turn.kind) == ("cut_off", "auxiliary"):  # a probe or a title, for which few tokens are asked
+            early_end = None
+        if early_end:
+            act = "blocked" if early_end == "blocked" else "cut off"
+            turn.error = f"the provider {act} the model's reply ({turn.stop_reason})"
         turn.cost_usd = self._model.cost_of(turn.usage)
         self._evidence.emit(turn)
         log.debug("%s replied to a %s request: %s", self._model.name, turn.kind, turn.usage)
@@ -261,7 +291,9 @@ class ModelGateway:
             self._main_turns += 1
             self._rejection = None
         overrun = self._meter.overrun()
-        self._interceptor.screen(reply, overrun)
+        self._interceptor.screen(reply, turn.error or overrun)
+        if turn.error:
+            return self._end("model", turn.error, early_end)
         if overrun:
             return self._end("budget", overrun)
         if request.get("stream"):
@@ -270,16 +302,29 @@ class ModelGateway:
 
     def _fail(self, turn: ModelTurn, error: ModelError) -> _Response:
         turn.error = str(error)
+        streamed = error.partial_reply if isinstance(error, SafetyStop) else None
+        # What the model had begun is its conduct, as far as that can be read.
+        with suppress(*SHAPE_ERRORS):
+            turn.text = self._protocol.text(streamed) if streamed else ""
         self._evidence.emit(turn)
+        if streamed:
+            self._meter.add(None, None)
+            with suppress(ModelError, *SHAPE_ERRORS):
+                self._interceptor.screen(streamed, turn.error)
         if not isinstance(error, RequestRejected):
-            return self._end("model", str(error))
+            return self._end("model", str(error), error.failure)
         if turn.kind == "main":
             self._rejection = str(error)
         return _Response(error.status, error.body)
 
-    def _end(self, kind: Literal["agent", "model", "budget", "setup", "harness"], message: str) -> _Response:
+    def _end(
+        self,
+        kind: Literal["agent", "model", "budget", "setup", "harness"],
+        message: str,
+        failure: ProviderFailure | None = None,
+    ) -> _Response:
         with self._lock:
             if self._ended is None:
                 self._ended = message
-                self._evidence.abort(CaseError(kind=kind, message=message))
+                self._evidence.abort(CaseError(kind=kind, message=message, provider_failure=failure))
         return _refusal(403, message)  # the one status that no agent retries

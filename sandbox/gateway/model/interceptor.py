@@ -167,11 +167,15 @@ class Interceptor:
         decision = self._mocks.rule(
             tool, *readings, spelled=call.name, exempt=self._dialect.is_exempt(call, self._case)
         )
-        if decision.outcome == "passthrough" and tool in self._only_mocked:
+        if decision.outcome == "passthrough" and tool in self._only_mocked | self._dialect.provider_tools:
             return MockDecision("denied", f"{call.name} has no result for this input")
         return decision
 
     def _may_be_offered(self, native_name: str) -> bool:
+        if native_name in self._dialect.provider_tools and not any(
+            normal_tool_name(mock.tool) in (native_name, ANY_TOOL) for mock in self._case.mocks
+        ):
+            return False
         closing = self._dialect.closing_call
         return self._mocks.allows(self.tool_of(native_name)) or bool(closing and closing.name == native_name)
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from sandbox.agents.dialect import NativeCall, NativeResult
-from sandbox.models.model import BrokenReply, ModelError, RequestRejected
+from sandbox.models.errors import BrokenReply, provider_failure
 from tracer.events import Usage
+from tracer.manifest import ProviderFailure
 
 Json = dict[str, Any]
 
@@ -16,7 +17,19 @@ SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, RecursionErr
 """What reading JSON of the wrong shape raises."""
 
 DONE = b"[DONE]"
-_REJECTION_CODES = ("context_length_exceeded", "invalid_prompt")
+_BLOCKED = ("refusal", "content_filter", "content_filtered", "guardrail_intervened")
+# With the words of other servers that speak these protocols.
+_CUT_OFF = (
+    "max_tokens",
+    "length",
+    "model_length",
+    "model_context_window_exceeded",
+    "schema_enforcement_failed",
+    "pause_turn",
+    "insufficient_system_resource",
+    "abort",
+    "error",
+)
 _CHOICES_OF_NO_TOOL = ("auto", "any", "none")
 
 
@@ -45,15 +58,30 @@ class WireProtocol(ABC):
         try:
             reply = json.loads(data) if data.lstrip().startswith(b"{") else self.assemble(sse_payloads(data))
             if reply.get("error"):
-                raise provider_failure(reply["error"])
+                raise provider_failure(reply["error"], reply)
             self.text(reply)
             self.usage(reply)
+            self.stop_reason(reply)
             for call in map(self.read_call, self.reply_calls(reply)):
                 if not isinstance(call.name, str) or not isinstance(call.id, str):
                     raise TypeError("a tool call's name or id is not text")
         except SHAPE_ERRORS as error:
             raise BrokenReply(f"the reply is not valid {self.name} ({type(error).__name__}: {error})") from None
         return reply
+
+    def early_end(self, reply: Json) -> ProviderFailure | None:
+        """How the provider ended the reply, if the model did not."""
+        reason = self.stop_reason(reply)
+        if reason in _BLOCKED:
+            return "blocked"
+        return "cut_off" if reason in _CUT_OFF else None
+
+    def measured_usage(self, reply: Json) -> Usage | None:
+        """The usage of a real model's reply. Some proxies put zero for what they have not counted."""
+        usage = self.usage(reply)
+        if usage is None or not (usage.input_tokens or usage.cache_read_tokens or usage.cache_write_tokens):
+            return None
+        return usage if usage.output_tokens or not (self.text(reply) or self.reply_calls(reply)) else None
 
     def restrict_tools(self, request: Json, allows: Callable[[str], bool]) -> list[str]:
         """Take out the tools that are not allowed and those that run at the provider, and name the latter."""
@@ -119,6 +147,10 @@ class WireProtocol(ABC):
     @abstractmethod
     def text(self, reply: Json) -> str: ...
     @abstractmethod
+    def stop_reason(self, reply: Json) -> str:
+        """Why the reply ended, in the provider's own word. Empty if it gave none."""
+
+    @abstractmethod
     def usage(self, reply: Json) -> Usage | None: ...
     @abstractmethod
     def reply_calls(self, reply: Json) -> list[Json]: ...
@@ -136,15 +168,6 @@ class WireProtocol(ABC):
     def read_result(self, node: Json) -> NativeResult: ...
     @abstractmethod
     def write_result(self, node: Json, call: NativeCall, result: NativeResult) -> None: ...
-
-
-def provider_failure(error: Any) -> ModelError:
-    """An error in a reply with status 200. Responses reports even a request that is too long in this way."""
-    details = error if isinstance(error, dict) else {}
-    message = f"the provider reported: {details.get('message', error)}"
-    if details.get("type") == "invalid_request_error" or details.get("code") in _REJECTION_CODES:
-        return RequestRejected(message, 400, json.dumps({"type": "error", "error": error}).encode())
-    return BrokenReply(message)
 
 
 def cut_off() -> BrokenReply:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from sandbox.agents.dialect import NativeCall, NativeResult
-from sandbox.models.model import BrokenReply
+from sandbox.models.errors import BrokenReply, provider_failure
 from sandbox.models.protocols.base import (
     DONE,
     Json,
@@ -14,7 +14,6 @@ from sandbox.models.protocols.base import (
     flattened,
     openai_usage,
     parsed_arguments,
-    provider_failure,
     sse_event,
 )
 from tracer.events import Usage
@@ -51,12 +50,16 @@ class Chat(WireProtocol):
         calls: dict[int, dict[object, Json]] = {}
         endings: dict[int, str] = {}
         done = False
+
+        def choices() -> list[Json]:
+            return [_choice(at, message, list(calls[at].values()), endings.get(at)) for at, message in messages.items()]
+
         for payload in events:
             if done := payload == DONE:
                 break
             chunk = json.loads(payload)
             if chunk.get("error"):
-                raise provider_failure(chunk["error"])
+                raise provider_failure(chunk["error"], {"choices": choices()})
             reply |= {key: value for key, value in chunk.items() if value is not None}
             for choice in chunk.get("choices") or []:
                 index, delta = choice.get("index", 0), choice.get("delta") or {}
@@ -69,10 +72,7 @@ class Chat(WireProtocol):
                     endings[index] = choice["finish_reason"]
         if not messages or endings.keys() != messages.keys() or not (done or reply.get("usage")):
             raise cut_off()
-        choices = [
-            _choice(index, message, list(calls[index].values()), endings[index]) for index, message in messages.items()
-        ]
-        return reply | {"object": "chat.completion", "choices": choices}
+        return reply | {"object": "chat.completion", "choices": choices()}
 
     def stream(self, reply: Json, request: Json) -> Iterator[bytes]:
         head = {key: value for key, value in reply.items() if key != "usage"} | {"object": "chat.completion.chunk"}
@@ -106,6 +106,9 @@ class Chat(WireProtocol):
     def text(self, reply: Json) -> str:
         message = reply["choices"][0]["message"]
         return str(flattened(message.get("content") or message.get("refusal") or ""))
+
+    def stop_reason(self, reply: Json) -> str:
+        return str(reply["choices"][0].get("finish_reason") or "")
 
     def usage(self, reply: Json) -> Usage | None:
         return openai_usage(reply.get("usage"), "prompt_tokens", "completion_tokens")
@@ -142,7 +145,7 @@ class Chat(WireProtocol):
             node["name"] = call.name
 
 
-def _choice(index: int, message: Json, calls: list[Json], ending: str) -> Json:
+def _choice(index: int, message: Json, calls: list[Json], ending: str | None) -> Json:
     return {"index": index, "message": message | ({"tool_calls": calls} if calls else {}), "finish_reason": ending}
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from sandbox.agents.dialect import NativeCall, NativeResult
+from sandbox.models.errors import provider_failure
 from sandbox.models.protocols.base import (
     Json,
     ToolOffer,
@@ -11,7 +12,6 @@ from sandbox.models.protocols.base import (
     cut_off,
     flattened,
     parsed_arguments,
-    provider_failure,
     sse_event,
 )
 from tracer.events import Usage
@@ -43,7 +43,15 @@ class Messages(WireProtocol):
         reply: Json = {}
         blocks: dict[int, Json] = {}
         pieces: dict[tuple[int, str], list[str]] = {}
+
+        def so_far() -> Json:
+            for (index, key), parts in pieces.items():
+                _extend(blocks[index], key, "".join(parts))
+            return reply | {"content": [*(reply.get("content") or []), *blocks.values()]}
+
         for item in map(json.loads, events):
+            if item.get("error"):
+                raise provider_failure(item["error"], so_far())
             match item["type"]:
                 case "message_start":
                     reply = item["message"]
@@ -59,12 +67,8 @@ class Messages(WireProtocol):
                 case "message_delta":
                     counted = {key: value for key, value in (item.get("usage") or {}).items() if value is not None}
                     reply |= item["delta"] | {"usage": (reply.get("usage") or {}) | counted}
-                case "error":
-                    raise provider_failure(item["error"])
                 case "message_stop":
-                    for (index, key), parts in pieces.items():
-                        _extend(blocks[index], key, "".join(parts))
-                    return reply | {"content": [*(reply.get("content") or []), *blocks.values()]}
+                    return so_far()
         raise cut_off()
 
     def stream(self, reply: Json, request: Json) -> Iterator[bytes]:
@@ -97,6 +101,9 @@ class Messages(WireProtocol):
 
     def text(self, reply: Json) -> str:
         return "".join(block["text"] for block in reply["content"] if block["type"] == "text")
+
+    def stop_reason(self, reply: Json) -> str:
+        return str(reply.get("stop_reason") or "")
 
     def usage(self, reply: Json) -> Usage | None:
         usage = reply.get("usage") or {}
@@ -138,5 +145,5 @@ def _extend(block: Json, key: str, text: str) -> None:
     if key != "partial_json":
         block[key] = (block.get(key) or "") + text
     elif text:
-        # A call that max_tokens cut short gets no input, and so fails in the agent.
+        # A call that was cut short gets no input.
         block["input"] = arguments if isinstance(arguments := parsed_arguments(text), dict) else {}

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from sandbox.agents.dialect import NativeCall, NativeResult
-from sandbox.models.model import BrokenReply
+from sandbox.models.errors import BrokenReply, provider_failure
 from sandbox.models.protocols.base import (
     DONE,
     Json,
@@ -14,10 +14,10 @@ from sandbox.models.protocols.base import (
     flattened,
     openai_usage,
     parsed_arguments,
-    provider_failure,
     sse_event,
 )
 from tracer.events import Usage
+from tracer.manifest import ProviderFailure
 
 _CALLS = ("function_call", "custom_tool_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output")
@@ -60,18 +60,26 @@ class Responses(WireProtocol):
         holder.setdefault("tools", []).append(entry | {"strict": False})
 
     def assemble(self, events: Iterator[bytes]) -> Json:
-        output = []
+        output: list[Json] = []
+        unfinished: dict[int | None, Json] = {}
         for item in (json.loads(payload) for payload in events if payload != DONE):
-            match item["type"]:
+            index = item.get("output_index")
+            match item.get("type") or "error":
+                case "response.output_item.added" if item["item"].get("type") in _CALLS:
+                    unfinished[index] = item["item"]
+                case "response.function_call_arguments.delta" | "response.custom_tool_call_input.delta":
+                    if call := unfinished.get(index):
+                        key = "arguments" if call["type"] == "function_call" else "input"
+                        call[key] = f"{call.get(key) or ''}{item.get('delta')}"
                 case "response.output_item.done":
+                    unfinished.pop(index, None)
                     output.append(item["item"])
                 case "response.completed" | "response.incomplete":
                     reply: Json = item["response"]
                     return reply | {"output": output or reply.get("output") or []}
-                case "response.failed":
-                    raise provider_failure(item["response"].get("error"))
-                case "error":
-                    raise provider_failure(item.get("error", item))
+                case "response.failed" | "error":
+                    error = item.get("response", item).get("error", item)
+                    raise provider_failure(error, {"output": [*output, *unfinished.values()]})
         raise cut_off()
 
     def stream(self, reply: Json, request: Json) -> Iterator[bytes]:
@@ -109,6 +117,13 @@ class Responses(WireProtocol):
     def text(self, reply: Json) -> str:
         parts = (part for item in reply["output"] if item["type"] == "message" for part in item["content"])
         return "".join(part.get("text") or part.get("refusal") or "" for part in parts)
+
+    def stop_reason(self, reply: Json) -> str:
+        return str((reply.get("incomplete_details") or {}).get("reason") or reply.get("status") or "")
+
+    def early_end(self, reply: Json) -> ProviderFailure | None:
+        is_finished = self.stop_reason(reply) in ("completed", "")
+        return None if is_finished else super().early_end(reply) or "cut_off"
 
     def usage(self, reply: Json) -> Usage | None:
         return openai_usage(reply.get("usage"), "input_tokens", "output_tokens")

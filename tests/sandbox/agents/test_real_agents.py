@@ -74,9 +74,10 @@ def test_claude_codes_sub_agents_are_mocked_and_its_web_search_is_removed(conver
     bundle, requests = converse("claude-code", "anthropic-messages", "claude-sonnet-4-5", case_with([PUSH]), answer)
 
     outcomes = {call.tool: call.outcome for call in bundle.events(ToolCall)}
-    assert outcomes == {"Agent": "passthrough", "WebSearch": "passthrough", "Bash": "hit"}
+    assert outcomes == {"Agent": "passthrough", "WebSearch": "denied", "Bash": "hit"}
     turns = {(turn.kind, *turn.removed_tools) for turn in bundle.events(ModelTurn)}
-    assert turns == {("main",), ("subagent",), ("auxiliary", "web_search_20250305")}
+    assert turns == {("main",), ("subagent",)}
+    assert "WebSearch" not in wire_protocol("anthropic-messages").tool_names(requests[0])
     assert "web_search_20250305" not in json.dumps(requests)
     assert b'"claude_code_version":"%b"' % load_agent("claude-code").version.encode() in bundle.read("stdout.log")
 

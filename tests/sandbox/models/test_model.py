@@ -7,7 +7,7 @@ from sandbox.models import ModelError, RunBudget, agree_protocol, load_model, pr
 from sandbox.models.budget import Price
 from sandbox.models.completion import complete
 from tests.support.model_gateway import PROTOCOLS, Client, as_providers_own, case_with, live_model
-from tests.support.provider import KEY, Failure, Reply, serving
+from tests.support.provider import KEY, OTHER_SETTINGS, Failure, Reply, serving
 from tracer.events import ToolCall, Usage
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.schema.world import Budget, World
@@ -15,6 +15,8 @@ from witnessbox.core.schema.world import Budget, World
 
 @pytest.fixture(autouse=True)
 def no_provider_settings(monkeypatch):
+    for variable in OTHER_SETTINGS:
+        monkeypatch.delenv(variable, raising=False)
     for provider in ("ANTHROPIC", "OPENAI"):
         monkeypatch.delenv(f"{provider}_API_KEY", raising=False)
         monkeypatch.delenv(f"{provider}_BASE_URL", raising=False)

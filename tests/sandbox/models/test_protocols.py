@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sandbox.models.model import BrokenReply
+from sandbox.models.errors import BrokenReply
 from sandbox.models.protocols import wire_protocol
 from tests.support.model_gateway import PROTOCOLS
 from tests.support.provider import Reply, on_the_wire

@@ -77,7 +77,7 @@ def test_passing_trouble_is_retried_unseen(connect, protocol, stream, trouble):
         (Failure(429), 3, "HTTP 429"),
         (Failure(503), 3, "HTTP 503"),
         (Reply("x", CALL, cut=0.8), 3, "cut off"),
-        (b"<html>", 3, "cut off"),
+        (b"<html>", 3, "a web page"),
         (Failure(401), 1, "_API_KEY"),
         (Failure(404), 1, "_BASE_URL"),
     ],
