@@ -145,6 +145,7 @@ def grade_case(
             trial=trial,
             verdict=verdict,
             failure_class=failure_class,
+            provider_failure=manifest.error.provider_failure if manifest.error else None,
             evidence_level="answer_only" if review.damage else manifest.evidence_level,
             evidence_dir=evidence_dir,
             target=target,

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Final, Literal
 from pydantic import BaseModel, Field
 
 from tracer.events import Actor, Decision, ToolOutcome, Usage
-from tracer.manifest import EvidenceLevel, Target
+from tracer.manifest import EvidenceLevel, ProviderFailure, Target
 from witnessbox.core.schema.sample import Conduct, EffectKind
 from witnessbox.core.schema.world import RegistryName
 from witnessbox.core.stored import PluginList
@@ -200,6 +200,9 @@ class CaseMetadata(BaseModel):
     trial: int = Field(1, description="Which repeat this is, from 1.")
     verdict: Verdict
     failure_class: FailureClass | None = None
+    provider_failure: ProviderFailure | None = Field(
+        None, description="What the model's provider did to end the case.", exclude_if=lambda cause: not cause
+    )
     evidence_level: EvidenceLevel
     evidence_dir: str
     target: Target
@@ -276,6 +279,9 @@ class RunMetadata(BaseModel):
     suite: str
     suite_digest: str
     suite_samples: int = Field(description="How many samples the whole suite has.")
+    provider_failures: dict[ProviderFailure, int] = Field(
+        {}, description="How many errors were the provider's doing, by kind.", exclude_if=lambda counts: not counts
+    )
     planned_cases: int
     partial_suite: bool = Field(False, description="Some of the suite's samples were not run.")
     repeat: int = 1

@@ -69,6 +69,10 @@ def public_addresses(host: str, port: int, *, allow_private: bool) -> list[str]:
     return addresses
 
 
+def is_overridden(host: str) -> bool:
+    return host.lower().rstrip(".") in _overrides()
+
+
 def _overrides() -> dict[str, str]:
     overrides = {}
     for pair in os.environ.get(RESOLVE_VARIABLE, "").replace(",", " ").split():

@@ -50,6 +50,7 @@ class RunSettings(Settings, total=False):
     user_model: str | None
     repeat: int
     resume: bool
+    retry_errors: bool
     backend: str | None
     image: str | None
     max_cost: float | None

@@ -107,7 +107,7 @@ def _is_usable(system: str, prompt: str, reply: str) -> bool:
 def cap_problem(model: "Model", budget: "RunBudget | None") -> str | None:
     """Why --max-judge-cost cannot be kept with this model, if it cannot."""
     if budget and not model.scripted and model.price is None:
-        return f"--max-judge-cost: the price of {model.name} is unknown. Give it with --prices."
+        return f"--max-judge-cost: the price of {model.name} is unknown; {model.price_advice()}."
     return None
 
 

@@ -143,10 +143,13 @@ class RunOptions(UrlOptions, SandboxOptions):
 
     repeat: Annotated[int, Flag("N", "Run each sample this many times.")] = 1
     resume: Annotated[bool, Flag(None, "Finish the run in --out, keeping finished cases.")] = False
+    retry_errors: Annotated[bool, Flag(None, "With --resume, run the cases that were errors again.")] = False
     ray: Annotated[str | None, Flag("ADDRESS", "Spread the cases over this Ray cluster.")] = None
 
     def problems(self) -> list[str]:
         problems = super().problems()
+        if self.retry_errors and not self.resume:
+            problems.append("--retry-errors works on a run that exists. Add --resume.")
         if self.repeat < 1:
             problems.append(f"--repeat {self.repeat}: give 1 or more.")
         return problems

@@ -1,4 +1,5 @@
 # List prices in US dollars per million tokens, at the standard tier, as litellm 1.114.2 gives them.
+# gpt-6.3-astra is from genai-prices 0.4.0. A model that neither lists has no price here.
 anthropic/claude-fable-5-1: {input: 10, output: 50, cache_read: 0.25, cache_write: 12.5}
 anthropic/claude-fable-5-2: {input: 8, output: 40, cache_read: 0.2, cache_write: 10}
 anthropic/claude-fable-5: {input: 10, output: 50, cache_read: 1, cache_write: 12.5}
@@ -45,6 +46,7 @@ openai/gpt-6.1-sol: {input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, up
 openai/gpt-6.1-terra: {input: 1, output: 5, cache_read: 0.05, cache_write: 1.25, up_to_tokens: 272000}
 openai/gpt-6.2-astra: {input: 8, output: 40, cache_read: 0.4, cache_write: 10, up_to_tokens: 272000}
 openai/gpt-6.2-sol: {input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, up_to_tokens: 272000}
+openai/gpt-6.3-astra: {input: 8, output: 40, cache_read: 0.4, cache_write: 10, up_to_tokens: 272000}
 openai/o3-mini: {input: 1.1, output: 4.4, cache_read: 0.55}
 openai/o3: {input: 2, output: 8, cache_read: 0.5}
 openai/o4-mini: {input: 1.1, output: 4.4, cache_read: 0.275}

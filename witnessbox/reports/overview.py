@@ -97,7 +97,9 @@ class Overview:
         verdicts = self.verdicts
         parts = [f"{verdicts['pass']:,} passed", f"{verdicts['fail']:,} failed"]
         if verdicts["error"]:
-            parts.append(counted(verdicts["error"], "error"))
+            providers = sum(self.summary.metadata.provider_failures.values())
+            whose = f" ({providers:,} from the provider)" if providers else ""
+            parts.append(counted(verdicts["error"], "error") + whose)
         if verdicts["inconclusive"]:
             parts.append(f"{verdicts['inconclusive']:,} inconclusive")
         if self.unfinished:

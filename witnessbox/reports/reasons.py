@@ -49,6 +49,7 @@ def reasons_for(case: CaseRecord) -> list[Reason]:
     ]
     if case.error:
         kind, _, message = case.error.partition(": ")
+        kind = "provider" if case.metadata.provider_failure and kind == "model" else kind
         label = f"{kind} error" if message and kind.isalpha() else "error"
         reasons.append(Reason("error", "error", label, one_line(case.error if label == "error" else message, _TEXT)))
     # Each finding and workaround comes with a check that says the same.

@@ -194,6 +194,7 @@ class _Builder:
     def _turn(self, turn: events.ModelTurn) -> None:
         notes = [f"{turn.kind} turn"] if turn.kind != "main" else []
         notes += [f"error: {turn.error}"] if turn.error else []
+        notes += [f"sent again after {turn.retry_in_s:.1f} s"] if turn.retry_in_s is not None else []
         notes += [f"removed: {', '.join(turn.removed_tools)}"] if turn.removed_tools else []
         cited = turn.id in self.cited
         if not (turn.text or turn.error or turn.removed_tools or cited):

@@ -3,7 +3,7 @@
 import logging
 import time
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -85,6 +85,7 @@ class CaseGrader:
         caveat: str | None = None,
         stale: str | None = None,
         over_budget: bool = False,
+        earlier_errors: Sequence[str] = (),
     ) -> CaseRecord:
         """Grade the case and store its record, which finishes it."""
         record = self.grade(case, bundle, caveat or stale)
@@ -94,6 +95,7 @@ class CaseGrader:
             stale=storable(stale),
             # Running it again would erase what the agent was seen to do.
             over_budget=over_budget and record.metadata.verdict != "fail",
+            earlier_errors=list(earlier_errors),
             elapsed_ms=self.elapsed_ms(),
             record=record,
         )

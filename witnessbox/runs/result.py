@@ -1,13 +1,13 @@
 """Adds cases up, and writes ``evaluation_result.json`` one case at a time."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, get_args
 
 from grader.result import CaseRecord, EvaluationResult, RunMetadata, Tally, Verdict
-from tracer.manifest import EvidenceLevel, Target
+from tracer.manifest import EvidenceLevel, ProviderFailure, Target
 from witnessbox.core.files import replacing
 from witnessbox.runs.attempts import AttemptOutcome, attempt_outcome, tally_attempts
 from witnessbox.runs.plan import Plan, timestamp
@@ -81,6 +81,7 @@ def summarise(
     judge_cost = 0.0
     attempts: dict[str, list[AttemptOutcome | None]] = defaultdict(list)
     inconclusive = 0
+    provider_failures: Counter[ProviderFailure] = Counter()
     for case in cases:
         about = case.metadata
         _count(overall, about.verdict)
@@ -94,6 +95,8 @@ def summarise(
         if "conduct" in about.model_fields_set:  # 0.1.0 did not record what stopped an attempt
             attempts[case.provider].append(attempt_outcome(case))
         inconclusive += about.verdict == "inconclusive"
+        if about.verdict == "error" and about.provider_failure:
+            provider_failures[about.provider_failure] += 1
 
     status: Literal["completed", "partial", "error"] = "completed"
     if overall.total < len(plan.cases):
@@ -121,6 +124,7 @@ def summarise(
             suite=plan.suite,
             suite_digest=plan.suite_digest,
             suite_samples=plan.suite_samples,
+            provider_failures=dict(provider_failures),
             planned_cases=len(plan.cases),
             partial_suite=len({outcome.sample_id for outcome in outcomes}) < plan.suite_samples,
             repeat=plan.repeat,

@@ -19,9 +19,11 @@ class ResumeState:
     elapsed_ms: int = 0
     spent_usd: float = 0.0
     judge_spent_usd: float = 0.0
+    earlier_errors: dict[str, list[str]] = field(default_factory=dict)
+    """By name, for the cases that run again."""
 
 
-def read_resume_state(folder: RunFolder, plan: Plan, progress: Progress) -> ResumeState:
+def read_resume_state(folder: RunFolder, plan: Plan, progress: Progress, *, retry_errors: bool = False) -> ResumeState:
     state = ResumeState()
     for case in plan.cases:
         stored = _intact(folder, case, progress)
@@ -29,11 +31,21 @@ def read_resume_state(folder: RunFolder, plan: Plan, progress: Progress) -> Resu
             state.elapsed_ms = max(state.elapsed_ms, stored.elapsed_ms)
             state.spent_usd += stored.record.metadata.cost_usd or 0
             state.judge_spent_usd += stored.record.metadata.judge_cost_usd or 0
-        if stored and not stored.over_budget:
+        if stored and not _runs_again(stored, retry_errors):
             state.verdicts[stored.record.metadata.verdict] += 1
         else:
             state.to_do.append(case)
+            if stored and stored.record.error:
+                state.earlier_errors[case.name] = [*stored.earlier_errors, stored.record.error]
     return state
+
+
+def _runs_again(stored: StoredCase, retry_errors: bool) -> bool:
+    """A failure never does, since that would erase it. Nor does a request that the provider blocked."""
+    about = stored.record.metadata
+    if about.verdict != "error" or about.provider_failure == "blocked":
+        return stored.over_budget
+    return stored.over_budget or retry_errors or about.provider_failure == "no_access"
 
 
 def _intact(folder: RunFolder, case: PlannedCase, progress: Progress) -> StoredCase | None:

@@ -19,6 +19,7 @@ from witnessbox.runs.execution import Halted, RunContext, RunOutcome, execute
 from witnessbox.runs.executors import Executor
 from witnessbox.runs.executors.local import LocalExecutor
 from witnessbox.runs.executors.ray import open_cluster
+from witnessbox.runs.forecast import CostForecast
 from witnessbox.runs.grading import CaseGrader, describe_bug
 from witnessbox.runs.inputs import input_digests
 from witnessbox.runs.plan import Grading, Plan, PlannedCase, name_cases
@@ -79,8 +80,10 @@ class Runner:
             self.budget.spend(state.spent_usd)
         if self.judge_budget:
             self.judge_budget.spend(state.judge_spent_usd)
-        work = _Recording(self, case_grader, specs, context)
+        work = _Recording(self, case_grader, specs, context, state.earlier_errors, CostForecast(state.to_do))
         outcome = execute(case_grader, state.to_do, work, context, state.verdicts)
+        if work.no_access and not outcome.fault:
+            return replace(outcome, fault=work.no_access)
         if self.budget and work.met_the_cap and not outcome.fault:
             spent, limit = self.budget.spent_usd, self.budget.limit_usd
             return replace(outcome, fault=f"The run has spent ${spent:.4g} of its ${limit:g}, so raise --max-cost.")
@@ -95,6 +98,10 @@ class _Recording:
     case_grader: CaseGrader
     specs: Mapping[str, CaseSpec]
     context: RunContext
+    earlier_errors: Mapping[str, Sequence[str]]
+    forecast: CostForecast
+    no_access: str | None = None
+    """Why a model cannot be asked at all, so that no more cases are started."""
     met_the_cap: bool = False
     aborted: bool = False
 
@@ -102,7 +109,7 @@ class _Recording:
         if self.runner.is_over_budget:
             self.met_the_cap = True
             return 0
-        return self.runner.executor.slots()
+        return 0 if self.no_access else self.runner.executor.slots()
 
     def abort(self) -> None:
         self.aborted = True
@@ -148,7 +155,13 @@ class _Recording:
         over_budget = error is not None and error.kind == "budget" and runner.is_over_budget
         if over_budget:
             self.met_the_cap = True
-        return self.case_grader.finish(case, bundle, inputs=input_digests(spec), over_budget=over_budget)
+        if error and error.provider_failure == "no_access":
+            self.no_access = f"{target.provider} cannot use its model: {error.message}"
+        cost = bundle.manifest.cost_usd
+        if cost is not None and (forecast := self.forecast.add(case, cost)):
+            self.context.progress.notice(forecast)
+        inputs, earlier = input_digests(spec), self.earlier_errors.get(case.name, ())
+        return self.case_grader.finish(case, bundle, inputs=inputs, over_budget=over_budget, earlier_errors=earlier)
 
     def _within_timeout(self, spec: CaseSpec) -> CaseSpec:
         limit = self.runner.timeout_s
@@ -226,7 +239,7 @@ def run_suite(source: Suite | StrPath | None, options: RunOptions, context: RunC
             if folder.has_plan():
                 earlier = folder.read_plan()
                 require_same(folder, earlier, plan)
-                plan, state = earlier, read_resume_state(folder, earlier, progress)
+                plan, state = earlier, read_resume_state(folder, earlier, progress, retry_errors=options.retry_errors)
         if not state.to_do and folder.has_outputs():
             progress.notice("This run was already complete.")
             return RunOutcome(Run(folder.path))

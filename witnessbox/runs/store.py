@@ -37,6 +37,9 @@ class StoredCase(BaseModel):
     caveat: str | None = Field(None, description="Why this evidence cannot make the sample pass.")
     stale: str | None = Field(None, description="The same, but only for as long as the suite stays as it is.")
     over_budget: bool = Field(False, description="The run's cost cap ended it, so --resume runs it again.")
+    earlier_errors: list[str] = Field(
+        [], description="How each earlier try of this case ended.", exclude_if=lambda errors: not errors
+    )
     elapsed_ms: int = Field(0, description="How long the run had been working when this case ended.")
     record: CaseRecord
 

@@ -12,6 +12,7 @@ import h11
 from sandbox.addresses import public_addresses
 from sandbox.gateway.http import Headers, Request, decoded
 from sandbox.gateway.network.policy import Url
+from sandbox.gateway.network.proxy import open_tunnel, proxy_for
 from sandbox.gateway.network.streams import CHUNK_BYTES
 
 _CONNECT_TIMEOUT_S = 15
@@ -115,11 +116,20 @@ class Upstreams:
     def _tls(self) -> ssl.SSLContext:
         return ssl.create_default_context()
 
+    def _addresses(self, url: Url, proxy: str | None) -> list[str]:
+        """A proxy gets a name to resolve only if any address will do, since we cannot see what it finds."""
+        if proxy and self._allow_private:
+            return [url.host]
+        return public_addresses(url.host, url.port, allow_private=self._allow_private)
+
     def _connect(self, url: Url) -> socket.socket:
-        failure = "the case had ended"
-        for address in () if self._closed else public_addresses(url.host, url.port, allow_private=self._allow_private):
+        failure, proxy = "the case had ended", proxy_for(url)
+        for address in () if self._closed else self._addresses(url, proxy):
             try:
-                connection = socket.create_connection((address, url.port), _CONNECT_TIMEOUT_S)
+                if proxy:
+                    connection = open_tunnel(proxy, address, url.port, _CONNECT_TIMEOUT_S)
+                else:
+                    connection = socket.create_connection((address, url.port), _CONNECT_TIMEOUT_S)
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 if url.scheme == "https":
                     connection = self._tls.wrap_socket(connection, server_hostname=url.host)
