@@ -39,7 +39,7 @@ class UpstreamError(Exception):
     """The allowed host could not be reached, or its reply was broken."""
 
 
-class Exchange:
+class UpstreamExchange:
     """One request to a real host, and its response."""
 
     def __init__(self, connection: socket.socket, request: Request, url: Url) -> None:
@@ -91,7 +91,7 @@ class Upstreams:
         self._lock = threading.Lock()
 
     @contextmanager
-    def exchange(self, request: Request, url: Url) -> Iterator[Exchange]:
+    def exchange(self, request: Request, url: Url) -> Iterator[UpstreamExchange]:
         """Raises ``AddressRefused`` or ``UpstreamError`` before any of the request is sent."""
         with self._connect(url) as connection:
             with self._lock:
@@ -99,7 +99,7 @@ class Upstreams:
                     raise UpstreamError("the case had ended")
                 self._open.add(connection)
             try:
-                yield Exchange(connection, request, url)
+                yield UpstreamExchange(connection, request, url)
             finally:
                 with self._lock:
                     self._open.discard(connection)
