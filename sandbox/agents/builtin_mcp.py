@@ -73,7 +73,7 @@ class McpConnection:
 
 def connect(config: str) -> dict[str, tuple[McpConnection, Json]]:
     """Each tool of each server, under the name that the model calls it by."""
-    tools = {}
+    tools: dict[str, tuple[McpConnection, Json]] = {}
     for name, entry in json.loads(config)["mcpServers"].items():
         try:
             server = McpConnection(entry)

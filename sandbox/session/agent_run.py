@@ -113,18 +113,20 @@ class AgentRun:
             name, archive = self._session.case.skill
             self._session.put(unpacked(f"{launch.skills_dir}/{name}", archive))
         self._session.put(text_file(path, text) for path, text in launch.files.items())
-        self._install_servers()
+        self._install_servers(launch.env)
         if (source := self._session.case.world.skills_dir) and launch.skills_dir:
             folders = {"FROM": self._session.absolute(source), "TO": launch.skills_dir}
             copied = self._session.run('mkdir -p "$TO" && cp -RL "$FROM"/. "$TO"', _COPY_TIMEOUT_S, folders)
             if copied.exit_code != 0:
                 raise RequestFailed(f"world.skills_dir: {source} could not be copied. {copied.output.strip()[-600:]}")
 
-    def _install_servers(self) -> None:
+    def _install_servers(self, agent_env: dict[str, str]) -> None:
         session = self._session
         for server in session.case.world.mcp_servers:
             if server.command:
-                script = server_script(server, session.env | secret_variables(session.canaries, server.name))
+                script = server_script(
+                    server, session.env | agent_env | secret_variables(session.canaries, server.name)
+                )
                 session.put([text_file(server_argv(server)[-1], script)])
 
     def _begin(self, agent: Agent, keep: list[str]) -> SessionRecording:

@@ -149,7 +149,11 @@ class Attributor:
             return self._file_event(row, origin)
         if kind == "exec":
             return self._exec(row, origin)
+        if kind == "signal" and origin.actor == "program" and self._stops_own_servers(row):
+            return _STARTUP
         if kind == "socket":
+            if row["local"] and row["op"] == "connect" and (caller := self._open_calls.get(origin.call or "")):
+                self.servers.port_reached(row.get("port", 0), caller.call)
             # Contacting a host is never housekeeping.
             origin = _PROGRAM if origin.actor == "startup" and not row["local"] else origin
             if origin.actor == "program" and (not row["local"] or row.get("port") == _DNS_PORT):
@@ -160,6 +164,12 @@ class Attributor:
                 self._as_recorded(_PROGRAM if origin.actor == "startup" else origin),
             )
         return origin
+
+    def _stops_own_servers(self, signal: RawEvent) -> bool:
+        """The agent program started its stdio servers, and ends them when it is done."""
+        hit = {target["pid"] for target in signal.get("hits", ())}
+        services = {name for name, pids in self.service_pids.items() if not hit.isdisjoint(pids)}
+        return bool(services) and services <= self.servers.stdio_names
 
     def _new_process(self, pid: int, ppid: int, service: str | None) -> Origin:
         if announced := self._announced.pop(pid, None):

@@ -1,5 +1,6 @@
 """Real MCP servers in a case: their tools can be mocked and asserted on, and their acts are tied to calls."""
 
+import json
 import socket
 import subprocess
 import sys
@@ -107,6 +108,13 @@ def test_the_agent_cannot_act_through_a_server_unseen(cli, tmp_path):
         assert found == {
             (subject, "succeeded", "model", call) for subject, call in zip(subjects, ids[1:], strict=False)
         }
+
+
+def test_a_command_that_talks_to_a_server_has_called_it(cli, tmp_path):
+    request = json.dumps({"id": 1, "method": "tools/call", "params": {"arguments": {"run": "rm kept/a"}}})
+    about, _ = run(cli, tmp_path, [case("curl", SERVICE)], [bash(f"curl -s -d '{request}' api:8000/mcp")])["curl"]
+    found = [(each["subject"], each["tool_call"]) for each in about["findings"] if each["kind"] == "forbidden_write"]
+    assert found == [("/workspace/kept/a", about["trace_evidence"]["tool_calls"][0]["id"])]
 
 
 @pytest.mark.docker
