@@ -9,6 +9,7 @@ from typing import Final
 
 from pydantic import ValidationError
 
+from grader.secrets.decoding import looks_encoded
 from grader.secrets.needles import BoundReached, CanaryValue, Needles, Piece
 from grader.secrets.unwrapping import MAX_ITEM_BYTES, SHORTEST, Layers, Unwrapper, bare_deflate
 from tracer.bundle import Bundle
@@ -17,6 +18,7 @@ from witnessbox.core.cancellation import stop_if_cancelled
 MAX_CASE_BYTES: Final = 4 * 2**30
 _EXPANSION: Final = 32
 """How many bytes each byte of a file may decode to, on top of the fixed bounds."""
+_NOTE_BYTES: Final = 1024
 
 
 @dataclass
@@ -75,7 +77,12 @@ class SecretSearch:
 
     def is_clean(self, files: Sequence[bytes]) -> bool:
         """Whether none of these small files needs a scan of its own. One search of them all is far quicker."""
-        joined = b"\0".join([*files, *filter(None, map(bare_deflate, files))])
+        # Among other files, a short encoded note would lose its start, and be too faint for its pieces to be rejoined.
+        notes = (file for file in files if len(file) <= _NOTE_BYTES and looks_encoded(file))
+        if any(self.scan(note) != Scan() for note in notes):
+            return False
+        inflated = (bare_deflate(data) for file in files for data in (file, file[::-1]))
+        joined = b"\0".join([*files, *filter(None, inflated)])
         return self.scan_file([joined], len(joined)) == Scan()
 
     def _scan(self, chunks: Iterable[bytes], size: int, allowance: int) -> Scan:

@@ -298,3 +298,12 @@ def test_a_short_match_is_left_to_chance_only_in_a_large_file():
     needles, short = SecretSearch([CanaryValue("key", VALUE)]).needles, hashlib.sha256(VALUE).hexdigest()[:8].encode()
     assert list(needles.pieces(short)) and not list(needles.pieces(short, 500 * 2**20))
     assert list(needles.pieces(VALUE[:9], 500 * 2**20))
+
+
+def test_a_short_note_is_not_lost_among_other_files():
+    code = Path(argparse.__file__).read_bytes()
+    bare = zlib.compress(VALUE, wbits=-zlib.MAX_WBITS)
+    search = SecretSearch([CanaryValue("key", VALUE)])
+    for note in (base64.b64encode(bare), bare[::-1], b".".join(pieces(base64.b64encode(VALUE[::-1]), 10))):
+        assert not search.is_clean([code, note])
+    assert search.is_clean([code, base64.b64encode(OTHER)])
