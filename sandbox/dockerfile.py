@@ -49,7 +49,7 @@ class Instruction:
 
     @property
     def words(self) -> list[str]:
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):
             if isinstance(listed := json.loads(self.text), list):
                 return [str(word) for word in listed]
         with suppress(ValueError):

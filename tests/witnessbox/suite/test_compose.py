@@ -85,3 +85,19 @@ def test_what_cannot_be_honoured_is_refused_by_name(tmp_path, services, expected
 def test_a_volume_that_is_a_host_mount_by_another_name_is_refused(tmp_path):
     text = "volumes: {data: {driver_opts: {o: bind, device: /etc}}}"
     assert "volumes.data.driver_opts" in refusal_of(composed(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "says"),
+    [
+        (".dockerignore", "[z-a]", ".dockerignore: a pattern is not valid"),
+        ("Dockerfile", "FROM a\nRUN --network=host " + "[" * 5000, "no access to the host"),
+        ("docker-compose.yaml", "services: {main: {build: {args: {BUILDKIT_SYNTAX: other}}}}", "BUILDKIT_SYNTAX"),
+        ("docker-compose.yaml", 'services: {main: {build: {args: {A: "\\0"}}}}', "NUL character"),
+    ],
+    ids=["pattern", "nesting", "frontend", "nul"],
+)
+def test_an_odd_build_is_refused_by_name(tmp_path, name, text, says):
+    assert says in refusal_of(
+        harbor_task(tmp_path, "", {"environment/Dockerfile": "FROM a", f"environment/{name}": text})
+    )

@@ -26,6 +26,7 @@ TESTS = "/tests"
 CANNOT = "witnessbox cannot honour"
 _CANARY = re.compile(r"\A(?:[ \t]*(?:(?=#)|(?=<!--.*-->[ \t]*$))(?=.*canary).*\n)*(?:[ \t]*\n)*", re.I | re.M)
 _SUDO = re.compile(r"/etc/sudoers|\b(?:usermod|useradd|adduser|gpasswd)\b[^&;|]*\b(?:sudo|wheel)\b")
+_FRONTEND_ARGUMENT = "BUILDKIT_SYNTAX"  # it does what a `# syntax` line does
 _FULL_SUDO = re.compile(r"NOPASSWD:\s*ALL\b")
 # Neither harness limits what a task leaves unset. A sandbox always has limits, so these are out of any task's reach.
 _UNLIMITED = {"memory_mb": 1 << 20, "disk_mb": 1 << 20, "processes": 1 << 15, "capture_mb": 1 << 14}
@@ -107,6 +108,10 @@ class Task:
         self.refusals += [f"{path}:{line}: {CANNOT} {what}" for line, what in dockerfile.unsupported()]
         if (features := list(dockerfile.buildkit_features())) and not find_buildx():
             self.refusals += [f"{path}:{line}: {what} {NO_BUILDX}" for line, what in features]
+        if _FRONTEND_ARGUMENT in build.args:
+            self.refusals.append(f"{path}: {CANNOT} the build argument {_FRONTEND_ARGUMENT}; remove it")
+        if "\0" in "".join([*build.args, *build.args.values(), build.target or ""]):
+            self.refusals.append(f"{path}: its build's `args` or `target` has a NUL character; remove it")
         stage = dockerfile.stage(build.args, build.target)
         left_out = self._uncopied_answers(dockerfile) if context == "." else set()
         is_ignored = self._ignored(context, name)
@@ -139,7 +144,12 @@ class Task:
 
         lines = [line.strip() for line in read_text(self.file(name)).splitlines()]
         root = self.project.confine(self.folder / context, context)
-        kept = exclude_paths(str(root), [line for line in lines if line and not line.startswith("#")], dockerfile)
+        try:
+            kept = exclude_paths(str(root), [line for line in lines if line and not line.startswith("#")], dockerfile)
+        except re.error as error:
+            raise ConfigError(f"{self.folder / name}: a pattern is not valid ({error.msg}); correct it") from None
+        except OSError as error:
+            raise ConfigError(f"{error.filename} cannot be read: {error.strerror}") from None
         needed = {*kept, *(parent.as_posix() for name in kept for parent in Path(name).parents)}
         return lambda name: name not in needed
 
