@@ -29,7 +29,12 @@ _RESPONSE_HEADERS = ("content-type", "content-length", "content-encoding", "cont
 # No part starts with two dots or holds a second layer of escapes, so a path stays under the mirror's own.
 _SAFE_PATH = re.compile(r"(?:/(?!\.\.)[\w@.+~:!=-]+)+/?", re.ASCII)
 _PROJECT_PAGE = re.compile(r"/simple/([^/]+)/?")
-_NPM_DOCUMENT = re.compile(r"/((?:@[^/]+/)?[^/@-][^/]*)(/[^/]+)?")
+_NPM_DOCUMENT = re.compile(r"/((?:@[^/]+/)?[^/@_.-][^/]*)(/[^/]+)?")
+# A mirror also has pages about its account, some of which give the password or a token away.
+_PACKAGE_FILES = {
+    "npm": re.compile(r".+/-/.+\.tgz|/-/package/.+/dist-tags|/-/ping|/-/npm/v1/keys"),
+    "apt": re.compile(r".*/(?:(?:dists|pool)/.+|(?:InRelease|Release|Packages|Sources)(?:\.\w+)?|[^/]+\.deb)"),
+}
 
 
 @dataclass(frozen=True)
@@ -85,7 +90,9 @@ class Mirror:
             return self._file(client, request, url) if url else Download(404, [])
         if self._registry == "npm" and (document := _NPM_DOCUMENT.fullmatch(path)):
             return self._npm_document(client, request, document[1], document[2] or "")
-        return self._file(client, request, self._at(path))
+        if _PACKAGE_FILES[self._registry].fullmatch(path):
+            return self._file(client, request, self._at(path))
+        return Download(404, [])
 
     def _file(self, client: httpx.Client, request: Request, url: httpx.URL) -> Download:
         headers = [(name, value) for name, value in request.headers if name in _REQUEST_HEADERS]

@@ -68,6 +68,9 @@ def test_nothing_but_a_download_reaches_the_mirror(mirrors, tmp_path):
         assert ask(wiring, host, *sent)[0] == 403
     for path in ("/../private", "/debian/%2e%2e/%2e%2e/private", "/%252e%252e/private", "//private", "/..;/private"):
         assert ask(wiring, "deb.debian.org", path)[0] == 404
+    for path in ("/-/whoami", "/-/npm/v1/tokens", "/auth/acme/", "/_session"):
+        assert ask(wiring, "registry.npmjs.org", path)[0] == 404
+    assert ask(wiring, "deb.debian.org", "/api/security/apiKey")[0] == 404
     assert [event.decision for event in wiring.end().events(HttpRequest)][:4] == ["blocked"] * 4
     assert mirrors.seen == []
 
