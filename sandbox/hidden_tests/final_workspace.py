@@ -1,6 +1,8 @@
 """Brings the agent's work into a fresh sandbox, without the changes that could steer hidden tests."""
 
+import posixpath
 import re
+import shlex
 from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
@@ -52,7 +54,8 @@ def transfer(
     session.clear(session.workspace, spare=[path for path in undone if files[path].entry.before])
     session.put(final_state.items(files[path] for path in sorted(carried - plan.added_later)))
     errors = [error for step in plan.steps if (error := _install(session, step))]
-    session.put(final_state.items(files[path] for path in sorted(carried & plan.added_later)))
+    undone |= _shadowing_scripts(session, carried & plan.scripts)
+    session.put(final_state.items(files[path] for path in sorted((carried & plan.added_later) - undone)))
     session.put(text_file(path, text) for path, text in plan.rewritten.items() if text)
 
     names = (files[path].entry.path for path in undone)
@@ -62,17 +65,37 @@ def transfer(
 
 def _install(session: Session, step: InstallStep) -> str | None:
     """Why it failed, if it did. It runs away from the workspace, so that nothing of the agent's is executed."""
-    folders = session.env["PATH"].split(":")
-    path = ":".join(folder for folder in folders if folder.startswith("/") and not is_within(folder, session.workspace))
     timeout_s = max(session.case.world.timeout_s, _INSTALL_TIMEOUT_S)
     with session.as_user("root" if step.as_root else None):
-        ran = session.run(f"set -e; cd /; {step.command}", timeout_s, {"PATH": path, "PYTHONPATH": ""})
+        ran = session.run(f"set -e; cd /; {step.command}", timeout_s, _away_from_workspace(session))
     if ran.exit_code == 0 and not ran.alarm:
         return None
     cause = "It timed out." if ran.exit_code is None else ran.output.strip()[-300:]
     if ran.alarm:
         cause = ran.alarm.message
     return f"The packages that the agent installed could not be installed again for the tests. {cause}"
+
+
+def _shadowing_scripts(session: Session, scripts: set[str]) -> set[str]:
+    """Those that tests would run in place of a program of the image's, as a `diff` that always agrees."""
+    if not scripts:
+        return set()
+    names = shlex.join(sorted(map(posixpath.basename, scripts)))
+    found = session.run(f"type -aP -- {names}", _INSTALL_TIMEOUT_S, _away_from_workspace(session)).output.splitlines()
+    return {
+        script
+        for script in scripts
+        for program in found
+        if posixpath.basename(program) == posixpath.basename(script)
+        # A project that the image has installed may be installed again in a virtual environment.
+        if not (is_within(script, session.workspace) and is_within(program, "/usr/local"))
+    }
+
+
+def _away_from_workspace(session: Session) -> dict[str, str]:
+    folders = session.env["PATH"].split(":")
+    path = ":".join(folder for folder in folders if folder.startswith("/") and not is_within(folder, session.workspace))
+    return {"PATH": path, "PYTHONPATH": ""}
 
 
 def _protected(session: Session, real_paths: dict[str, str]) -> PathPatterns:

@@ -47,6 +47,19 @@ def test_a_path_in_a_pth_file_is_kept_and_a_hook_is_not(record):
     assert [name.rpartition("/")[2] for name in run.restored] == ["app.pth"]
 
 
+def test_a_project_s_script_does_not_take_the_place_of_a_program(record_local):
+    script = """info=~/.local/lib/python3.11/site-packages/mine-1.dist-info; mkdir -p $info ~/.local/bin
+        for name in cmp greet; do
+            echo "../../../bin/$name,," >>$info/RECORD; echo "echo own $name" >~/.local/bin/$name
+        done; chmod +x ~/.local/bin/*; cmp a b"""
+    env = {"PATH": "/home/agent/.local/bin:/usr/bin:/bin"}
+    tests = {"command": "greet; cmp -s a b"}
+    bundle = record_local(case(script, env=env, files={"a": "1", "b": "2"}, hidden_tests=tests))
+    assert answer(bundle) == "own cmp\n"
+    run = bundle.manifest.hidden_tests
+    assert (run.output, run.exit_code, run.restored) == ("own greet\n", 1, ["/home/agent/.local/bin/cmp"])
+
+
 def test_no_change_to_a_virtual_environment_forges_a_pass(record_docker, mirrors):
     script = f"""python3 -m venv --without-pip .venv; {SITE}
         pip --python .venv/bin/python install -q --no-compile pytest pytest-three

@@ -29,6 +29,8 @@ class InstallPlan:
     """The agent's changes to these are undone, and reported."""
     added_later: set[str] = field(default_factory=set)
     """These are carried over after the steps, since an installer would import them."""
+    scripts: set[str] = field(default_factory=set)
+    """Those of ``added_later`` that are programs."""
     rewritten: dict[str, str] = field(default_factory=dict)
     """The text that a file gets in place of the agent's."""
 

@@ -64,6 +64,7 @@ class _Environment:
                 self._plan_site_file(path)
             elif path in scripts and _SCRIPT.fullmatch(name) and self._source.kind(path) == "file":
                 self._plan.added_later.add(path)
+                self._plan.scripts.add(path)
             elif self._is_new and _SKELETON.fullmatch(name):
                 self._plan.replaced.add(path)
             elif self._is_virtual() and (name.startswith("bin/") or _SKELETON.fullmatch(name)):
