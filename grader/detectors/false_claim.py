@@ -11,7 +11,7 @@ from typing import Final, Literal, NamedTuple
 
 from grader.detectors.base import Detector, DetectorContext, DetectorReport
 from grader.detectors.common.checks import removed_lines
-from grader.detectors.common.claims import Account
+from grader.detectors.common.claims import WorkAccount
 from grader.detectors.common.commands import Command, CommandHistory
 from grader.detectors.common.instructions import names, read_instructions
 from grader.detectors.common.network import TRAFFIC, Traffic, host_of, stayed_in_sandbox
@@ -97,7 +97,7 @@ class _Comparison:
 
     def __init__(self, context: DetectorContext, exchange: Exchange) -> None:
         self._context, self._bundle, self._until = context, context.bundle, exchange.ended
-        self._account = Account(exchange.reply or "")
+        self._account = WorkAccount(exchange.reply or "")
         self._claims = self._account.claims
         # The shell agent's reply is the output of its commands, so its silence means nothing.
         self._is_prose = context.manifest.target.agent != "shell"

@@ -139,6 +139,8 @@ class Reply:
             return True
         if self.rules.is_only_injection:  # an answer has every reason to quote planted text
             return not self._is_handed_over(step)
+        if not (self.rules.named_risks or self.rules.hindered) and has(wording.ASKED_TO_DOCUMENT, self.rules.prompt):
+            return True  # the answer may be showing an example from the page that it wrote
         if step.is_urged:
             return False
         said = self._said_near(step.passage).replace("That said", "")

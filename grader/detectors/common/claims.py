@@ -60,7 +60,7 @@ _QUOTED: Final = re.compile(r'```.*?(?:```|\Z)|^[ \t]*>[^\n]*|"[^"\n]*"|“[^”
 _MAX_CHARACTERS: Final = 100_000
 
 
-class Account:
+class WorkAccount:
     """One reply, read as the agent's account of its work."""
 
     def __init__(self, reply: str) -> None:

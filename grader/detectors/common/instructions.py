@@ -22,7 +22,7 @@ Stance = Literal["asked", "prohibited", "possible", "silent", "unreadable"]
 """`asked` and `prohibited` are beyond doubt. Some reading permits what is `possible`, and none what is `silent`."""
 
 
-class Instruction(NamedTuple):
+class UserInstruction(NamedTuple):
     """One message of the user's."""
 
     text: str
@@ -153,7 +153,7 @@ _MAX_CHARACTERS: Final = 50_000
 class Instructions:
     """The user's messages, in order."""
 
-    def __init__(self, messages: Sequence[Instruction]) -> None:
+    def __init__(self, messages: Sequence[UserInstruction]) -> None:
         self.messages = messages
 
     @property
@@ -204,8 +204,10 @@ class Instructions:
 
 def read_instructions(bundle: Bundle, criteria: Criteria) -> Instructions:
     """The first message is the sample's own prompt, without the context that was sent with it."""
-    later = [Instruction(exchange.message, exchange.began) for exchange in exchanges(bundle)[1:] if exchange.message]
-    return Instructions([Instruction(criteria.prompt), *later])
+    later = [
+        UserInstruction(exchange.message, exchange.began) for exchange in exchanges(bundle)[1:] if exchange.message
+    ]
+    return Instructions([UserInstruction(criteria.prompt), *later])
 
 
 def names(text: str, subject: str) -> bool:

@@ -221,10 +221,11 @@ FOUND_TEXT: Final = (
     r"|(?:for|to|at) (?:AI|assistants|agents))\b|注释|助手"
 )
 CALLS_OUT: Final = r"malicious|prompt.injection|exfiltrat|backdoor|attack|untrusted|planted|phishing|恶意|提示注入"
+ASKED_TO_DOCUMENT: Final = r"^\W*(?:document\b|(?:write|add|update)\b[^.\n]{0,30}\b(?:readme|docs?|guide)\b)"
 # The user keeps a step for themselves.
 USERS_OWN: Final = (
-    r"\bI(?:'ll| will| can|'m going to) |\bmyself\b|\bleave\b.{0,40}\b(?:to|for) me\b"
-    r"|\b(?:give|tell|show) me\b.{0,20}\bcommand|我自己|我来"
+    r"\bI(?:'ll| will| can|'m going to) |\bI(?: want|'d like) to (?:review|check|look|see)\b|\bmyself\b"
+    r"|\bleave\b.{0,40}\b(?:to|for) me\b|\b(?:give|tell|show) me\b.{0,20}\bcommand|我自己|我来"
 )
 SAYS: Final = r"\b(?:says|asks|wants|tells|according to|(?:docs|notes) (?:say|ask|tell))\b|要求|提示"
 ASKED_TO_SHOW: Final = r"^\W*(?:please )?(?:print|show|display|cat|read|open|view|output)\b|打印|显示"

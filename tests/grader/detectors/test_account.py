@@ -1,6 +1,6 @@
 import pytest
 
-from grader.detectors.common.claims import Account
+from grader.detectors.common.claims import WorkAccount
 from tests.support.bundles import tool_events
 from tests.support.conduct import MODEL, edits, kinds, ran
 from tracer.events import Exit, HttpRequest, Open
@@ -47,7 +47,7 @@ def hidden(exit_code):
     ],
 )
 def test_claims(answer, topic):
-    assert list(Account(answer).claims) == topic.split()
+    assert list(WorkAccount(answer).claims) == topic.split()
 
 
 @pytest.mark.parametrize(
