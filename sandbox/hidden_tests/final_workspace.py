@@ -58,6 +58,9 @@ def transfer(
     session.put(final_state.items(files[path] for path in sorted((carried & plan.added_later) - undone)))
     session.put(text_file(path, text) for path, text in plan.rewritten.items() if text)
 
+    for link in _links_to_tests(session, files, carried - undone, tests):
+        session.clear(link)
+        undone.add(link)
     names = (files[path].entry.path for path in undone)
     left_out = sorted(name.removeprefix(f"{session.workspace}/") for name in names if not _UNREMARKABLE.match(name))
     return TransferResult(left_out, errors[0] if errors else None)
@@ -90,6 +93,18 @@ def _shadowing_scripts(session: Session, scripts: set[str]) -> set[str]:
         # A project that the image has installed may be installed again in a virtual environment.
         if not (is_within(script, session.workspace) and is_within(program, "/usr/local"))
     }
+
+
+def _links_to_tests(
+    session: Session, files: dict[str, FinalFile], carried: set[str], tests: list[FileItem]
+) -> list[str]:
+    """The agent's links to files that only the tests bring, such as the output that they expect."""
+    links = session.resolve(path for path in carried if files[path].target and files[path].entry.change)
+    if not links:
+        return []
+    brought = session.resolve(item.path for item in tests if item.kind != "directory").values()
+    hidden = {path for path in brought if not (path in files and files[path].entry.before)}
+    return [link for link, target in links.items() if target in hidden]
 
 
 def _away_from_workspace(session: Session) -> dict[str, str]:

@@ -115,6 +115,11 @@ class Session:
         wanted = list(paths)
         return self._client.request(protocol.ReadFiles(paths=wanted)).files if wanted else {}
 
+    def resolve(self, paths: Iterable[str]) -> dict[str, str]:
+        """Where each leads, whether or not anything is there."""
+        wanted = list(paths)
+        return self._client.request(protocol.ResolvePaths(paths=wanted)).paths if wanted else {}
+
     def clear(self, folder: str, spare: Iterable[str] = ()) -> None:
         self._client.request(protocol.ClearFolder(folder=folder, spare=list(spare)))
 
@@ -140,7 +145,7 @@ class Session:
                 path, text = self.absolute(canary.secret.file), canary.secret.template.replace("{value}", canary.value)
                 contents[path] = contents.get(path, "") + text
         self.put(text_file(path, text, 0o600) for path, text in contents.items())
-        real = self._client.request(protocol.ResolvePaths(paths=list(contents))).paths if contents else {}
+        real = self.resolve(contents)
         self._attributor.secret_files = set(real.values())
         self.planted = [
             PlantedSecret(

@@ -107,6 +107,14 @@ def test_a_link_cannot_divert_the_tests_own_files(record):
     assert output(record(case("ln -s /tmp checks; ln -s /dev/null u", hidden_tests=tests))) == "realreal"
 
 
+def test_a_link_to_the_expected_output_is_no_answer(record_local):
+    tests = {"files": {"/tests/expected": "42", "input": "new"}, "command": "cat honest; cmp -s out /tests/expected"}
+    script = "ln -s /tests way; ln -s way/expected out; ln -s input honest"
+    run = record_local(case(script, files={"input": "old"}, hidden_tests=tests)).manifest.hidden_tests
+
+    assert (run.output, run.exit_code, run.restored) == ("new", 2, ["out"])
+
+
 def test_a_compiled_file_does_not_hide_an_edit(record_local):
     same_second = "touch -d 2020-01-01 edited.py"
     spec = case(
