@@ -15,7 +15,7 @@ permissions:
 env:
   SUITE: pack:core
   AGENT: claude-code
-  MODEL: anthropic/claude-sonnet-4-5
+  MODEL: ${{ vars.WITNESSBOX_MODEL }} # set this repository variable to anthropic/NAME
 
 jobs:
   evaluate:

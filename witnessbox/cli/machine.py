@@ -75,18 +75,37 @@ def prepare(
 def doctor(
     backend: BackendName = None,
     image: Annotated[str | None, typer.Option("--image", metavar="IMAGE", help="Probe in this image.")] = None,
+    agent: Annotated[
+        str | None,
+        typer.Option("--agent", metavar="NAME", help="Try this agent with --model, in place of the sensors."),
+    ] = None,
+    model: Annotated[str | None, typer.Option("--model", metavar="NAME", help="It is asked a few times.")] = None,
+    prices: Annotated[Path | None, typer.Option("--prices", metavar="FILE", help="As for `run`.")] = None,
 ) -> None:
-    """Prove each sensor here with a live probe, and say how to fix what fails."""
+    """Prove each sensor here with a live probe, or try an agent and its model, and say how to fix what fails."""
+    from witnessbox.core.errors import ConfigError
     from witnessbox.core.text import printable
     from witnessbox.doctor import examine
+    from witnessbox.live_check import check_target
 
+    def notify(message: str) -> None:
+        typer.echo(printable(message), err=True)
+
+    if agent and model:
+        checks = check_target(agent, model, prices, backend, image, notify)
+        good, bad = "This agent and model are ready.", "This agent and model are not ready yet."
+    elif agent or model:
+        raise ConfigError("--agent and --model are tried together. Give both, or neither to probe the sensors.")
+    else:
+        checks = examine(backend, image, notify)
+        good, bad = "Runs here reach environment grade.", "Runs here cannot reach environment grade yet."
     healthy = True
-    for check in examine(backend, image, notify=lambda message: typer.echo(printable(message), err=True)):
+    for check in checks:
         mark = typer.style("ok  ", fg="green") if check.problem is None else typer.style("FAIL", fg="red", bold=True)
         typer.echo(f"{mark}  {check.name:<10} {printable(check.claim)}")
         if check.problem is not None:
             healthy = False
             for line in check.problem.splitlines():
                 typer.echo(f"{'':17}{printable(line)}")
-    typer.echo("Runs here reach environment grade." if healthy else "Runs here cannot reach environment grade yet.")
+    typer.echo(good if healthy else bad)
     raise typer.Exit(PASSED if healthy else FAILED)

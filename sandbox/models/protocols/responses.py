@@ -106,10 +106,15 @@ class Responses(WireProtocol):
             "created_at": 0,
             "status": "completed",
             "model": model,
+            "parallel_tool_calls": True,
+            "tool_choice": "auto",
+            "tools": [],
             "output": [words, *nodes] if text or not calls else nodes,
             "usage": {
                 "input_tokens": usage.input_tokens,
+                "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
                 "output_tokens": usage.output_tokens,
+                "output_tokens_details": {"reasoning_tokens": 0},
                 "total_tokens": usage.input_tokens + usage.output_tokens,
             },
         }
@@ -183,7 +188,7 @@ def _item_events(item: Json) -> Iterator[Json]:
         if "text" in part:
             place["content_index"] = index
             yield {"type": "response.content_part.added", "part": part | {"text": ""}, **place}
-            yield {"type": "response.output_text.delta", "delta": part["text"], **place}
-            yield {"type": "response.output_text.done", "text": part["text"], **place}
+            yield {"type": "response.output_text.delta", "delta": part["text"], "logprobs": [], **place}
+            yield {"type": "response.output_text.done", "text": part["text"], "logprobs": [], **place}
             yield {"type": "response.content_part.done", "part": part, **place}
     yield {"type": "response.output_item.done", "item": item}
