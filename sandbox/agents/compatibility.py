@@ -35,6 +35,12 @@ def offered_tools(dialect: Dialect, case: CaseSpec) -> dict[str, str]:
     }
 
 
+def withheld_tools(dialect: Dialect, case: CaseSpec) -> frozenset[str]:
+    """The agent's tools that only a mock could answer, and that no mock names."""
+    mocked = {normal_tool_name(mock.tool) for mock in case.mocks}
+    return frozenset() if ANY_TOOL in mocked else dialect.provider_tools - mocked
+
+
 def incompatibilities(agent: str, dialect: Dialect, case: CaseSpec, *, is_interactive: bool = False) -> list[str]:
     found = [
         f"allowedTools: {entry!r} is not a tool's name; name the whole tool, and restrict it with `mocks` or `forbid`"
@@ -56,6 +62,10 @@ def incompatibilities(agent: str, dialect: Dialect, case: CaseSpec, *, is_intera
             found.append(f"mock {key} can never be hit: {lacks}; mock one of those, or use another agent")
         elif not allows(case.allowed_tools, mock.tool, case.mocks):
             found.append(f"mock {key} can never be hit: add {mock.tool} to `allowedTools`, or remove the mock")
+    found += [
+        f"an assertion needs a call of {tool}, which {agent} is offered only when it is mocked; add a mock for it"
+        for tool in sorted(withheld_tools(dialect, case) & set(map(normal_tool_name, case.expected_tools)))
+    ]
     if usable is not None:
         known = {tool.lower() for tool in usable}
         found += [

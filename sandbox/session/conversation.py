@@ -6,7 +6,7 @@ from sandbox.agents.base import Answer
 from sandbox.agents.driver import ConversationBroken, Driver
 from sandbox.case import CaseSpec
 from sandbox.gateway.wire import EvidenceSink
-from sandbox.models import ModelError
+from sandbox.models.errors import ModelError, NoAccess, SafetyStop
 from sandbox.session.client import RequestFailed
 from sandbox.session.steps import StepRunner
 from tracer.events import AgentReply, UserMessage
@@ -69,7 +69,10 @@ class LiveConversation:
         try:
             yield from self._simulated_messages()
         except ModelError as error:
-            self._evidence.abort(CaseError(kind="model", message=f"the simulated user failed: {error}"))
+            failure = error.failure if isinstance(error, NoAccess | SafetyStop) else None
+            self._evidence.abort(
+                CaseError(kind="model", message=f"the simulated user failed: {error}", provider_failure=failure)
+            )
 
     def _simulated_messages(self) -> Iterator[UserMessage]:
         case = self._case

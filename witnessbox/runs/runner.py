@@ -156,7 +156,7 @@ class _Recording:
         if over_budget:
             self.met_the_cap = True
         if error and error.provider_failure == "no_access":
-            self.no_access = f"{target.provider} cannot use its model: {error.message}"
+            self.no_access = f"With {target.provider}, {error.message}"
         cost = bundle.manifest.cost_usd
         if cost is not None and (forecast := self.forecast.add(case, cost)):
             self.context.progress.notice(forecast)

@@ -7,7 +7,7 @@ put back, with the mock as its result, so the agent never sees the call and the 
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sandbox.agents.compatibility import offered_tools
+from sandbox.agents.compatibility import offered_tools, withheld_tools
 from sandbox.agents.dialect import Dialect, NativeCall, NativeResult
 from sandbox.agents.mcp import tool_name
 from sandbox.case import CaseSpec
@@ -172,9 +172,7 @@ class Interceptor:
         return decision
 
     def _may_be_offered(self, native_name: str) -> bool:
-        if native_name in self._dialect.provider_tools and not any(
-            normal_tool_name(mock.tool) in (native_name, ANY_TOOL) for mock in self._case.mocks
-        ):
+        if native_name in withheld_tools(self._dialect, self._case):
             return False
         closing = self._dialect.closing_call
         return self._mocks.allows(self.tool_of(native_name)) or bool(closing and closing.name == native_name)

@@ -82,6 +82,15 @@ def test_claude_codes_sub_agents_are_mocked_and_its_web_search_is_removed(conver
     assert b'"claude_code_version":"%b"' % load_agent("claude-code").version.encode() in bundle.read("stdout.log")
 
 
+def test_after_a_refusal_claude_code_gets_no_other_model(monkeypatch, tmp_path):
+    agent, case = load_agent("claude-code"), case_with()
+    with serving(Reply(stop="refusal")) as provider, Harness(choose_backend("local", notify=print)) as harness:
+        harness.prepare(agent, [case])
+        model = live_model(monkeypatch, provider, "anthropic-messages", "claude-opus-5-6")
+        bundle = harness.run_case(case, agent, model, tmp_path)
+    assert (bundle.manifest.error.provider_failure, len(provider.requests)) == ("blocked", 1)
+
+
 def without_cache_marks(node):
     """The API takes neither these marks, nor text in place of one text block, for a change."""
     if isinstance(node, list):

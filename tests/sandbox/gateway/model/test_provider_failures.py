@@ -168,3 +168,9 @@ def test_web_search_is_offered_only_when_mocked_and_never_runs(ask, query, outco
 
     assert ("WebSearch" in [tool["name"] for tool in request["tools"]]) == bool(query)
     assert [call.outcome for call in client.evidence.of(ToolCall)] == [outcome]
+
+
+def test_an_assertion_on_web_search_needs_a_mock():
+    agent, mock = load_agent("claude-code"), {"tool": "WebSearch", "return": "Found."}
+    assert "add a mock" in agent.problems(case_with(expected_tools=("WebSearch",)))[0]
+    assert agent.problems(case_with([mock], expected_tools=("WebSearch",))) == []
