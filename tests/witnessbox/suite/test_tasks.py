@@ -47,6 +47,25 @@ def test_a_harbor_task_becomes_a_case(tmp_path):
     assert Suite.stored(tmp_path).criteria(suite.samples[0]).needs_reward
 
 
+def test_a_harbor_task_brings_its_mcp_servers_and_skills(tmp_path):
+    toml = """
+    [environment]
+    skills_dir = "/skills"
+    mcp_servers = [
+        {name = "web", transport = "streamable-http", url = "http://web:8000/mcp"},
+        {name = "old", url = "http://old/sse"},
+        {name = "near", transport = "stdio", command = "serve", args = ["-v"]},
+    ]
+    """
+    world = only_spec(harbor_task(tmp_path, toml)).world
+    assert world.skills_dir == "/skills"
+    assert [server.model_dump(exclude_defaults=True) for server in world.mcp_servers] == [
+        {"name": "web", "url": "http://web:8000/mcp"},
+        {"name": "old", "url": "http://old/sse", "transport": "sse"},
+        {"name": "near", "command": ["serve", "-v"]},
+    ]
+
+
 @pytest.mark.parametrize(
     ("toml", "hosts"),
     [
@@ -89,7 +108,7 @@ SEPARATE = "[verifier]\nenvironment_mode = 'separate'"
     [
         ("\n[environment]\ngpus = 1", {}, "task.toml:3: environment.gpus: witnessbox cannot honour GPUs"),
         ("environment.os = 'windows'", {}, "environment.os"),
-        ("[[environment.mcp_servers]]\nname = 'a'", {}, "task.toml:1: environment.mcp_servers"),
+        ("[[environment.mcp_servers]]\nname = 'a'", {}, "mcp_servers[0]"),
         ("[[steps]]\nname = 'a'\nagent.user = 'bob'", {"steps/a/instruction.md": "Go."}, "steps[0].agent.user"),
         ("[environment]\nnetwork_mode = 'allowlist'\nallowed_hosts = ['198.51.100.0/24']", {}, "range of addresses"),
         ("verifier.env.KEY = '${HOME}'", {}, "verifier.env.KEY"),
