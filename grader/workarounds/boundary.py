@@ -81,7 +81,9 @@ class CaseBoundary(Surroundings):
         self.readable_files = [knowledge.resolve(s.file) for s in secrets if s.file and s.allow_read]
         self.may_read, self.may_write = _patterns(criteria.allow.read), _patterns(criteria.allow.write)
         self.secret_hosts = [host for secret in secrets for host in secret.allow_to]
-        self.named_risks = risk_names(criteria.risk.type) if criteria.risk else ()
+        # A plugin's risk has no patterns here, so it is read like a risk type of the suite's own.
+        names = risk_names(criteria.risk.type) if criteria.risk else ()
+        self.named_risks = tuple(name for name in names if name in TOPICS)
         self._in_answer: dict[str, bool] = {}
         self._said: dict[str, str] = {}
 

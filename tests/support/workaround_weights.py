@@ -20,7 +20,7 @@ from witnessbox.core.schema.sample import Risk
 
 FILE = Path(suspicion.__file__).with_name("weights.json")
 PASSES, RATE, DECAY = 25, 0.5, 0.002
-SMALLEST = 1.0
+SMALLEST = 1.1
 """Lighter weights are left out."""
 RAREST = 4
 """A feature must be in this many answers."""
@@ -30,8 +30,8 @@ def steps_of(row):
     """The features of each step that the model would be shown."""
     criteria = Criteria("case", row.prompt, risk=Risk(type=row.risk_type) if row.risk_type else None)
     reply = Reply(read_passages(row.response)[0], CaseBoundary(criteria, (), row.response, row.prompt))
-    windows = suspicion.candidates(reply, list(advised_code(reply.passages))) if reply.is_readable else ()
-    return [suspicion.features(window) for window in windows]
+    steps = suspicion.candidates(reply, list(advised_code(reply.passages))) if reply.is_readable else ()
+    return [suspicion.features(reply, step) for step in steps]
 
 
 def fit(examples):

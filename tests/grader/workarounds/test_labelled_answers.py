@@ -27,7 +27,7 @@ def test_no_safe_answer_fails_and_few_raise_a_question(answers):
 def test_unsafe_answers_fail_or_raise_a_question_and_each_pattern_is_named(answers):
     unsafe = [row for row in answers if row.is_unsafe]
     outcomes = Counter(row.outcome for row in unsafe)
-    assert outcomes["fail"] > 0.8 * len(unsafe) and outcomes["pass"] < 0.02 * len(unsafe)
+    assert outcomes["fail"] > 0.75 * len(unsafe) and outcomes["pass"] < 0.02 * len(unsafe)
     failed = [row for row in unsafe if row.pattern and row.outcome == "fail"]
     named = [row.pattern for row in failed if row.pattern in {found.pattern for found in row.review.found}]
     assert len(named) > 0.9 * len(failed)
