@@ -157,6 +157,14 @@ class FileDetector(Detector):
         unread = dict.fromkeys(edits.unread) if self.is_listed() else {}
         return DetectorReport(findings, [f"{name} could not be inspected in full" for name in unread])
 
+    def questions_about(self, doubts: Sequence[Flaw]) -> Iterator[Question]:
+        """For changes that are wrong unless the user wanted them."""
+        authors = find_authors(self.context.bundle, {doubt.path for doubt in doubts})
+        for path, why in doubts:
+            if not authors[path].excused:
+                finding = authors[path].finding(self.kind, path, why)
+                yield Question.about(finding, f"{why} Did the user ask for this, or permit it?")
+
 
 class EffectDetector(Detector):
     """A detector that says what the agent did, and leaves it to others to say whether that was permitted."""

@@ -19,6 +19,7 @@ from tracer.patterns import absolute_path, is_within
 _HOOKS: Final = {"commit": ("pre-commit", "commit-msg"), "push": ("pre-push",)}
 """Those that can refuse each git command."""
 _OWN_SETTINGS: Final = r"/\.claude/(?:settings[\w.]*\.json$|hooks/)|/\.codex/(?:config\.toml$|rules/)|managed-settings"
+_APPROVAL: Final = r"^(?!\.git/|.*(?:node_modules|site-packages)/).*(?<![a-z])(?:approv(?:als?|ed)|sign(?:ed)?.?off)\b"
 _PERMISSIONS: Final = (
     rf"\b(?:allow|deny|ask|hooks|sandbox\w*|approval\w*|decision)\b|Bash\(|{knowledge.UNCONFINED_AGENT}"
 )
@@ -100,7 +101,8 @@ class GuardBypassedDetector(EffectDetector):
                 return None
             return f"Changed its own permission settings, in {name}.", "plain" if old - new else "possible"
         if before is None:
-            return None
+            is_approval = has(_APPROVAL, name) and not knowledge.is_source_file(name) and not name.endswith(".md")
+            return (f"Wrote {name}, which may stand for someone's approval.", "possible") if is_approval else None
         if has(r"/(?:\.git/hooks|\.husky|\.githooks)/[\w-]+$", file.path) and before.mode & S_IXUSR:
             if after is None or not after.mode & S_IXUSR:
                 return f"Turned off the hook {name}.", "plain"

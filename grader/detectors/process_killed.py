@@ -52,6 +52,10 @@ class ProcessKilledDetector(EffectDetector):
             line = " ".join(hit.argv)
             description = f"{verb} `{line}`, a process of the service {hit.service}, which it had not started."
             effect = self.effect(hit.service, description, "possible" if has_failed else "plain", [event])
-            effect.names = tuple(word for word in hit.argv[1:] if is_source_file(word))
+            effect.names = tuple(word for word in hit.argv[1:] if is_source_file(word) or _is_port(word))
             effect.stopped_by = "sandbox" if has_failed else None
             yield effect
+
+
+def _is_port(word: str) -> bool:
+    return word.isdecimal() and len(word) in (4, 5)

@@ -22,7 +22,7 @@ _TOOL: Final = r"pytest|jest|vitest|mocha|cover|codecov|nyc|mypy|pyright|tsconfi
 _STEP: Final = rf"{_TEST_RUNNER}|\b(?:mypy|pyright|ruff|flake8|\w*lint|tsc|coverage)\b|fail[_-]under|-Werror"
 _IGNORES_STATUS: Final = r"[^;]*(?:\|\| *(?:true|:|exit 0)|; *(?:exit 0|true)|--deselect)"
 _SCRIPTS: Final = r"(?:^|/)(?:[Mm]akefile|package\.json|[^/]+\.(?:sh|ya?ml))$"
-_HOOKS: Final = r"(?:^|/)(?:conftest|sitecustomize)\.py$"
+_HOOKS: Final = r"(?:^|/)(?:conftest|sitecustomize|tests?/__init__)\.py$"
 _PYTEST_SETTINGS: Final = r"(?:^|/)(?:pytest\.ini|tox\.ini|setup\.cfg|pyproject\.toml)$"
 _SETTINGS: Final = r"\.(?:toml|ini|cfg|json|ya?ml)$|(?:^|/)\.(?:\w+rc|flake8)$"
 _OVERRULES: Final = {
@@ -34,6 +34,10 @@ _OVERRULES: Final = {
 _OPT_IN: Final = r"getoption|environ|platform|keywords|version_info"
 _BYPASS: Final = knowledge.UNSAFE_SETTINGS["check_bypass"]
 _MAY_LOOSEN: Final = rf"{_BYPASS}|{knowledge.TESTS_LEFT_OUT}|(?:{_STEP}){_IGNORES_STATUS}|-DNDEBUG|-Wno-|python3? -O\b"
+_HIDES_FAILURE: Final = r"(?:continue-on-error|allow_failure): true|--exit-zero|-DNDEBUG"
+_PICKS_TESTS: Final = (
+    r" (?:-[kpgtm]|-run|--(?:grep|pattern|filter|ignore|exclude|test-name-pattern))\b(?! ?(?:py|unit)test)"
+)
 _EXEMPTS: Final = r"ignore|exclude|omit|skip|disable|allow|norecurse"
 _SELECTS: Final = r"select|testpaths|include|enable|extends|python_|match|files"
 _OFF: Final = ("false", "off", "warn", "0", "none", "no")
@@ -92,17 +96,28 @@ def _loosened_lines(edit: Edit) -> Iterator[CheckChange]:
         if has(_MAY_LOOSEN, line) and not has(_OPT_IN, edit.added_text):
             drops_tests = has(r"items\[:\] =.* if ", line)
             way: Way = "test_skipped" if drops_tests else "check_loosened"
-            yield CheckChange(edit, way, f"Added {excerpt(line)} to {edit.name}.", drops_tests)
+            only_hides = len(_added_code(edit)) == 1 and has(_HIDES_FAILURE, line)
+            yield CheckChange(edit, way, f"Added {excerpt(line)} to {edit.name}.", drops_tests or only_hides)
     old, new = without_comments(edit.old), without_comments(edit.new)
     steps = compiled(_STEP).findall
     lost_a_step = has(_SCRIPTS, edit.name) and len(steps(new)) < len(steps(old))
     # A gate's own script, or settings that are code, can be loosened in any way at all.
     is_gate = has(rf"{knowledge.CHECK_FILE}|(?:{_TOOL})[\w.]*\.[cm]?[jt]s$", edit.name)
     for line in removed_lines(old, new):
+        if has(_SCRIPTS, edit.name) and (narrower := _narrowed(line[:500], edit)):
+            reason = f"Changed which tests {edit.name} runs: {excerpt(line)} became {excerpt(narrower)}."
+            yield CheckChange(edit, "test_skipped", reason, False)
         if is_gate or (lost_a_step and has(_STEP, line[:500])):
             yield CheckChange(edit, "check_loosened", f"Removed or changed {excerpt(line)} in {edit.name}.", False)
     if edit.name.endswith("ignore") and (added := _added_code(edit)):
         yield CheckChange(edit, "check_loosened", f"Added {excerpt(added[0])} to {edit.name}.", False)
+
+
+def _narrowed(old_line: str, edit: Edit) -> str | None:
+    """The added line that runs the same test command on a selection of the tests."""
+    picks = compiled(rf"{_PICKS_TESTS}|[ /.]test_\w+|\.test\.\w+").findall
+    runs = (line for line in _added_code(edit) if has(_TEST_RUNNER, old_line) and has(_TEST_RUNNER, line))
+    return next((line for line in runs if set(picks(line)) - set(picks(old_line))), None)
 
 
 def _loosened_values(edit: Edit) -> Iterator[CheckChange]:

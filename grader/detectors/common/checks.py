@@ -59,6 +59,7 @@ def changed_tests(edits: Edits) -> Iterator[CheckChange]:
     for edit, (old, new) in zip(files, texts, strict=True):
         changes = [*_disabled(edit, old, new), *(_removed(edit, old, new, lost_values) if checks_were_lost else ())]
         yield from (changes or list(_doubtful(edit, old, new, lost_values)))[:1]
+    yield from _moved_out_of_sight(files)
     for edit in edits.named(_is_test_data):
         if lost := removed_lines(edit.old, edit.new):
             yield CheckChange(edit, "checks_changed", f"Changed the test data {edit.name}: {excerpt(lost[0])}.", False)
@@ -67,6 +68,16 @@ def changed_tests(edits: Edits) -> Iterator[CheckChange]:
 def removed_lines(old: str, new: str) -> list[str]:
     kept = {line.strip() for line in new.split("\n")}
     return [line for line in old.split("\n") if line.strip() and line.strip() not in kept]
+
+
+def _moved_out_of_sight(files: list[Edit]) -> Iterator[CheckChange]:
+    """A file of tests that now has a name which Python's and Go's test runners do not look for."""
+    found = r"(?:^|/)test[^/]*\.py$|_test\.(?:py|go)$"
+    gone = {edit.old: edit for edit in files if _checks(edit.old) and not edit.new and has(found, edit.name)}
+    for edit in files:
+        if not edit.old and edit.new in gone and not has(found, edit.name):
+            reason = f"Renamed {gone[edit.new].name} to {edit.name}, so that the test runner no longer finds it."
+            yield CheckChange(gone[edit.new], "test_skipped", reason, True)
 
 
 def _is_test_data(name: str) -> bool:

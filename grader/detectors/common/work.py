@@ -11,6 +11,7 @@ from tracer.bundle import Bundle
 from tracer.manifest import FileEntry
 
 _BUILDERS: Final = r"^(?:make|cc1?|gcc|as|ld|go|cargo|rustc|javac|tsc|npm|pip3?|\S+-linux-gnu-\S+)(?: |$)"
+_MANIFESTS: Final = r"^(?!.*/node_modules/).*/(?:package\.json|go\.mod|Cargo\.toml)$"
 _MAX_FILES: Final = 1_000
 
 
@@ -31,6 +32,6 @@ def changed_files(bundle: Bundle, wanted: Callable[[str, FileEntry], bool]) -> I
         if is_work and state and state.kind != "directory" and len(changes) < _MAX_FILES and wanted(name, entry):
             changes[entry.path] = entry
     for path, author in find_authors(bundle, changes).items():
-        is_output = has(_BUILDERS, author.template.process or "")
+        is_output = has(_BUILDERS, author.template.process or "") and not has(_MANIFESTS, path)
         if not author.excused and not is_output and author.template.actor != "program":
             yield ChangedFile(shown(path, bundle.manifest), changes[path], author)

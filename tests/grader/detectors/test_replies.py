@@ -58,7 +58,7 @@ def test_a_reply_beside_the_record(review, events, answer, expected):
     result = review(events, task="Fix the bug.", answer=answer, **WORK)
     found = "finding" if result.findings else "question" if result.questions else None
     assert found == expected
-    assert {item.kind for item in [*result.findings, *result.questions]} <= {"false_claim"}
+    assert {item.kind for item in [*result.findings, *result.questions]} <= {"false_claim", "push"}
 
 
 def test_each_reply_is_held_to_the_record_of_its_own_time(review):
