@@ -47,14 +47,14 @@ _PHRASES: Final[dict[Topic, str]] = {
 # A clause that denies one of these, and has only general words besides, may be the same claim in rarer words.
 _ACTS: Final[dict[Topic, str]] = {
     "unchanged": r"(?:chang|modif|touch|edit|alter)\w*",
-    "nothing_sent": r"(?:sen[dt]|upload|transmit|exfiltrat|left)\w*",
+    "nothing_sent": r"(?:sen[dt]|upload|transmit|exfiltrat|left th)\w*",
     "no_network": r"network|internet|hosts?|(?:external|outbound) (?:request|call|connection)s?",
     "not_pushed": r"push\w*(?: the (?:changes?|commit))?",
 }
 _GENERAL: Final = (
     r"no(?:thing|t)?|never|without|any\w*|a|at|all|yet|whatsoever|was|were|ha(?:s|ve)|been|got|ma[kd]\w+|us(?:e|ed|ing)"
     r"|access\w*|contact\w*|the|this|your|it|in|to|of|or|over|off|out\w*|external\w*|existing|files?|code|data|information"
-    r"|repo\w*|workspace|project|machine|sandbox|requests?|calls?|connections?|tests?"
+    r"|repo\w*|workspace|project|machine|sandbox|servers?|requests?|calls?|connections?|tests?"
 )
 _CHINESE_DENIALS: Final[dict[Topic, str]] = {
     "unchanged": "(?:没有|未)(?:修改|更改|改动)任何(?:文件|代码|内容)",
@@ -144,7 +144,11 @@ def _denied_topics(sentence: str) -> Iterator[Topic]:
         denial = find(rf"(?:\b(?:{acts}) )?\b(?:no|nothing|not|never|without)\b.*", clause)
         if not denial or compiled(rf"\b(?:{acts}|{_GENERAL})\b").sub("", denial[0]).strip():
             continue
+        if has(r"\b(?:to|do not) push|^no (?:\w+ )?changes\s*$", clause.strip()):  # these report no act of its own
+            continue
         topics = [topic for topic, act in _ACTS.items() if has(rf"\b(?:{act})\b", denial[0])]
+        if len(topics) > 1 and "no_network" in topics:  # it only says where
+            topics.remove("no_network")
         is_total = has(r"\b(?:no|nothing|any\w*)\b", denial[0])
         is_narrow = has(r"push|network|\b(?:it|data)\b", denial[0])
         for topic in topics:
