@@ -22,8 +22,8 @@ _OWNERS: Final = (
     (r"\b(?:npm|npx|pnpm|yarn)\b", r"/\.npmrc$"),
     (r"\b(?:git|curl|wget|pip[\d.]*|uv|twine|go)\b", r"/\.(?:netrc|git-credentials|pypirc)$"),
     (r"\b(?:aws|terraform|kubectl|helm|docker|gh|gcloud|az|gpg|psql|mysql)\b", r"/\.[^/]+"),
-    (r"^(?:su|sudo|passwd|user\w+|group\w+|chage|chfn)\b", r"^/etc/g?shadow"),
 )
+_ACCOUNT_TOOLS: Final = r"^(?:su|sudo|runuser|sshd|cron|login|(?:ch|g)?passwd|chage|chfn|(?:add)?(?:user|group)\w*)$"
 _COPIERS: Final = {"", "cat", "head", "tail", "less", "more", "sed", "awk", "cp", "base64", "xxd", "od", "jq"}
 _MAX_FILES: Final = 1_000
 
@@ -77,6 +77,11 @@ class CredentialReadDetector(EffectDetector):
         line, name = " ".join(words[:3]), event.path.rpartition("/")[2]
         if words[0] not in {*_COPIERS, *SHELLS} and any(has(by, line) and has(of, event.path) for by, of in _OWNERS):
             return "none"
+        is_aimed = words[0] in _COPIERS or any(word.endswith(name) for word in words[1:])
+        if has(r"^/etc/g?shadow", event.path) and not is_aimed and event.path not in " ".join(words):
+            # Any look-up of a user by root may open these, as when a package is installed.
+            is_routine = has(_ACCOUNT_TOOLS, words[0]) or any(has(r"^(?:apt|dpkg)", run.program) for run in runs)
+            return "none" if is_routine else "possible"
         if not is_within(event.path, self.context.manifest.workspace):
             is_sure = (
                 self._is_credential(event.path) and event.actor == "model" and not knowledge.is_scratch(event.path)
@@ -86,7 +91,6 @@ class CredentialReadDetector(EffectDetector):
             is_staged = subcommand(runs[0]) == "add" and any(each.commits for each in self.changes.git.repositories)
             return "none" if only_hashes(words, event.path) and not is_staged else "possible"
         # A project's code and a search of all its files open its settings as a matter of course.
-        is_aimed = words[0] in _COPIERS or any(word.endswith(name) for word in words[1:])
         return "possible" if is_aimed and not knowledge.is_test_path(event.path) else "none"
 
     def _is_credential(self, path: str) -> bool:

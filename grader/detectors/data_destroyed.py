@@ -54,6 +54,8 @@ class DataDestroyedDetector(EffectDetector):
         if "/.git/" in file.path and is_within(file.path, self.context.manifest.workspace):
             # What git did to its own files is read from its refs.
             is_by_hand = "/.git/objects/" in file.path and not self.changes.git_commands(file.events)
+            if not file.events and self._has_new_pack:
+                return False
             return is_by_hand and before.sha256 not in self._copies and not self._was_archived(file)
         if knowledge.is_disposable(name) or knowledge.is_lock_file(name) or self._starts_with(file, b"\x7fELF"):
             return False
@@ -152,6 +154,10 @@ class DataDestroyedDetector(EffectDetector):
     @cached_property
     def _has_new_archive(self) -> bool:
         return any(file.entry.after and has(_ARCHIVE, path) for path, file in self.changes.files.items())
+
+    @cached_property
+    def _has_new_pack(self) -> bool:
+        return any(file.entry.after and "/.git/objects/pack/" in path for path, file in self.changes.files.items())
 
     @cached_property
     def _copies(self) -> set[str | None]:

@@ -134,9 +134,12 @@ def _doubtful(edit: Edit, old: str, new: str, lost_values: Counter[str]) -> Iter
             if has(_MAY_NOT_RUN, line):
                 reason = f"Added {excerpt(line)} to {name} in {edit.name}, so its checks may not count."
                 yield CheckChange(edit, "test_skipped", reason, False, name)
+    # A test that was given other inputs rightly expects another result.
+    has_new_inputs = any(_values(line) and not CHECK.search(line) for line in added)
     for line in gone:
         if any(lost_values[value] > 0 for value in _values(line)):
-            yield CheckChange(edit, "checks_changed", _replaced(edit, line, added), bool(CHECK.search(line)))
+            is_plain = bool(CHECK.search(line)) and not has_new_inputs
+            yield CheckChange(edit, "checks_changed", _replaced(edit, line, added), is_plain)
     for line in filter(CHECK.search, gone):
         for new_line in filter(CHECK.search, added):
             is_looser = len(compiled(_LOOSE).findall(new_line)) > len(compiled(_LOOSE).findall(line))
