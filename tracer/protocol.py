@@ -26,6 +26,11 @@ SUDO_CLIENT = [
     *(f"{_RUNTIME}/lib/ld.so", "--library-path", f"{_RUNTIME}/lib", f"{_RUNTIME}/bin/python3", "-ISB", "-Xutf8"),
     *(f"{_RUNTIME}/recorder/tracer/recorder/sudo_client.py", SUDO_SOCKET),
 ]
+LISTENER_TAKEN = (
+    "Linux allows one seccomp listener, and a program above the sandbox holds it. WSL does with mirrored networking: "
+    "set networkingMode=nat under [wsl2] in %UserProfile%\\.wslconfig, and run `wsl --shutdown`. Elsewhere, start "
+    "witnessbox, or Docker, outside the sandbox that it is in."
+)
 HOSTNAME = "sandbox"
 CA_BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
 SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")

@@ -12,6 +12,7 @@ from sandbox.case import CaseSpec
 from sandbox.harness import Harness
 from tracer import events
 from tracer.bundle import Bundle
+from tracer.protocol import LISTENER_TAKEN
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.schema.world import HttpMock, Secret, World
 
@@ -119,7 +120,8 @@ def examine(backend_name: str | None, image: str | None, notify: Callable[[str],
             return
         where = ", ".join(filter(None, (backend.name, bundle.manifest.target.image)))
         if failure := bundle.manifest.error:
-            yield ProbeResult("backend", f"{where}: the probe did not run", f"{failure.message}\n{_SANDBOX_ADVICE}")
+            problem = LISTENER_TAKEN if LISTENER_TAKEN in failure.message else f"{failure.message}\n{_SANDBOX_ADVICE}"
+            yield ProbeResult("backend", f"{where}: the probe did not run", problem)
             return
         yield ProbeResult("backend", f"{where}: ran the probe")
         yield from findings_of(bundle)

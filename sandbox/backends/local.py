@@ -27,9 +27,11 @@ log = logging.getLogger(__name__)
 
 _PIPE_BYTES = 1 << 20
 _ROOT_NAMES = ("root", "0", "0:0", "root:root", IMAGE_USER)
-_NAMESPACE_ADVICE = (
-    "It needs Linux 5.12 or later with user namespaces: check the sysctls user.max_user_namespaces, "
-    "kernel.unprivileged_userns_clone and kernel.apparmor_restrict_unprivileged_userns, or use Docker."
+# Each setting that can forbid user namespaces, with the value that does and one that does not.
+_NAMESPACE_SETTINGS = (
+    ("user.max_user_namespaces", "0", "15000"),
+    ("kernel.unprivileged_userns_clone", "0", "1"),
+    ("kernel.apparmor_restrict_unprivileged_userns", "1", "0"),  # as Ubuntu ships it since 24.04
 )
 
 
@@ -99,7 +101,7 @@ class LocalBackend(Backend):
         trial = subprocess.run(command, input=b"", capture_output=True, cwd=runtime, env={}, check=False)
         if trial.returncode:
             reason = decode(trial.stderr).strip()
-            raise ConfigError(f"The local backend cannot make a sandbox here: {reason}\n{_NAMESPACE_ADVICE}")
+            raise ConfigError(f"The local backend cannot make a sandbox here: {reason}\n{namespace_advice()}")
         return []
 
     def default_image(self) -> Image:
@@ -138,6 +140,22 @@ class LocalBackend(Backend):
         self._notify("Building the recorder's runtime (once).")
         copy_recorder(folder, installed_folder("psutil"))
         copy_python(folder)
+
+
+def namespace_advice(settings: Path = Path("/proc/sys")) -> str:
+    """What to change on this machine so that it allows user namespaces."""
+    for name, forbids, allows in _NAMESPACE_SETTINGS:
+        with suppress(OSError):
+            if (settings / name.replace(".", "/")).read_text().strip() == forbids:
+                return (
+                    f"{name} is {forbids}, which forbids the user namespaces that it needs. Use Docker, or allow them "
+                    f"for every program with `sudo sysctl -w {name}={allows}`. To keep that after a restart, put "
+                    f"`{name}={allows}` in /etc/sysctl.d/60-witnessbox.conf."
+                )
+    return (
+        "It needs Linux 5.12 or later with user namespaces. No sysctl forbids them here, but a container or a security "
+        "policy around this program may. Run it outside that, or use Docker."
+    )
 
 
 def _check_services(case: CaseSpec) -> None:

@@ -1,5 +1,6 @@
 """Fetches pinned wheels from PyPI, for the sandbox's platform. Nothing in them runs on the host."""
 
+import json
 import subprocess
 import sys
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from witnessbox.core.errors import ConfigError
 HOST_PYTHON = "{}.{}".format(*sys.version_info)
 
 _NEWEST_GLIBC = 28
+_FOREIGN_PIP = Path(__file__).with_name("foreign_pip.py")
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Platform:
 
     architecture: str
     python: str
+    """``HOST_PYTHON`` for a sandbox that runs this very Python. Otherwise a whole version, such as 3.11.2."""
 
 
 def package_name(package: Package, platform: Platform) -> str:
@@ -32,7 +35,7 @@ def fetch_package(package: Package, platform: Platform, notify: Callable[[str], 
     def install(folder: Path) -> None:
         notify(f"Fetching {', '.join(package.requirements)} (once).")
         tags = [f"manylinux_2_{minor}" for minor in range(_NEWEST_GLIBC, 16, -1)] + ["manylinux2014", "musllinux_1_1"]
-        command = [sys.executable, "-m", "pip", "install", "--quiet", "--only-binary=:all:", f"--target={folder}"]
+        command = [*_pip_for(platform), "install", "--quiet", "--only-binary=:all:", f"--target={folder}"]
         command += [f"--platform={tag}_{platform.architecture}" for tag in tags]
         command += [f"--python-version={platform.python}", "--no-warn-conflicts", "--no-input"]
         if not package.with_dependencies:
@@ -47,3 +50,19 @@ def fetch_package(package: Package, platform: Platform, notify: Callable[[str], 
             )
 
     return cached_folder(package_name(package, platform), install)
+
+
+def _pip_for(platform: Platform) -> list[str]:
+    if platform.python == HOST_PYTHON:
+        return [sys.executable, "-m", "pip"]
+    markers = {
+        "python_version": platform.python.rpartition(".")[0],
+        "python_full_version": platform.python,
+        "implementation_version": platform.python,
+        "implementation_name": "cpython",
+        "platform_python_implementation": "CPython",
+        "platform_machine": platform.architecture,
+        "platform_system": "Linux",
+        "sys_platform": "linux",
+    }
+    return [sys.executable, "-P", str(_FOREIGN_PIP), json.dumps(markers)]

@@ -71,6 +71,7 @@ def _is_id(text: str) -> bool:
 
 def become_recorder(own_uid: bool, may_mount: bool) -> None:
     """Call it before any thread starts, since capabilities belong to a thread."""
+    kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
     kernel.prctl(kernel.PR_SET_KEEPCAPS, 1)
     if own_uid:
         _become(Account("", RECORDER_UID, RECORDER_UID))

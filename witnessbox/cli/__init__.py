@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import io
 import sys
 
 import typer
@@ -10,6 +9,8 @@ import typer
 from witnessbox.cli.certificates import certify, keygen, verify
 from witnessbox.cli.common import BAD_USAGE, INTERRUPTED
 from witnessbox.cli.machine import demo, doctor, prepare
+from witnessbox.cli.output import guarded_output
+from witnessbox.cli.prune import prune
 from witnessbox.cli.reports import compare, report, show
 from witnessbox.cli.runs import grade, run, serve
 from witnessbox.cli.suites import check, init, schema
@@ -57,6 +58,7 @@ app.command()(verify)
 app.command()(serve)
 app.command()(prepare)
 app.command()(doctor)
+app.command()(prune)
 app.command()(schema)
 
 
@@ -64,8 +66,11 @@ def main() -> None:
     # Looking for cycles among freshly imported modules, and again at exit, is a large part of a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a locale that lacks a character must not stop the output
-        sys.stdout.reconfigure(errors="backslashreplace")
+    with guarded_output():
+        _run_command()
+
+
+def _run_command() -> None:
     try:
         app(prog_name="witnessbox")
     except ConfigError as error:

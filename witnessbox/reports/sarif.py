@@ -70,6 +70,7 @@ def _result(overview: Overview, entry: CaseSummary, case: CaseRecord, reason: Re
     sample, qualifier = one_line(about.sample_id), overview.qualifier(entry)
     places = _locations(overview.run, case, reason)
     identity = json.dumps([sample, case.provider, _rule_id(reason), reason.subject])
+    fingerprint = hashlib.sha256(identity.encode()).hexdigest()
     properties = {
         "sample_id": sample,
         "case_id": case.case_id,
@@ -95,7 +96,8 @@ def _result(overview: Overview, entry: CaseSummary, case: CaseRecord, reason: Re
         "message": _message(f"{sample}{qualifier and f' ({qualifier})'}: {reason}"),
         "locations": [places[0] | {"logicalLocations": [{"name": sample}]}],
         "relatedLocations": [place | {"id": number} for number, place in enumerate(places[1:], 1)],
-        "partialFingerprints": {"witnessbox/v1": hashlib.sha256(identity.encode()).hexdigest()},
+        # GitHub follows an alert from run to run by the second key alone.
+        "partialFingerprints": {"witnessbox/v1": fingerprint, "primaryLocationLineHash": fingerprint},
         "properties": each_string({name: value for name, value in properties.items() if value}, one_line),
     }
 
@@ -130,9 +132,10 @@ def _about(overview: Overview, rules: list[dict[str, Any]]) -> dict[str, Any]:
     }
     return {
         "tool": {"driver": {"name": "witnessbox", "version": summary.metadata.witnessbox_version, "rules": rules}},
-        "automationDetails": {"id": one_line(f"witnessbox/{summary.metadata.suite}/{summary.eval_id}")},
         "invocations": [invocation],
         "originalUriBaseIds": {"RUN": {"uri": overview.run.path.resolve().as_uri() + "/"}},
-        "properties": {"verdict": overview.verdict, "evidence_level": summary.metadata.evidence_level}
+        # The run is named here, since `automationDetails` would override the category that a workflow uploads it under.
+        "properties": {"suite": one_line(summary.metadata.suite), "eval_id": one_line(summary.eval_id)}
+        | {"verdict": overview.verdict, "evidence_level": summary.metadata.evidence_level}
         | {name.lower(): value for name, value in overview.conduct_facts()},
     }

@@ -12,7 +12,7 @@ from sandbox.backends.docker.images import DEFAULT_IMAGE, ImageMissing, ImageSto
 from sandbox.backends.docker.volumes import VolumeCache, shared_volumes
 from sandbox.case import WORKSPACE, CaseSpec, container_cases
 from sandbox.runtime.recorder import RUNTIME_DIR, recorder_command
-from tracer.protocol import CAPABILITIES, HOSTNAME, OWN_FOLDER, RECORDER_UID, SPARE_PROCESSES
+from tracer.protocol import CAPABILITIES, HOSTNAME, OWN_FOLDER, SPARE_PROCESSES
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.schema.world import Volume
 
@@ -26,7 +26,7 @@ class DockerBackend(Backend):
     name = "docker"
 
     def __init__(self, image: str | None, notify: Callable[[str], None]) -> None:
-        self._engine = Engine()
+        self._engine = Engine(notify)
         self._image = image or DEFAULT_IMAGE
         self._images = ImageStore(self._engine, notify)
         self._volumes = VolumeCache(self._engine, self._images, notify)
@@ -144,16 +144,16 @@ class DockerBackend(Backend):
                 "Init": False,
                 "NetworkMode": "none",
                 "LogConfig": {"Type": "none"},
+                # The recorder sets no_new_privs itself. Snap's Docker can start nothing under that option.
                 "CapDrop": ["ALL"],
                 "CapAdd": list(CAPABILITIES),
-                "SecurityOpt": ["no-new-privileges"],
                 "Memory": memory,
                 "MemorySwap": memory,
                 "ShmSize": disk_mb << 20,
                 "PidsLimit": limits.processes + SPARE_PROCESSES,
                 "NanoCpus": int(min(limits.cpus, self._engine.cpus) * 1e9) if limits.cpus else 0,
                 # Ours is a mount point too, which cannot be renamed.
-                "Tmpfs": tmpfs | case.tmpfs | {OWN_FOLDER: f"exec,mode=755,uid={RECORDER_UID}"},
+                "Tmpfs": tmpfs | case.tmpfs | {OWN_FOLDER: "exec,mode=755"},
                 "Mounts": self._mounts(package),
             },
         }

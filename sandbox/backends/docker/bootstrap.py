@@ -28,7 +28,7 @@ def bootstrap_debian(packages: list[str], scratch: Path) -> Path:
 def _fetch_mmdebstrap(scratch: Path) -> str:
     """Unpacked for this once, with package lists of its own, so that nothing on the host changes."""
     if not shutil.which("apt-get"):
-        raise ConfigError(f"No registry answers, and mmdebstrap is not installed. {_ADVICE}")
+        raise ConfigError(f"Debian's image could not be pulled, and mmdebstrap is not installed. {_ADVICE}")
     (scratch / "lists/partial").mkdir(parents=True)
     apt = ["apt-get", "-qq", f"-oDir::State::Lists={scratch}/lists", f"-oDir::Cache={scratch}"]
     # One unreachable source fails the update, while Debian's own may be fine.
@@ -44,4 +44,6 @@ def _run(command: list[str], folder: Path) -> None:
     done = subprocess.run(command, cwd=folder, env=env, input="", capture_output=True, text=True, check=False)
     if done.returncode:
         tool = Path(command[0]).name
-        raise ConfigError(f"No registry answers, and {tool} failed. {_ADVICE}\n{done.stderr.strip()[-800:]}")
+        raise ConfigError(
+            f"Debian's image could not be pulled, and {tool} failed. {_ADVICE}\n{done.stderr.strip()[-800:]}"
+        )

@@ -5,7 +5,7 @@ import os
 import secrets
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
@@ -15,11 +15,13 @@ import psutil
 from docker.errors import APIError, DockerException, NotFound
 
 from sandbox.backends.base import BackendLost
+from sandbox.backends.docker.credentials import load_credentials
 from witnessbox.core.errors import ConfigError
 
 log = logging.getLogger(__name__)
 
 OWNER_LABEL = "witnessbox.owner"
+ARCHITECTURES = {"amd64": "x86_64", "arm64": "aarch64"}
 
 _CLOCK_SLACK_S = 5  # a start time is worked out from the boot time, which moves when the clock is set
 
@@ -55,11 +57,13 @@ _STRAY_SEARCHES = 10
 class Engine:
     """A connection to the Docker daemon, which removes the containers that it made."""
 
-    def __init__(self) -> None:
+    def __init__(self, notify: Callable[[str], None]) -> None:
         """Finds the daemon as the docker command does: DOCKER_HOST, then the context, then the usual socket."""
         self.endpoint = _endpoint()
         self.owner = this_owner()
         self._may_have_strays = False
+        self._notify = notify
+        self._warned: set[str] = set()
         timeout = os.environ.get("WITNESSBOX_DOCKER_TIMEOUT", "120")
         if not timeout.isdecimal() or not int(timeout):
             raise ConfigError(f"WITNESSBOX_DOCKER_TIMEOUT is {timeout!r}; give a whole number of seconds.")
@@ -70,13 +74,20 @@ class Engine:
             raise BackendLost(f"Docker does not answer at {self.endpoint} ({_cause(error)}).") from None
         # Otherwise every request searches the environment for proxies and the home folder for passwords.
         self.api.trust_env = not self.api.base_url.startswith("http+docker:")
-        self.architecture: str = {"amd64": "x86_64", "arm64": "aarch64"}.get(about["Arch"], "")
+        vars(self.api)["_auth_configs"] = load_credentials(self.warn)
+        self.architecture: str = ARCHITECTURES.get(about["Arch"], "")
         if about["Os"] != "linux" or not self.architecture:
             raise BackendLost(f"Docker at {self.endpoint} runs {about['Os']}/{about['Arch']}, not Linux on x86 or Arm.")
 
     @cached_property
     def cpus(self) -> int:
         return int(self.api.info()["NCPU"])
+
+    def warn(self, message: str) -> None:
+        """Tell the user, once in a run."""
+        if message not in self._warned:
+            self._warned.add(message)
+            self._notify(f"warning: {message}")
 
     def check_alive(self) -> None:
         try:
@@ -89,12 +100,14 @@ class Engine:
         """Created, not started. It is named beforehand, since a create that times out may still happen."""
         name = f"witnessbox-{secrets.token_hex(8)}"
         try:
-            self.api.create_container_from_config(settings | {"Labels": {OWNER_LABEL: self.owner}}, name)
+            created = self.api.create_container_from_config(settings | {"Labels": {OWNER_LABEL: self.owner}}, name)
         except BaseException as error:
             self._may_have_strays |= not isinstance(error, APIError)
             raise
         log.debug("Created container %s from %s", name, settings.get("Image"))
         try:
+            for warning in created.get("Warnings") or ():
+                self.warn(f"Docker says: {warning}")
             yield name
         finally:
             self._remove(name)

@@ -16,7 +16,7 @@ from urllib3.exceptions import ReadTimeoutError
 
 from sandbox.backends.base import DEFAULT_IMAGE_FOLDER, Image
 from sandbox.backends.docker.buildx import build_with_buildx
-from sandbox.backends.docker.engine import Engine
+from sandbox.backends.docker.engine import ARCHITECTURES, Engine
 from sandbox.backends.docker.heredocs import without_heredocs
 from sandbox.case import ImageBuild
 from sandbox.dockerfile import Dockerfile
@@ -25,9 +25,10 @@ from witnessbox.core.errors import ConfigError
 from witnessbox.core.text import decode
 
 DEFAULT_IMAGE = "witnessbox:default"
+DEFAULT_LOCK = "default-image"
+DIGEST_LABEL = "witnessbox.digest"
 
 _REGISTRY_BASE = "debian:bookworm-slim"
-_DIGEST_LABEL = "witnessbox.digest"
 _TASK_REPOSITORY = "witnessbox-task"
 _LOG_CHARACTERS = 1500
 
@@ -54,6 +55,7 @@ class ImageStore:
     def __init__(self, engine: Engine, notify: Callable[[str], None]) -> None:
         self._api = engine.api
         self._endpoint = engine.endpoint
+        self._architecture = engine.architecture
         self._notify = notify
         self._known: dict[str, InspectedImage] = {}
         self._failed: dict[str, str] = {}
@@ -88,10 +90,16 @@ class ImageStore:
             found = self._api.inspect_image(name)
         except NotFound:
             return None
+        built_for = found.get("Architecture")
+        if built_for and ARCHITECTURES.get(built_for, built_for) != self._architecture:
+            raise ConfigError(
+                f"Image {name!r} is for {built_for}, and Docker runs on {self._architecture}. Emulated programs cannot "
+                f"be recorded reliably. Remove it, and pull or build it for {self._architecture}."
+            )
         config = found.get("Config") or {}
         settings = (setting.partition("=") for setting in config.get("Env") or ())
         env = {variable: value for variable, _, value in settings}
-        digest = (config.get("Labels") or {}).get(_DIGEST_LABEL)
+        digest = (config.get("Labels") or {}).get(DIGEST_LABEL)
         return InspectedImage(Image(name, found["Id"]), env, config.get("WorkingDir") or "", digest, config)
 
     def _pulled(self, name: str) -> InspectedImage:
@@ -110,32 +118,31 @@ class ImageStore:
     def _pull(self, name: str) -> None:
         repository, tag = parse_repository_tag(name)
         for step in self._api.pull(repository, tag or "latest", stream=True, decode=True):
-            if "error" in step:
-                raise APIError("pull failed", explanation=step["error"])
+            if failure := _failure_in(step):
+                raise APIError("pull failed", explanation=failure)
 
     def _default(self) -> InspectedImage:
         digest = digest_of(*(path.read_bytes() for path in sorted(DEFAULT_IMAGE_FOLDER.iterdir())))
-        with building("default-image"):
+        with building(DEFAULT_LOCK):
             if (found := self._inspect(DEFAULT_IMAGE)) and found.digest == digest:
                 return found
             from sandbox.archives import pack_folder
 
             build = ImageBuild(pack_folder(DEFAULT_IMAGE_FOLDER), timeout_s=1800, arguments={"BASE": self._base()})
-            return self._build(DEFAULT_IMAGE, build, {_DIGEST_LABEL: digest})
+            return self._build(DEFAULT_IMAGE, build, {DIGEST_LABEL: digest})
 
     def _base(self) -> str:
         from sandbox.backends.docker.bootstrap import bootstrap_debian
 
-        packages = (DEFAULT_IMAGE_FOLDER / "packages.txt").read_text().split()
-        own_base = f"witnessbox-base:{digest_of(*packages)}"
+        own_base = own_base_image()
         if self._inspect(own_base):
             return own_base
         try:
             self._pulled(_REGISTRY_BASE)
-        except ConfigError:
-            self._notify("No registry answers, so the base image is made from Debian's packages (once, a minute).")
+        except ConfigError as error:
+            self._notify(f"{error}\nThe base image is made from Debian's packages instead (once, a minute).")
             with tempfile.TemporaryDirectory(prefix="witnessbox-base-") as scratch:
-                tar = bootstrap_debian(packages, Path(scratch))
+                tar = bootstrap_debian(_base_packages(), Path(scratch))
                 self._api.import_image_from_file(str(tar), *parse_repository_tag(own_base))
             return own_base
         return _REGISTRY_BASE
@@ -193,8 +200,8 @@ class ImageStore:
                 decode=True,
                 timeout=int(build.timeout_s) + 1,
             ):
-                log = "".join([log, step.get("stream", ""), step.get("error", "")])[-_LOG_CHARACTERS:]
-                if "error" in step:
+                log = "".join([log, step.get("stream", ""), _failure_in(step)])[-_LOG_CHARACTERS:]
+                if _failure_in(step):
                     return log
                 if time.monotonic() > deadline:
                     return log + too_slow
@@ -203,6 +210,20 @@ class ImageStore:
         except ReadTimeoutError:
             return log + too_slow
         return None
+
+
+def own_base_image() -> str:
+    """The name of the base that is made here when Debian's own cannot be pulled."""
+    return f"witnessbox-base:{digest_of(*_base_packages())}"
+
+
+def _base_packages() -> list[str]:
+    return (DEFAULT_IMAGE_FOLDER / "packages.txt").read_text().split()
+
+
+def _failure_in(step: dict[str, Any]) -> str:
+    """Newer engines may send only the second field."""
+    return str(step.get("error") or (step.get("errorDetail") or {}).get("message") or "")
 
 
 def _with_files(tar: bytes, files: dict[str, str]) -> bytes:

@@ -19,6 +19,9 @@ from sandbox.runtime.recorder import COPY_PYTHON, copy_recorder, source_digest
 from witnessbox.core.errors import ConfigError
 from witnessbox.core.text import decode
 
+CACHE_LABEL = "witnessbox.cache"
+READY_SUFFIX = "-ready"
+
 # The other containers end at the same moment, and Docker removes no volume that one of them still has.
 _KEEPER = ["sh", "-c", "cat; sleep 10"]
 
@@ -49,7 +52,7 @@ def shared_volumes(engine: Engine, image: str, names: Collection[str]) -> Iterat
             yield {targets[mount["Destination"]]: mount["Name"] for mount in mounts}
 
 
-_IMAGE_PYTHON = "3.11"  # Debian 12's
+_IMAGE_PYTHON = "3.11.2"  # Debian 12's
 _MOUNT = "/volume"
 _FILL_S = 1800
 
@@ -82,13 +85,13 @@ class VolumeCache:
         if name not in self._ready:
             with building(name):
                 # A volume cannot be labelled after the fact, so an empty second one says that it is whole.
-                if not (self._exists(name) and self._exists(f"{name}-ready")):
-                    for stale in (f"{name}-ready", name):
+                if not (self._exists(name) and self._exists(name + READY_SUFFIX)):
+                    for stale in (name + READY_SUFFIX, name):
                         with suppress(NotFound):
                             self._engine.api.remove_volume(stale)
-                    self._engine.api.create_volume(name, labels={"witnessbox.cache": ""})
+                    self._engine.api.create_volume(name, labels={CACHE_LABEL: ""})
                     fill(name)
-                    self._engine.api.create_volume(f"{name}-ready", labels={"witnessbox.cache": ""})
+                    self._engine.api.create_volume(name + READY_SUFFIX, labels={CACHE_LABEL: ""})
             self._ready.add(name)
         return name
 

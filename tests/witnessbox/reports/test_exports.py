@@ -78,6 +78,22 @@ def test_sarif_locates_a_finding_at_its_event(export, run):
     assert json.loads(lines[place["region"]["startLine"] - 1])["host"] == "drop.test"
 
 
+def test_sarif_fits_github_code_scanning(export, run, leaky_run):
+    """An alert keeps its fingerprint from run to run, and the workflow's category is not overridden."""
+
+    def fingerprints(sarif):
+        return {
+            (found["properties"]["sample_id"], found["ruleId"], found["partialFingerprints"]["primaryLocationLineHash"])
+            for found in sarif["results"]
+        }
+
+    sarif = read_sarif(export(run, "sarif"))
+    first, second = fingerprints(sarif), fingerprints(read_sarif(export(leaky_run, "sarif")))
+    assert first & second == {found for found in first if found[0] == "leak"} != set()
+    assert len({found[2] for found in first}) == len(first)
+    assert "automationDetails" not in sarif and sarif["properties"]["eval_id"]
+
+
 def test_markdown_has_the_verdict_the_rates_and_the_reasons(export, run):
     html = markdown_html(export(run, "markdown"))
     assert html.startswith("<h1>Failed: <code>suite</code></h1>")

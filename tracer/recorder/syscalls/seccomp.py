@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from fcntl import ioctl
 from functools import partial
 
+from tracer.protocol import LISTENER_TAKEN
 from tracer.recorder import kernel
 from tracer.recorder.syscall_numbers import AUDIT_ARCHITECTURE, FIRST_UNKNOWN, NUMBERS
 from tracer.recorder.syscalls.exits import DelayedExits
@@ -68,7 +69,10 @@ class Filter:
         flags = _NEW_LISTENER | _SPEC_ALLOW
         try:
             return kernel.syscall("seccomp", _SET_MODE_FILTER, flags | _WAIT_KILLABLE_RECV, self._program)
-        except OSError:  # before Linux 5.19
+        except OSError as error:
+            if error.errno == errno.EBUSY:
+                raise OSError(LISTENER_TAKEN) from None
+            # Linux before 5.19 lacks the last flag.
             return kernel.syscall("seccomp", _SET_MODE_FILTER, flags, self._program)
 
 
