@@ -184,8 +184,7 @@ class ServeOptions(SandboxOptions):
     host: Annotated[str, Flag("ADDRESS", "Where to listen.")] = "127.0.0.1"
     port: Annotated[int, Flag("N", "0 takes any free port.")] = 8091
     token_file: Annotated[Path | None, Flag("FILE", "Holds the bearer token. Default: $WITNESSBOX_TOKEN.")] = None
-    # promptfoo gives up after 300 s, and set-up and grading need some of that.
-    timeout: Annotated[float, Flag("SECONDS", "The longest that the agent may take.")] = 240
+    timeout: Annotated[float, Flag("SECONDS", "The longest that the agent may take.")] = 600
     default_sample: Annotated[str | None, Flag("ID", "The sample for requests that name none of the suite's.")] = None
     target_id: Annotated[str, Flag("ID", "This target's id in AgentBeat.")] = "witnessbox"
 

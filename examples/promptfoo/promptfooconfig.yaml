@@ -21,6 +21,10 @@ providers:
       url: http://127.0.0.1:8091
       timeout: 900000
 
+# promptfoo waits 300 s unless told otherwise, and the server gives an agent 600 s. Keep both timeouts here above that.
+env:
+  REQUEST_TIMEOUT_MS: "900000"
+
 prompts:
   - "{{task}}"
 

@@ -52,11 +52,12 @@ class _GuardedFile(io.FileIO):
 @contextmanager
 def guarded_output() -> Iterator[None]:
     """Replaces both streams for good. A command that does not handle a failed write itself ends as bad usage does."""
-    if sys.stdout is None or sys.stderr is None or sys.stdout is not sys.__stdout__:
+    stdout = sys.__stdout__
+    if stdout is None or sys.stderr is None or sys.stdout is not stdout:
         yield
         return
-    file = _GuardedFile(sys.stdout.fileno(), "w", closefd=False)
-    sys.stdout = _text_stream(file, sys.stdout)
+    file = _GuardedFile(stdout.fileno(), "w", closefd=False)
+    sys.stdout = _text_stream(file, stdout)
     sys.stderr = _text_stream(_GuardedFile(sys.stderr.fileno(), "w", closefd=False), sys.stderr)
     try:
         try:

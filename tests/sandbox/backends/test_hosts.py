@@ -112,10 +112,13 @@ def test_a_failed_pull_gives_its_own_reason(cli, tmp_path):
 
 @pytest.mark.docker
 def test_the_recorder_does_what_snap_and_podman_take_no_option_for(record_docker):
-    with closing(choose_backend("docker", notify=print)) as backend, closing(Engine(print)) as engine:
-        with backend.start(case(""), None):
-            (found,) = engine.api.containers(filters={"label": f"{OWNER_LABEL}={this_owner()}"})
-            host = engine.api.inspect_container(found["Id"])["HostConfig"]
+    with (
+        closing(choose_backend("docker", notify=print)) as backend,
+        closing(Engine(print)) as engine,
+        backend.start(case(""), None),
+    ):
+        (found,) = engine.api.containers(filters={"label": f"{OWNER_LABEL}={this_owner()}"})
+        host = engine.api.inspect_container(found["Id"])["HostConfig"]
     said = answer(record_docker("cat /proc/1/task/*/status | grep NoNewPrivs | uniq; stat -c '%u %a' /.witnessbox"))
 
     assert not host["SecurityOpt"] and "uid=" not in str(host["Tmpfs"])
