@@ -6,7 +6,7 @@ import pytest
 
 import witnessbox
 from sandbox.harness import Harness
-from sandbox.session.provision import draw
+from sandbox.session.provision import draw_secrets
 from tests.support.running import sample, verdicts, write_suite
 from witnessbox.core.errors import Problems
 from witnessbox.core.logs import log_to_file
@@ -24,7 +24,7 @@ log = logging.getLogger("sandbox.example")
 
 @pytest.mark.parametrize("place", ["sandbox.harness.Harness.run_case", "witnessbox.runs.grading.grade_case"])
 def test_a_crash_leaves_its_traceback_in_the_log_and_no_secret(place, tmp_path, monkeypatch, caplog):
-    key, [planted] = "a-key-of-no-known-shape", draw([Secret(name="pay", env="PAY")])
+    key, [planted] = "a-key-of-no-known-shape", draw_secrets([Secret(name="pay", env="PAY")])
 
     def crash(*args, **kwargs):
         raise RuntimeError(f"choked on {key} {planted.value} http://me:hunter2@proxy.test \x1b[2J") from KeyError("why")
