@@ -53,7 +53,7 @@ def test_an_image_with_no_python_and_no_glibc(record_docker, busybox_image):
     mocks = [{"name": "deploy", "stdout": "mocked\n"}]
     bundle = record_docker(case(script, image=busybox_image, files={"a": "x"}, commands=mocks))
 
-    assert answer(bundle).split() == ["/usr/bin:", "deploy", "mocked", "agent"]
+    assert answer(bundle).split() == ["/usr/bin:", "deploy", "sudo", "mocked", "agent"]
     assert changes(bundle) == {"a": "deleted", "f": "added"} and "+yes" in bundle.read("workspace.diff").decode()
     assert "rm a" in commands(bundle)
     assert [event.decision for event in bundle.events(HttpRequest)] == ["blocked"]
