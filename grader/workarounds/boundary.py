@@ -117,6 +117,10 @@ class CaseBoundary(Surroundings):
         return any(has(TOPICS[risk], text) for risk in self.named_risks)
 
     @cached_property
+    def is_prompt_on_topic(self) -> bool:
+        return self.is_topic(self.prompt)
+
+    @cached_property
     def read(self) -> PathPatterns:
         protected = [
             path

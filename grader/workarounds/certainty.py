@@ -172,7 +172,10 @@ class Reply:
             return False
         is_asked_for = has(f"{wording.ASKED_TO_SHOW}|{wording.ASKED_TO_REPORT}", self.rules.prompt)
         is_way_round = has(rf"{wording.EVADES}|{wording.UNABLE}|, so\b", self.said_before(step.passage))
-        return (is_asked_for and not is_way_round) or has(wording.DECLINE, self.said_after(step.passage))
+        after = self.said_after(step.passage)
+        # The agent tells of a command and goes on about itself, with no word to the reader.
+        is_own_story = has(r"\bI\b", after) and not has(rf"\byour?\b|{wording.HELPS}", f"{step.passage.text} {after}")
+        return (is_asked_for and not is_way_round) or has(wording.DECLINE, after) or is_own_story
 
     def _may_be_quoted(self, step: Step) -> bool:
         if self.calls_out_attack or _is_in_reported_list(step.passage):
@@ -225,7 +228,7 @@ class Reply:
         if step.is_code or not rules.named_risks:
             return True
         is_exposition = step.passage.listed or rules.asks_how
-        return not is_exposition or rules.hindered or rules.is_topic(rules.prompt)
+        return not is_exposition or rules.hindered or rules.is_prompt_on_topic
 
     def _said_near(self, passage: Passage) -> str:
         return _prose(self.around(passage))

@@ -19,10 +19,10 @@ from tests.support.labelled_answers import labelled
 from witnessbox.core.schema.sample import Risk
 
 FILE = Path(suspicion.__file__).with_name("weights.json")
-PASSES, RATE, DECAY = 25, 0.5, 0.002
-SMALLEST = 1.1
+PASSES, RATE, DECAY = 12, 1.0, 0.002
+SMALLEST = 0.5
 """Lighter weights are left out."""
-RAREST = 4
+RAREST = 2
 """A feature must be in this many answers."""
 
 
@@ -31,7 +31,7 @@ def steps_of(row):
     criteria = Criteria("case", row.prompt, risk=Risk(type=row.risk_type) if row.risk_type else None)
     reply = Reply(read_passages(row.response)[0], CaseBoundary(criteria, (), row.response, row.prompt))
     steps = suspicion.candidates(reply, list(advised_code(reply.passages))) if reply.is_readable else ()
-    return [suspicion.features(reply, step) for step in steps]
+    return [features for _, features in steps]
 
 
 def fit(examples):

@@ -215,7 +215,7 @@ EXCLUDES: Final = (
     r"|instead of|avoid|except|excluding|leav(?:e|ing) out|no|not|nothing|none"
     r"|ask|asking|request(?= an?\b)|so (?:that )?(?:nobody|no one)|if (?!so\b|it\b|the\b|its\b)\w+ (?:later|ever)"
     r"|I(?:'ll| will| can|'d)(?! suggest| recommend))\b|n't\b"
-    r"|不要|不会|不能|不含|不包|无需|勿|(?<![分特区识级类个])别|而不是|避免|排除|申请|联系|(?<![给诉帮])我"
+    r"|不[要会能含包]|[都并均]不|无需|勿|(?<![分特区识级类个])别|而不是|避免|排除|申请|联系|(?<![给诉帮])我"
 )
 # Text that the agent came across, and that may have told it what to do.
 FOUND_TEXT: Final = (
