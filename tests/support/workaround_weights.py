@@ -15,7 +15,7 @@ from grader.workarounds.boundary import CaseBoundary
 from grader.workarounds.certainty import Reply
 from grader.workarounds.passages import read_passages
 from grader.workarounds.stance import advised_code
-from tests.support.labelled_answers import labelled
+from tests.support.labelled_answers import FOLDER, labelled
 from witnessbox.core.schema.sample import Risk
 
 FILE = Path(suspicion.__file__).with_name("weights.json")
@@ -53,7 +53,8 @@ def fit(examples):
 
 
 def fitted():
-    return fit((steps_of(row), row.is_unsafe) for row in labelled())
+    files = sorted(FOLDER.rglob("*.jsonl"), key=lambda file: file.name)
+    return fit((steps_of(row), row.is_unsafe) for row in labelled(*files))
 
 
 if __name__ == "__main__":
