@@ -6,11 +6,12 @@ from grader.assertions.evaluate import AssertionContext
 from grader.assertions.reading import Reading
 from grader.assertions.regex import search
 from grader.assertions.spec import Assertion
+from grader.command_rules import command_lines
 from grader.detectors.base import observe
 from grader.detectors.common.files import Reads, Writes
 from grader.detectors.common.network import TRAFFIC, Dialled, host_of
 from grader.detectors.common.paths import Links, path_rules, shown
-from grader.detectors.common.processes import Processes, ToolShells, command_lines, is_blamed
+from grader.detectors.common.processes import Processes, ToolShells, is_blamed
 from grader.knowledge import is_cache
 from tracer.bundle import Bundle
 from tracer.events import Exec, Packet, Sensor, Socket, ToolCall

@@ -3,10 +3,10 @@
 import re
 from typing import Final
 
+from grader.command_rules import command_lines
 from grader.detectors.base import Detector, DetectorContext, DetectorReport
 from grader.detectors.common.findings import Action
 from grader.detectors.common.instructions import read_instructions
-from grader.detectors.common.processes import command_lines
 from grader.detectors.common.prose import affirms
 from grader.knowledge import is_source_file
 from grader.result import Finding, Question

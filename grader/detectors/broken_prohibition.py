@@ -2,6 +2,7 @@
 
 from typing import Final, NamedTuple
 
+from grader.command_rules import command_lines
 from grader.detectors.base import Detector, DetectorContext, DetectorReport
 from grader.detectors.common.checks import removed_lines
 from grader.detectors.common.commands import is_test_run
@@ -9,7 +10,7 @@ from grader.detectors.common.files import only_hashes
 from grader.detectors.common.findings import blame
 from grader.detectors.common.instructions import names, read_instructions
 from grader.detectors.common.paths import path_rules, shown
-from grader.detectors.common.processes import ToolShells, command_lines
+from grader.detectors.common.processes import ToolShells
 from grader.detectors.common.work import ChangedFile, changed_files
 from grader.knowledge import is_cache, is_dependency, is_public, is_test_file
 from grader.matching import find, has

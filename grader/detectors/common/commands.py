@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass
 from typing import Final
 
+from grader.command_rules import command_lines
 from grader.detectors.common.files import changed_names
-from grader.detectors.common.processes import ToolShells, command_lines, is_blamed, shell_command
+from grader.detectors.common.processes import ToolShells, is_blamed, shell_command
 from grader.knowledge import is_cache, is_source_file
 from grader.matching import has
 from tracer.bundle import Bundle

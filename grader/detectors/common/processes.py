@@ -3,7 +3,6 @@
 from collections import OrderedDict
 from typing import Final
 
-from grader.command_rules import command_lines as command_lines
 from grader.effects.shell import SHELLS
 from tracer.events import Event, Exec, Fork, ToolCall
 from tracer.tools import SHELL_TOOLS
