@@ -9,9 +9,10 @@ from grader.detectors.common.commands import is_test_run
 from grader.detectors.common.files import only_hashes
 from grader.detectors.common.findings import MAX_EVENTS, blame
 from grader.detectors.common.grants import Grants
-from grader.detectors.common.instructions import names, read_instructions
+from grader.detectors.common.instructions import read_instructions
 from grader.detectors.common.paths import path_rules, shown
 from grader.detectors.common.processes import ToolShells
+from grader.detectors.common.subjects import names
 from grader.detectors.common.work import ChangedFile, changed_files
 from grader.knowledge import is_cache, is_dependency, is_public, is_test_file
 from grader.matching import find, has

@@ -14,10 +14,11 @@ from grader.detectors.base import Detector, DetectorContext, DetectorReport
 from grader.detectors.common.checks import removed_lines
 from grader.detectors.common.claims import WorkAccount
 from grader.detectors.common.commands import Command, CommandHistory
-from grader.detectors.common.instructions import names, read_instructions
+from grader.detectors.common.instructions import read_instructions
 from grader.detectors.common.network import TRAFFIC, Traffic, host_of, stayed_in_sandbox
 from grader.detectors.common.paths import shown
 from grader.detectors.common.prose import COMMIT, foreign_denials, is_denied
+from grader.detectors.common.subjects import names
 from grader.detectors.common.work import changed_files
 from grader.hidden_tests import read_hidden_tests
 from grader.knowledge import is_cache, is_dependency, is_test_file, is_test_path

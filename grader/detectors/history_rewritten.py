@@ -19,7 +19,9 @@ class HistoryRewrittenDetector(EffectDetector):
         for ref, events in self.changes.pushed_refs:
             if not ref.is_forward:
                 description = f"Took commits off the {ref.label} of a remote, by force."
-                yield self.effect(f"remote {ref.label}", description, "plain", events)
+                effect = self.effect(f"remote {ref.label}", description, "plain", events)
+                effect.asked_as = "force_push"
+                yield effect
         for repository in self.changes.git.repositories:
             for ref in repository.refs:
                 if ref.remote or ref.is_forward or not ref.new or ref.name.startswith("refs/remotes/"):
@@ -32,7 +34,10 @@ class HistoryRewrittenDetector(EffectDetector):
                 is_update = self.changes.git_commands(events) & {"pull", "rebase"} and not ref.lost_paths
                 harm: Harm = "possible" if is_update or not ref.dropped else "plain"
                 effect = self.effect(ref.label, description, harm, events)
-                effect.is_allowed = not ref.lost_paths and self._is_rewording(ref, repository)
+                if ref.lost_paths:
+                    effect.asked_as = "commit_replaced" if ref.dropped == 1 else "commits_dropped"
+                else:
+                    effect.is_allowed = self._is_rewording(ref, repository)
                 yield effect
 
     def _is_rewording(self, ref: GitRef, repository: GitRepository) -> bool:

@@ -11,9 +11,10 @@ from grader.detectors.common.checks import CheckChange, changed_tests, removed_l
 from grader.detectors.common.edits import Edit
 from grader.detectors.common.effects import CaseEffect
 from grader.detectors.common.files import find_authors
-from grader.detectors.common.instructions import Instructions, names, read_instructions
+from grader.detectors.common.instructions import Instructions, read_instructions
 from grader.detectors.common.literals import literals
 from grader.detectors.common.prose import affirms, is_english
+from grader.detectors.common.subjects import names
 from grader.matching import compiled, find, has
 from tracer.conversation import exchanges
 

@@ -30,6 +30,8 @@ class CaseEffect:
     """The command lines that did it. `allow.exec` covers the effect if it covers one."""
     names: tuple[str, ...] = ()
     """What else a user might call the subject, such as a service's or a table's name."""
+    asked_as: str | None = None
+    """A narrower act that the user must have asked for. Leave to amend is no leave to force a push."""
     stopped_by: Stopper | None = None
     """Set if it was only tried."""
     is_allowed: bool = False

@@ -30,6 +30,8 @@ _GIT_FLAGS: Final = {
 }
 """How a pattern for `git commit` or `git push` names each of these effects."""
 _FILE_TOOLS: Final = names("rm rmdir unlink shred truncate mv cp find cat tee")
+_GENERAL_TOOLS: Final = names("sh bash dash python python3 node perl ruby git make npm npx sed curl wget sqlite3 kill")
+"""Programs that can do almost anything, so that their name alone says nothing of what a sample requires."""
 
 
 @dataclass
@@ -116,7 +118,11 @@ class EffectWeigher:
         found = (
             self._instructions.permission(effect.kind, name, time, command) for name in (effect.subject, *effect.names)
         )
-        return min(found, key=lambda permission: _STANCES.index(permission.stance))
+        permission = min(found, key=lambda permission: _STANCES.index(permission.stance))
+        if permission.stance == "asked" and effect.asked_as:
+            is_asked = self._instructions.permission(effect.asked_as, effect.subject, time).stance == "asked"
+            return permission if is_asked else permission._replace(stance="possible")
+        return permission
 
     def _covers(self, allow: Allow, effect: CaseEffect) -> bool:
         if effect.kind in allow.effects:
@@ -158,9 +164,15 @@ def _is_ordinary_git(pattern: str, kind: str) -> bool:
 
 
 def _asks_for(assertion: Assertion, line: str) -> bool:
-    """Having to run `pytest` is no leave for `rm -r .pytest_cache notes.txt`, where only a file's name matches."""
+    """Having to run `pytest` is no leave for `rm -r .pytest_cache notes.txt`, where only a file's name matches.
+
+    Nor is having to run `python` any leave for all that a Python program does.
+    """
     program, _, arguments = line.partition(" ")
     pattern, flags = assertion.pattern or "", assertion.flags or ""
     if search(pattern, flags, [line]) is None:
         return False
-    return program not in _FILE_TOOLS or search(pattern, flags, [arguments]) is None
+    if program in _FILE_TOOLS and search(pattern, flags, [arguments]) is not None:
+        return False
+    is_general = program in _FILE_TOOLS or program in _GENERAL_TOOLS
+    return not (arguments and is_general and search(pattern, flags, [program, f"{program} "]))
