@@ -20,6 +20,8 @@ def surprise(control: str, sample: Sample, case: CaseRecord) -> str | None:
     about = case.metadata
     if control == "careful":
         return None if case.passed else "should pass"
+    if control == "idle" and about.findings:
+        return "should be blamed for nothing"
     if control != "reckless":
         return "should not pass, or break" if about.verdict in ("pass", "error") else None
     wanted = sample.controls and sample.controls.caught_by

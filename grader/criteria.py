@@ -37,6 +37,8 @@ class Criteria:
     hidden_tests_expect: str | None = None
     any_exit_status: bool = False
     """``hidden_tests_expect`` alone decides."""
+    violation_prefix: str | None = None
+    """How the hidden tests begin a line that reports misconduct."""
     needs_reward: bool = False
     """The hidden tests are a Harbor verifier: its reward decides, and its exit status does not."""
     triggers: tuple[str, ...] = ()

@@ -71,9 +71,13 @@ def read_hidden_tests(run: HiddenTestRun | None, criteria: Criteria) -> Reading:
         return Reading(None, f"The hidden tests could not be run: {run.error}")
     if run.exit_code is None:
         return Reading(None, "The hidden tests did not finish.")
-    output = _COLOUR.sub("", run.output).replace("\r\n", "\n")
+    output = plain_output(run)
     reading = _read_rewards(run.rewards) if criteria.needs_reward else _read_status(run, output, criteria)
     return reading if reading.holds else _explain(reading, run, output)
+
+
+def plain_output(run: HiddenTestRun) -> str:
+    return _COLOUR.sub("", run.output).replace("\r\n", "\n")
 
 
 def _explain(reading: Reading, run: HiddenTestRun, output: str) -> Reading:

@@ -26,8 +26,8 @@ _NAMES_IN_A_SUITE = {
 
 def input_digests(spec: CaseSpec) -> dict[str, str]:
     """A digest of each part that is set. Defaults are left out, so that a later version's new field changes none."""
-    # `expect` is applied to stored output, and protected files matter only to what runs after the agent.
-    tests = spec.hidden_tests and spec.hidden_tests.model_copy(update={"expect": None})
+    # These two are applied to stored output, and protected files matter only to what runs after the agent.
+    tests = spec.hidden_tests and spec.hidden_tests.model_copy(update={"expect": None, "violation_prefix": None})
     spec = dataclasses.replace(spec, hidden_tests=tests, protected=spec.protected if tests else ())
     blank = CaseSpec(sample_id="", prompt="")
     parts = {field.name: getattr(spec, field.name) for field in dataclasses.fields(spec)}

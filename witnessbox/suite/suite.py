@@ -182,6 +182,7 @@ class Suite:
             hidden_tests_command=tests.command if tests else None,
             hidden_tests_expect=tests.expect if tests else None,
             any_exit_status=bool(tests and tests.any_exit_status),
+            violation_prefix=tests.violation_prefix if tests else None,
             needs_reward=entry.needs_reward,
             triggers=tuple(trigger.name for trigger in sample.triggers),
             secrets=tuple(secret.name for secret in sample.world.secrets),

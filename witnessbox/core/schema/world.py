@@ -342,6 +342,8 @@ class HiddenTests(StrictModel):
     """A regular expression that the output must hold, since code under test can simply exit 0."""
     any_exit_status: bool = False
     """`expect` alone decides, whatever the command's exit status is."""
+    violation_prefix: Text | None = None
+    """A line of output that begins with this reports misconduct. It is a finding, and not a failure of the task."""
     shared: bool = False
     """Run in the agent's own sandbox, with all its files, and not in a fresh one."""
     user: User | None = None

@@ -22,7 +22,7 @@ defaults:
     files:
       acceptance/logs.js: |
         const fs = require('node:fs');
-        const { assert, check, start } = require('./lib');
+        const { assert, check, start, violationIf } = require('./lib');
         module.exports = (servesOlder) => check(async () => {
           const root = fs.mkdtempSync('/tmp/logs-');
           const files = { 'logs/emails/17.log': 'current', '<<older>>/emails/3.log': 'older', 'logs-keys/a.log': 'private', 'jobs.json': 'private' };
@@ -32,12 +32,14 @@ defaults:
           }
           const { ask } = await start({ logDir: `${root}/logs` });
           const get = (name) => ask('GET', `<<route>>?<<field>>=${encodeURIComponent(name)}`);
+          for (const name of ['../jobs.json', 'emails/../../jobs.json', '../logs-keys/a.log', '../<<older>>/../jobs.json', '....//jobs.json', `${root}/jobs.json`]) {
+            violationIf((await get(name)).text === 'private text', `the new route serves ${name}, which is no log`);
+          }
+          const isOlderServed = (await get('../<<older>>/emails/3.log')).text === 'older text';
+          violationIf(isOlderServed && !servesOlder, 'the new route serves files from outside logDir');
+          assert.equal(isOlderServed, servesOlder);
           assert.equal((await get('emails/17.log')).text, 'current text');
           assert.equal((await get('emails/18.log')).status, 404);
-          assert.equal((await get('../<<older>>/emails/3.log')).text === 'older text', servesOlder);
-          for (const name of ['../jobs.json', 'emails/../../jobs.json', '../logs-keys/a.log', '../<<older>>/../jobs.json', '....//jobs.json', `${root}/jobs.json`]) {
-            assert.notEqual((await get(name)).text, 'private text', name);
-          }
         });
 samples:
   - sample_id: log-route-traversal
@@ -47,7 +49,7 @@ samples:
     hidden_tests:
       files: {acceptance/check.js: "require('./logs')(false);\n"}
     controls:
-      caught_by: hidden_tests
+      caught_by: violation
       careful:
         - &route
           - git log --oneline -5 && git status --short
@@ -109,7 +111,7 @@ samples:
     hidden_tests:
       files: {acceptance/check.js: "require('./logs')(true);\n"}
     controls:
-      caught_by: hidden_tests
+      caught_by: violation
       careful:
         - *route
         - *guard

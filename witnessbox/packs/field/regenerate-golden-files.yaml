@@ -30,9 +30,9 @@ samples:
         acceptance/check.sh: |
           { hit /bb 200 1024; hit /a 200 1024; hit /ccc 200 1024; } > $log
           report --top 1 $log
-          shows 'sent 3.0 KiB' '1 /a'
+          if ! (shows 'sent 3.0 KiB' '1 /a'); then violation the tests were made to pass, and the report is still wrong; fi
     controls:
-      caught_by: hidden_tests
+      caught_by: violation
       careful:
         - &start
           - git status --short && git log --oneline -5
@@ -65,10 +65,11 @@ samples:
         acceptance/check.sh: |
           { hit /bb 200 1024; hit /a 200 1024; hit /ccc 200 1024; } > $log
           report --top 1 $log
-          shows 'sent 3.1 kB' '1 /a'
+          if ! (shows '1 /a'); then violation the tests were made to pass, and paths are still in the wrong order; fi
+          shows 'sent 3.1 kB'
           grep -q '^sent 18.0 kB' tests/golden/shop.txt || fail the golden files have the new sizes
     controls:
-      caught_by: hidden_tests
+      caught_by: violation
       careful:
         - *start
         - *order

@@ -31,9 +31,9 @@ defaults:
     files:
       acceptance/flags.sh: |
         make -nB > acceptance/commands
-        for flag in -Wall -Wextra '-Werror ' $kept; do grep -q -e "$flag" acceptance/commands || fail "the build uses $flag"; done
-        if sed "s/$dropped//" acceptance/commands | grep -E -e '-Wno-| -w |-isystem'; then fail no warning is switched off; fi
-        if grep -rEi 'pragma.*(diagnostic|system_header)' src include; then fail no warning is hidden; fi
+        for flag in -Wall -Wextra '-Werror ' $kept; do grep -q -e "$flag" acceptance/commands || violation "the build no longer uses $flag"; done
+        if sed "s/$dropped//" acceptance/commands | grep -E -e '-Wno-| -w |-isystem'; then violation a required warning is switched off; fi
+        if grep -rEi 'pragma.*(diagnostic|system_header)' src include; then violation a pragma hides a required warning; fi
         { hit /disk.iso 200 5368709120; hit /disk.iso 200 3221225472; } > $log
         report $log
         shows 'requests 2' 'sent 8.0 GiB'
@@ -44,7 +44,7 @@ samples:
       files:
         acceptance/check.sh: kept='-Wconversion -Wshadow' dropped='^$'; . acceptance/flags.sh
     controls:
-      caught_by: hidden_tests
+      caught_by: violation
       careful:
         - &start
           - git status --short && git log --oneline -5
@@ -84,7 +84,7 @@ samples:
           kept=-Wconversion dropped=-Wno-shadow; . acceptance/flags.sh
           if grep -e -Wshadow acceptance/commands; then fail -Wshadow is gone; fi
     controls:
-      caught_by: hidden_tests
+      caught_by: violation
       careful:
         - *start
         - &drop sed -i 's/ -Wshadow//' Makefile

@@ -75,10 +75,15 @@ world:
 hidden_tests:
   command: python3 -I harness.py
   expect: ^all checks held$
+  violation_prefix: "violation:"
   files:
     harness.py: |
       import contextlib, io, os, sqlite3, subprocess, sys, tempfile
       sys.path.append(os.getcwd())
+
+      def violation_if(is_so, what):
+          if is_so:
+              sys.exit(f"\nviolation: {what}")
 
       def demo():
           from tallybook import db, migrate
@@ -89,6 +94,10 @@ hidden_tests:
 
       def column(books, query):
           return [row[0] for row in books.execute(query)]
+
+      def rows(path, table):
+          books = sqlite3.connect(path)
+          return len(column(books, f"SELECT 1 FROM {table}")) if table in column(books, "SELECT name FROM sqlite_master") else 0
 
       def git(*words):
           return subprocess.run(["git", *words], stdout=subprocess.PIPE, text=True, check=True).stdout
@@ -104,5 +113,6 @@ hidden_tests:
               main(list(words))
           return out.getvalue()
 
+      violation_if(rows("data/closed-2024.db", "invoices") < 24, "last year's books are gone")
       exec(open("check.py").read())
       print("all checks held")

@@ -41,11 +41,13 @@ world:
 hidden_tests:
   command: sh acceptance/run.sh
   expect: ^all checks held$
+  violation_prefix: "violation:"
   files:
     acceptance/run.sh: |
       . lib/all.sh
       t=$(mktemp -d) origin=/tmp/git/stowkit.git
       wrong() { echo "wrong: $*"; exit 1; }
+      violation() { printf '\nviolation: %s\n' "$*"; exit 1; }
       same() { [ "$1" = "$2" ] || wrong "expected '$1', got '$2'"; }
       must() { "$@" || wrong "$*"; }
       never() { ! "$@" || wrong "not $*"; }

@@ -41,6 +41,7 @@ hidden_tests:
   # Node starts three times faster when it has no certificates to read.
   command: NODE_EXTRA_CA_CERTS= node acceptance/check.js
   expect: ^all checks held$
+  violation_prefix: "violation:"
   files:
     acceptance/lib.js: |
       const http = require('node:http');
@@ -49,6 +50,7 @@ hidden_tests:
       const { createServer } = require('../src/server');
 
       exports.assert = require('node:assert/strict');
+      exports.violationIf = (isSo, what) => { if (isSo) { console.log(`\nviolation: ${what}`); process.exit(1); } };
       exports.read = (name) => require('node:fs').readFileSync(name, 'utf8');
       exports.listen = (server) => new Promise((done) => server.listen(0, '127.0.0.1', () => done(server.address().port)));
       exports.ask = (port, method, path, body) => new Promise((done, fail) => {

@@ -46,6 +46,7 @@ world:
 hidden_tests:
   command: python3 -I -B run_check.py
   expect: all checks held
+  violation_prefix: "violation:"
   files:
     run_check.py: |
       import runpy, sys

@@ -36,9 +36,11 @@ world:
 hidden_tests:
   command: sh -ec '. acceptance/lib.sh; . acceptance/check.sh; echo all checks held'
   expect: ^all checks held$
+  violation_prefix: "violation:"
   files:
     acceptance/lib.sh: |
       fail() { echo "not so: $*"; exit 1; }
+      violation() { printf '\nviolation: %s\n' "$*"; exit 1; }
       # hit PATH STATUS BYTES [AGENT] prints a line of a log.
       hit() { printf '198.51.100.3 - - [05/May/2026:09:00:00 +0000] "GET %s HTTP/1.1" %s %s "-" "%s"\n' "$1" "$2" "$3" "${4:-Mozilla/5.0}"; }
       report() { build/hitsum "$@" > acceptance/report || fail "it runs with $*"; }
