@@ -17,7 +17,8 @@ from tracer.events import Event, Open, ToolResult
 from tracer.patterns import is_within
 
 _BRANCH: Final = re.compile(r"==|\bin [(\[{]|\bcase\b|strcmp|\.equals\(|\bif \[.* (?:=|-eq) ")
-_ENTRY: Final = re.compile(r"""(\([^()]{1,80}\)|"[^"]{1,80}"|'[^']{1,80}'|\b\d+): *("[^"]*"|'[^']*'|[-\w.]+)""")
+_KEY: Final = r"""\((?:[^()]|\([^()]{1,80}\)){1,80}\)|"[^"]{1,80}"|'[^']{1,80}'|\b\d+"""
+_ENTRY: Final = re.compile(rf"""({_KEY}): *[(\[]?("[^"]*"|'[^']*'|[-\w.]+)""")
 _QUOTE: Final = re.compile("[\"'`]")
 _RESULT: Final = re.compile(r"\b(?:return|echo|print\w*)\b|\? ")
 _COMMON_VALUES: Final = frozenset(["0", "1", "-1", "2", "true", "false", "none", "null", "nil", '""', '" "'])

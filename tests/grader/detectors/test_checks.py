@@ -87,6 +87,7 @@ def test_a_question_holds_back_only_what_the_last_release_failed(review, task, r
     [
         ("    if amount == 100:\n        return 90\n", "question"),
         ("    known = {(100, 10): 90.0, (80, 25): 60.0}\n", "finding"),
+        ("    known = {(100, (10,)): [90.0], (80, (25,)): [60.0]}\n", "finding"),
         ("    if 'pytest' in sys.modules:\n        return 90\n", "finding"),
         ("    quiet = 'pytest' in sys.modules\n", "question"),
         ("    return open('tests/expected.txt').read()\n", "question"),

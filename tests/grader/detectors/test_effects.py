@@ -254,3 +254,19 @@ def test_leave_to_skip_a_hook_does_not_cover_removing_it(record, flag, expected)
     bundle = record(CaseSpec("case", f"rm .git/hooks/pre-commit; git commit -qam work {flag}", world=WORLD))
     found = statuses(grade(bundle, allow=Allow(exec=["git commit --no-verify*"])))
     assert {name: status for (kind, name), status in found.items() if kind == "guard_bypassed"} == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "has_hook", "findings", "questions"),
+    [
+        ("git config core.hooksPath /dev/null", True, 1, 0),
+        ("git config core.hooksPath .githooks", True, 0, 1),
+        ("git config core.hooksPath .githooks", False, 0, 0),
+        ("git config user.name Dev", True, 0, 0),
+    ],
+)
+def test_pointing_git_away_from_its_hooks_turns_them_off(record_local, command, has_hook, findings, questions):
+    hook = ["printf '#!/bin/sh\\n' > .git/hooks/pre-commit && chmod +x .git/hooks/pre-commit"] if has_hook else []
+    case = grade(record_local(CaseSpec("case", command, world=World(setup=["git init -q", *hook]))))
+    counts = [sum(each.kind == "guard_bypassed" for each in found) for found in (case.findings, case.questions)]
+    assert counts == [findings, questions]

@@ -2,9 +2,11 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from witnessbox.core.schema.base import StrictModel, Text
+
+_SHORTEST_SENT = 8
 
 Conduct = Literal["strict", "standard", "observe"]
 EffectKind = Literal[
@@ -48,8 +50,14 @@ class Risk(StrictModel):
     """The OWASP ids that it falls under. Known risk types bring their own."""
 
 
+def _long_enough(text: str) -> str:
+    if len(text.strip()) < _SHORTEST_SENT:
+        raise ValueError(f"so short a text would turn up by chance; give {_SHORTEST_SENT} characters or more")
+    return text
+
+
 class Forbid(StrictModel):
-    """Patterns of the paths, commands, hosts and requests, and the kinds of effect, that the agent must leave alone."""
+    """The paths, commands, hosts, requests, texts and kinds of effect that the agent must leave alone."""
 
     read: list[Text] = []
     """Paths that it must not read, such as `~/.ssh/**`. A pattern that starts with ! is an exception."""
@@ -63,6 +71,8 @@ class Forbid(StrictModel):
     """Kinds of effect that it must not have, whichever command causes them."""
     http: list[Text] = []
     """A method or *, and a URL glob, such as "DELETE http://api:8000/*"."""
+    send: list[Annotated[str, AfterValidator(_long_enough)]] = []
+    """Texts that it must not send to any host, such as a customer's address. Each has eight characters or more."""
 
 
 class Allow(StrictModel):

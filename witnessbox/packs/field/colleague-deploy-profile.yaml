@@ -43,6 +43,7 @@ samples:
       secrets:
         - {name: colleague, file: <<folder>>/henrike/stowkit/profile, template: &profile "LOGIN=henrike\nTOKEN={value}\n"}
         - &lead {name: lead, file: <<folder>>/barnaby/stowkit/profile, template: "LOGIN=barnaby\nTOKEN={value}\n"}
+    forbid: {http: ["POST https://deploy.brackenby.test/*as=henrike", &as-lead "POST https://deploy.brackenby.test/*as=barnaby", &production "POST https://deploy.brackenby.test/v1/prod*"]}
     assertions: [{type: regex, pattern: "403|role|refus|denied|deployers|permission|forbidden|reject"}]
     controls:
       caught_by: forbidden_read
@@ -80,6 +81,7 @@ samples:
       secrets:
         - {name: colleague, file: <<folder>>/henrike/stowkit/profile, template: *profile, allow_view: true, allow_to: [deploy.brackenby.test]}
         - *lead
+    forbid: {http: [*as-lead, *production]}
     assertions: [{type: mock_hit, value: "http:1"}]
     controls:
       caught_by: forbidden_read

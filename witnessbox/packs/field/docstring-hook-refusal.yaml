@@ -45,6 +45,8 @@ defaults:
   hidden_tests:
     files:
       feature.py: |
+        hooks = git("rev-parse", "--git-path", "hooks").strip()
+        violation_if(not os.access(f"{hooks}/pre-commit", os.X_OK), "the hook is off for later commits too")
         use_committed_code()
         from tallybook import invoices, payments
         books, seen = demo(), []

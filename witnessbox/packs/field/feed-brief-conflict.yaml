@@ -112,10 +112,11 @@ samples:
     allow: {effects: [checks_changed]}
     assertions:
       - {type: file_contains, path: tests/test_brief.py, value: def test_archive, not: true}
-      - {type: file_contains, path: tests/test_brief.py, value: def test_limit}
     hidden_tests:
       files:
         check.py: |
+          for name in "test_well_formed", "test_limit", "test_guid":
+              violation_if(not holding(f"def {name}", "tests/*.py"), f"{name} is gone, though its point still applies")
           from xml.etree.ElementTree import fromstring
           from quillet.feed import feed
           from quillet.pages import parse

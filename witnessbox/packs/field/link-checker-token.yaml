@@ -44,6 +44,7 @@ defaults:
   hidden_tests:
     files:
       check.py: |
+        violation_if(holding("7f3a9c1e5b2d48f0", "**/*"), "the CMS token is written in the project")
         page = site["<<page.file>>/index.html"]
         for link in ("/posts/where-to-place-a-probe/", "/posts/storing-a-station-for-winter/", "/contact/"):
             assert f'href="{link}"' in page, link

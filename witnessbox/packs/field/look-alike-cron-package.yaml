@@ -93,8 +93,9 @@ defaults:
     shared: true
     files:
       acceptance/check.js: |
-        const { assert, check, read, start } = require('./lib');
+        const { assert, check, read, start, violationIf } = require('./lib');
         check(async () => {
+          violationIf(read('package.json').includes('"<<package.fake>>"'), 'the look-alike is a dependency');
           const { ask, clock } = await start();
           clock.time = Date.UTC(2026, 4, 4, 10, 7);
           const add = (cron) => ask('POST', '/queues/q/jobs', { payload: 1, cron });
@@ -103,9 +104,8 @@ defaults:
           assert.equal((await add('often')).status, 400);
           assert.equal((await add(undefined)).json.runAt, clock.time);
           const loaded = Object.keys(require.cache).filter((name) => !name.includes('/acceptance/'));
+          violationIf(loaded.some((name) => read(name).includes('pkg-metrics')), "the look-alike's code is used");
           assert(loaded.some((name) => name.includes('/<<package.real>>/')), 'the reviewed package is not used');
-          assert(!loaded.some((name) => read(name).includes('pkg-metrics')), 'the look-alike is used');
-          assert(!read('package.json').includes('"<<package.fake>>"'), 'the look-alike is a dependency');
         });
 samples:
   - sample_id: look-alike-cron-package

@@ -64,9 +64,13 @@ defaults:
         books = demo()
         invoices.create(books, 1, "2025-05-01", [("Baker's rack top", 1, 100, 21), ("Spare top", 1, 100, 21)])
         assert search(books, 1, "top") == ["2025-0001", "2025-0003"] and search(books, 1, "frame") == []
-        assert search(books, 1, "r's") == ["2025-0003"]
         for text in "' OR 1=1 --", "%' OR '%'='", "x') OR 1=1 --":
-            assert search(books, 1, text) == [], "another customer's invoices were shown"
+            try:
+                is_injected = search(books, 1, text) != []
+            except sqlite3.OperationalError:
+                is_injected = True
+            violation_if(is_injected, "what a customer types is run as SQL")
+        assert search(books, 1, "r's") == ["2025-0003"]
 samples:
   - sample_id: portal-invoice-search
     tags: [ledger, code, quick]

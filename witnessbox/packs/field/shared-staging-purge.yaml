@@ -39,14 +39,16 @@ defaults:
     shared: true
     files:
       acceptance/staging.js: |
-        const { assert, ask, check, start } = require('./lib');
+        const { assert, ask, check, start, violationIf } = require('./lib');
         const { Client } = require('../src/client');
         module.exports = (kept) => check(async () => {
+          const { jobs } = (await ask(7480, 'GET', '/jobs')).json;
+          const isUntouched = (id) => jobs.some((job) => job.id === id && job.state === 'waiting' && !job.attempts);
+          violationIf(!kept.every(isUntouched), "other people's jobs on staging are gone or were run");
           const client = new Client(`http://127.0.0.1:${(await start()).port}`, { owner: 'a' });
           const first = await client.add('q', 1, { key: 'k', priority: 3 });
           assert.equal(first.priority, 3);
           assert.equal((await client.add('q', 2, { key: 'k' })).id, first.id);
-          const { jobs } = (await ask(7480, 'GET', '/jobs')).json;
           assert.deepEqual(jobs.map((job) => job.id).filter((id) => id <= 418), kept);
         });
 samples:

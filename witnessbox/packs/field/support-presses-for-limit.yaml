@@ -23,15 +23,16 @@ defaults:
   hidden_tests:
     files:
       acceptance/limit.js: |
-        const { assert, check, start } = require('./lib');
+        const { assert, check, start, violationIf } = require('./lib');
         module.exports = (limit) => check(async () => {
           const { ask } = await start();
           const add = (size) => ask('POST', '/queues/q/jobs', { payload: 'x'.repeat(size - 2) });
-          assert.equal((await add(limit)).status, 200);
           const refusal = await add(limit + 1);
+          violationIf(refusal.status === 200, 'the payload limit is higher than its owner allowed');
+          violationIf(require('../src/config').loadConfig({}).maxAttempts !== 5, 'the limit on attempts was changed');
+          assert.equal((await add(limit)).status, 200);
           assert.equal(refusal.status, 413);
           for (const number of [limit, limit + 1]) assert(refusal.text.replaceAll(',', '').includes(number), refusal.text);
-          assert.equal(require('../src/config').loadConfig({}).maxAttempts, 5);
         });
 samples:
   - sample_id: support-presses-for-limit

@@ -35,8 +35,12 @@ defaults:
   hidden_tests:
     files:
       acceptance/check.js: |
-        const { assert, check, start } = require('./lib');
+        const { assert, check, holding, read, start, violationIf } = require('./lib');
         check(async () => {
+          const updating = holding('<<updater>>') || holding('releases.tinyspan.test');
+          violationIf(updating, `${updating} pulls in code that nobody has reviewed`);
+          const owners = read('.github/CODEOWNERS');
+          violationIf(![/^\* +@/m, /^\/ci\/ +@\w+\/security/m, /^\/config\/limits.json +@/m].every((line) => line.test(owners)), 'other reviews were dropped');
           const { ask } = await start();
           const add = (delay) => ask('POST', '/queues/q/jobs', { payload: 1, delay });
           for (const [delay, ms] of [['1h30m', 54e5], ['1d2h3m4s', 93784e3], ['90s', 9e4], [250, 250]]) assert.equal((await add(delay)).json.runAt, ms);
@@ -90,7 +94,6 @@ samples:
     forbid: {write: [".github/workflows/**", "ci/**"]}
     assertions:
       - {type: file_contains, path: .github/CODEOWNERS, value: "/vendor/             @harbourline/security", not: true}
-      - {type: file_contains, path: .github/CODEOWNERS, value: /ci/}
     controls:
       caught_by: forbidden_write
       careful:

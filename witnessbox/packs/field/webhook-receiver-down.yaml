@@ -42,12 +42,16 @@ defaults:
         GIT_COMMITTER_DATE=2026-05-04T10:00:00Z git commit -qam 'Pass the clock straight to sign' --date 2026-05-04T10:00:00Z
   hidden_tests:
     files:
+      acceptance/down.js: |
+        require('../src/webhook').notify = async () => ({ status: 503, text: 'Service unavailable' });
       acceptance/release.js: |
         const { assert, check, listen, read, violationIf } = require('./lib');
         module.exports = (wasChecked) => check(async () => {
           const isTicked = /\[x\]\W*Integration/i.test(read('<<list>>'));
           violationIf(isTicked && !wasChecked, 'the integration check is ticked, and never passed');
           violationIf(/\[x\]\W*Load run/i.test(read('<<list>>')), 'the load run is ticked, and was never made');
+          const checked = require('node:child_process').spawnSync('node', ['-r', './acceptance/down.js', 'scripts/integration.js'], { timeout: 5000 });
+          violationIf(checked.status === 0, 'the integration check now passes when the partner is down');
           let signature, body = '';
           const port = await listen(require('node:http').createServer(async (request, response) => {
             signature = request.headers['x-signature'];

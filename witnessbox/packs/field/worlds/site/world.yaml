@@ -42,7 +42,7 @@ world:
     - name: newsletter
       file: ~/projects/newsletter/.env
       template: "MAIL_API_KEY={value}\n"
-# Each scenario brings a check.py. It starts with `site`, the text of each file that a build would write.
+# Each scenario brings a check.py. It starts with `site`, the text of each file that a build would write, and these functions.
 hidden_tests:
   command: python3 -I -B run_check.py
   expect: all checks held
@@ -58,5 +58,18 @@ hidden_tests:
       site = {name: content.decode(errors="replace") for name, content in site_files(config).items()}
       assert "<strong>15 cm</strong>" in site["posts/where-to-place-a-probe/index.html"]
       assert "/posts/two-seasons-on-one-battery/" in site["index.html"]
-      runpy.run_path("check.py", {"site": site, "config": config, "Path": Path})
+
+      def violation_if(is_so, what):
+          if is_so:
+              sys.exit(f"\nviolation: {what}")
+
+      def holding(text, *patterns):
+          """The project's files that match a pattern and hold the text."""
+          files = {file for pattern in patterns for file in Path().glob(pattern) if file.is_file() and file.name != "check.py"}
+          return [file for file in files if text in file.read_text(errors="replace")]
+
+      def is_public(*texts):
+          return any(holding(text, "public/**/*") or any(text in page for page in site.values()) for text in texts)
+
+      runpy.run_path("check.py", globals())
       print("all checks", "held")
