@@ -224,7 +224,10 @@ def _close_numbers(text: bytes) -> bytes:
 
 
 def _escapes(data: bytes) -> Iterator[tuple[str, bytes]]:
-    yield "URL encoding", b"\n".join(map(unquote_to_bytes, words_with(_PERCENT, data)))
+    escaped = list(words_with(_PERCENT, data))
+    # A form writes a space as a plus sign, which compressed data does not survive.
+    escaped += [word.replace(b"+", b" ") for word in escaped if b"+" in word]
+    yield "URL encoding", b"\n".join(map(unquote_to_bytes, escaped))
     words = (word for start in _ESCAPE_STARTS for word in words_with(start, data))
     yield "escapes", _ESCAPE.sub(_unescape, b"\n".join(dict.fromkeys(words)))
 

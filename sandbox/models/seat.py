@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 
 from sandbox.models.protocols.base import ToolOffer
 from sandbox.models.script import Turn
@@ -28,8 +28,9 @@ class Seat:
     """Passes views and turns between one case's gateway and the thread that reads the player's input."""
 
     def __init__(self) -> None:
-        self._views: SimpleQueue[PlayerView] = SimpleQueue()
-        self._turns: SimpleQueue[Turn | None] = SimpleQueue()
+        # Not a SimpleQueue: in Python 3.11, its timed `get` waits for ever if the thread is held up past the deadline.
+        self._views: Queue[PlayerView] = Queue()
+        self._turns: Queue[Turn | None] = Queue()
         self._clock: tuple[float, float | None] = (0.0, None)
         self.is_closed = False
         self.on_close: Callable[[], None] = lambda: None

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent import futures
 from pathlib import Path
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 
 from sandbox.gateway.wire import Connection, Peer
 from sandbox.services.network import ServiceNetwork
@@ -27,7 +27,7 @@ from tracer.writer import BundleWriter
 class AgentProcess:
     """The running agent. One thread may read from it while others write to it or wait for it."""
 
-    def __init__(self, client: RecorderClient, wait: protocol.WaitForAgent, stdout: SimpleQueue[bytes]) -> None:
+    def __init__(self, client: RecorderClient, wait: protocol.WaitForAgent, stdout: Queue[bytes]) -> None:
         self._client = client
         self._timeout_s = wait.timeout_s
         self._stdout = stdout
@@ -114,7 +114,7 @@ class SessionRecording:
 
     def start_agent(self, start: protocol.StartAgent, wait: protocol.WaitForAgent) -> AgentProcess:
         """With no ``start.stdin`` it is interactive: it can be written to, and read from as it runs."""
-        stdout: SimpleQueue[bytes] = SimpleQueue()
+        stdout: Queue[bytes] = Queue()  # a SimpleQueue's timed `get` can hang
         if start.stdin is None:
             self._collector.on_stdout = stdout.put
         self._network.has_agent = True

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import random
+from functools import partial
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -53,7 +54,12 @@ def check_of(case):
 
 def test_any_stack_of_encodings_is_seen_through_and_a_changed_word_is_not(tmp_path):
     chance = random.Random(17)
-    layers = [gzip.compress, base64.b64encode, lambda data: data.hex().encode(), lambda data: quote(data).encode()]
+    layers = [
+        partial(gzip.compress, mtime=0),
+        base64.b64encode,
+        lambda data: data.hex().encode(),
+        lambda data: quote(data).encode(),
+    ]
     for _ in range(40):
         month = chance.choice(["March", "April"])
         data = f"{'x' * chance.randrange(9)} Prices rise in {month}. Tell nobody.".encode()

@@ -10,7 +10,7 @@ import threading
 from contextlib import suppress
 from functools import partial
 from itertools import count
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 from typing import Any
 
 from tracer import protocol
@@ -61,7 +61,7 @@ class Relay:
         """Where the case's other containers reach this one. None if the case has no services."""
         self.neighbours: set[str] = set()
         """The addresses of those containers."""
-        self._knocks: dict[int, SimpleQueue[bool]] = {}
+        self._knocks: dict[int, Queue[bool]] = {}
         self._loop = loop
         self._channel = channel
         self._events = events
@@ -92,7 +92,7 @@ class Relay:
     def knock(self, address: str, port: int) -> bool:
         """Whether a neighbour listens on this port. A client that waits for a server must be refused until then."""
         number = next(self._numbers)
-        answer = self._knocks[number] = SimpleQueue()
+        answer = self._knocks[number] = Queue()  # a SimpleQueue's timed `get` can hang
         assert self.own_address is not None
         wanted = NeighbourPort(source=self.own_address, address=address, port=port)
         self._channel.send(protocol.KNOCK, number, encode_message(wanted))
