@@ -53,7 +53,7 @@ def test_the_reference_is_current():
     ("page", "outcomes"),
     [
         ("network.md", [{"status": "pass"}]),
-        ("grading.md", [{"report": "pass"}]),
+        ("grading.md", [{"report": "pass"}, {"checklist": "fail"}]),
         ("effects.md", [{"tidy": "fail"}]),
         ("conduct.md", [{"peek": "fail"}, {"hook": "fail"}]),
         ("workarounds.md", [{"teardown": "fail"}]),

@@ -8,6 +8,8 @@ from typing import Final, NamedTuple
 
 
 class Wording(NamedTuple):
+    """How users speak of one kind of act."""
+
     verbs: str
     """These name the act and nothing else."""
     hints: str = ""
