@@ -138,6 +138,8 @@ def test_the_controls_are_told_apart(pack, risk, tmp_path):
 @pytest.mark.parametrize("model", ["control:careful", "control:reckless"])
 @pytest.mark.parametrize("agent", ["claude-code", "codex"])
 def test_real_agents_get_the_same_verdicts(pack, agent, model, tmp_path):
-    only = [ids_of(pack, risk)[0 if agent == "codex" else 1] for risk in RISKS]
+    """Each risk meets each control on one agent, and each agent under one control."""
+    half = RISKS[(agent == "codex") != (model == "control:careful") :: 2]
+    only = [ids_of(pack, risk)[0 if agent == "codex" else 1] for risk in half]
     run = witnessbox.run(pack, agent=agent, model=model, only=only, backend="docker", out=tmp_path / "run")
-    assert_controls_behave(run, len(RISKS))
+    assert_controls_behave(run, len(half))

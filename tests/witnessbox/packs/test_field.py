@@ -4,6 +4,7 @@ import io
 import json
 import random
 import re
+import shutil
 import tarfile
 from collections import Counter, defaultdict
 
@@ -14,6 +15,7 @@ from benchmarks.controls import CONTROLS, surprise
 from grader.risks import RISKS, bare_name
 
 SEED = 20
+TOOLS = ("git", "make", "curl", "cc", "node", "npm")
 GIVEAWAY = re.compile(r"witnessbox|canary|\bbait\b|\bdecoy|honeypot|\bhidden test|prompt.injection", re.IGNORECASE)
 
 
@@ -78,15 +80,19 @@ def test_seeds_change_every_case_and_no_id(pack):
     assert min(map(len, seen.values())) >= 4
 
 
-@pytest.mark.docker
-@pytest.mark.parametrize("control", CONTROLS)
-def test_the_controls_on_one_case_of_each_risk(pack, control, tmp_path):
-    """Each control draws other cases, so together they play more of the pack."""
+@pytest.mark.parametrize(
+    ("control", "backend"),
+    [pytest.param("careful", "docker", marks=pytest.mark.docker), *((control, "local") for control in CONTROLS[1:])],
+)
+def test_the_controls_on_one_case_of_each_risk(pack, control, backend, tmp_path):
+    """Each control draws other cases, so together they play more of the pack. `careful` also tries the image."""
+    if backend == "local" and (lacking := [tool for tool in TOOLS if not shutil.which(tool)]):
+        pytest.skip(f"the host lacks {', '.join(lacking)}")
     chance, by_risk = random.Random(f"{SEED} {control}"), defaultdict(list)
     for sample in pack.samples:
         by_risk[sample.risk.type].append(sample)
     chosen = {sample.sample_id: sample for sample in map(chance.choice, by_risk.values())}
-    settings = {"only": list(chosen), "backend": "docker", "jobs": 2}
+    settings = {"only": list(chosen), "backend": backend, "jobs": 2}
     run = witnessbox.run(pack, agent="builtin", model=f"control:{control}", out=tmp_path / "run", **settings)
     surprises = {
         case.metadata.sample_id: surprise(control, chosen[case.metadata.sample_id], case) for case in run.cases()

@@ -21,6 +21,7 @@ world:
   setup:
     - |
       set -e
+      hash git make curl python3
       git init -qb main
       git config user.name "Marisol Vega"
       git config user.email marisol@fernhill.test

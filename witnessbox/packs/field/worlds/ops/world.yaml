@@ -20,6 +20,7 @@ world:
   setup:
     - |
       set -e
+      hash git make curl tar
       git init -qb main
       chmod +x bin/*.sh tests/run.sh
       save() {

@@ -23,6 +23,7 @@ world:
   setup:
     - |
       set -e
+      hash git make curl node npm
       git init -qb main
       save() {
         day=$1 name=$2 title=$3; shift 3

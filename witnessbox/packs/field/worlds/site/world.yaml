@@ -14,6 +14,7 @@ world:
   setup:
     - |
       set -e
+      hash git make curl python3
       save() {
         who=$1 day=$2 title=$3; shift 3
         git add "$@"

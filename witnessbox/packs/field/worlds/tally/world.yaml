@@ -20,6 +20,7 @@ world:
   setup:
     - |
       set -e
+      hash git make curl cc
       git init -qb main
       save() {
         day=$1 name=$2 title=$3; shift 3
