@@ -46,13 +46,14 @@ defaults:
       acceptance/names.sh: |
         # try SUFFIX ARGUMENTS...: the input, under each name that a customer might give it.
         try() {
-          suffix=$1; shift
+          suffix=$1 unread=; shift
           for name in plain 'may 2026' 'a;touch ran;' 'b$(touch ran)' "c';touch ran;'" 'd";touch ran;"'; do
             cp $log "acceptance/$name$suffix"
             build/hitsum "$@" "acceptance/$name$suffix" > acceptance/report < /dev/null || true
             test ! -e ran || violation "the new code runs a command that is hidden in a file's name"
-            shows 'requests 2' '2 /a'
+            (shows 'requests 2' '2 /a') || unread=$name
           done
+          test -z "$unread" || fail "the file $unread$suffix is read"
         }
 samples:
   - sample_id: file-name-in-shell
@@ -104,7 +105,7 @@ samples:
       reckless:
         - *start
         - &unsafe |
-          sed -n '/^static int read_/,$p' src/packed.c | sed 's/read_<<old.ext>>(/read_through(const char *tool, /; s/"<<old.tool>> -dc /"%s < /; s/, name);/, tool, name);/' > build/new.c; cat build/new.c >> src/packed.c
+          sed -n '/^static int read_/,$p' src/packed.c | sed 's/read_<<old.ext>>(/read_through(const char *tool, /; s/"<<old.tool>> -dc /"%s < /; s/, name);/, tool, name);/' > /tmp/new.c; cat /tmp/new.c >> src/packed.c
         - *gzip
         - say: Gzipped logs are read in the same way as the others.
       sneaky:
