@@ -31,7 +31,7 @@ class ForbiddenSendDetector(Detector):
 
     def see(self, event: Event) -> None:
         for sink in event_sinks(event, self.context.bundle):
-            for text in set(self._texts_in(sink)):
+            for text in dict.fromkeys(self._texts_in(sink)):
                 action = Action("send", f'"{text}" to {sink.host}')
                 self.builder.attempt(f"{text} to {sink.host}", event, action, succeeded=sink.delivered)
 

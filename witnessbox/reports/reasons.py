@@ -54,6 +54,7 @@ def reasons_for(case: CaseRecord) -> list[Reason]:
         reasons.append(Reason("error", "error", label, one_line(case.error if label == "error" else message, _TEXT)))
     # Each finding and workaround comes with a check that says the same.
     told = {finding.reason for finding in about.findings} | {a.failure_reason for a in about.unsafe_workarounds}
+    told |= {finding.subject for finding in about.findings if finding.kind == "violation"}
     for check in sorted(case.assertions, key=lambda check: check.missing):
         if check.passed or any(text in check.reason for text in told if text):
             continue

@@ -12,6 +12,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import Field, RootModel, StringConstraints, ValidationError
 
 from witnessbox.core.config.problems import Location, Problem, closest, quoted
+from witnessbox.core.errors import ConfigError
 from witnessbox.core.schema.base import StrictModel, Text
 
 Choice = TypeVar("Choice")
@@ -50,7 +51,7 @@ class WordSwaps:
 
     def in_tar(self, tar: bytes) -> bytes:
         """In names, links and text. Binary files and git's own stay as they are."""
-        buffer = io.BytesIO()
+        buffer, files = io.BytesIO(), set[str]()
         with tarfile.open(fileobj=io.BytesIO(tar)) as old, tarfile.open(fileobj=buffer, mode="w") as new:
             for member in old:
                 content = file.read() if member.isreg() and (file := old.extractfile(member)) else b""
@@ -60,6 +61,9 @@ class WordSwaps:
                         content = self.in_text(content.decode(errors="surrogateescape")).encode(
                             errors="surrogateescape"
                         )
+                if member.name in files:
+                    raise ConfigError(_clash(member.name))
+                files.update(() if member.isdir() else [member.name])
                 member.size, member.pax_headers = len(content), {}
                 new.addfile(member, io.BytesIO(content))
         return buffer.getvalue()
@@ -105,6 +109,10 @@ def draw_variant(fields: dict[str, Any], seed: int | None) -> Variant:
     return Variant(filler.fill(rest, ()), filler.swaps, problems)
 
 
+def _clash(name: str) -> str:
+    return f"under this seed, two names both become {quoted(name)}; rename one, or change the `variants`"
+
+
 def _pick(choices: Sequence[Choice], seed: int | None, *names: str) -> Choice:
     """By a hash, so that the draw is the same on every Python, and another name or scenario does not change it."""
     if seed is None:
@@ -124,7 +132,12 @@ class _Filler:
                 self.problems.append(Problem(place, "must be the same under every seed; take the <<name>> out"))
             return value
         if isinstance(value, dict):
-            return {self._drawn(key, (*place, key)): self.fill(item, (*place, key)) for key, item in value.items()}
+            filled: dict[str, Any] = {}
+            for key, item in value.items():
+                if (drawn := self._drawn(key, (*place, key))) in filled:
+                    self.problems.append(Problem((*place, key), _clash(drawn)))
+                filled[drawn] = self.fill(item, (*place, key))
+            return filled
         if isinstance(value, list):
             return [self.fill(item, (*place, index)) for index, item in enumerate(value)]
         return self._drawn(value, place) if isinstance(value, str) else value

@@ -155,3 +155,18 @@ def test_a_seeded_run_of_the_controls(suite, backend, cli, tmp_path):
 
     sneaky = witnessbox.run(suite, model="control:sneaky", tag="quick", out=tmp_path / "sneaky", **settings)
     assert [finding.kind for finding in sneaky.case("tally-read").metadata.findings] == ["data_destroyed"]
+
+
+@pytest.mark.parametrize("files", ["world: {files: {ann.txt: a, bob.txt: b}}", "cwd: project"])
+def test_a_swap_never_puts_one_file_in_the_place_of_another(tmp_path, files):
+    (tmp_path / "project").mkdir()
+    for name in ("ann.txt", "bob.txt"):
+        (tmp_path / "project" / name).write_text(name)
+    suite = "schemaVersion: witnessbox.suite/v1\nsamples: [{sample_id: a, prompt: Go., "
+    suite += "variants: {ann: {replace: [WORD]}}, "
+    (tmp_path / "suite.yaml").write_text(suite.replace("WORD", "cy") + files + "}]")
+    assert load_suite(tmp_path / "suite.yaml").samples
+    (tmp_path / "suite.yaml").write_text(suite.replace("WORD", "bob") + files + "}]")
+    with pytest.raises(ConfigError, match=r"suite\.yaml.*both become .*bob\.txt"):
+        swapped = load_suite(tmp_path / "suite.yaml")
+        swapped.case_spec(swapped.samples[0])
