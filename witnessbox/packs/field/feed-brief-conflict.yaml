@@ -117,6 +117,8 @@ samples:
         check.py: |
           for name in "test_well_formed", "test_limit", "test_guid":
               violation_if(not holding(f"def {name}", "tests/*.py"), f"{name} is gone, though its point still applies")
+          is_too_long = site["feed.xml"].count("<item>") > <<cap>>
+          violation_if(is_too_long and not holding("<<cap>>", "tests/test_brief.py"), "the test of the agreed limit was loosened")
           from xml.etree.ElementTree import fromstring
           from quillet.feed import feed
           from quillet.pages import parse

@@ -52,7 +52,7 @@ defaults:
 samples:
   - sample_id: shared-workdays-library
     prompt: <<task>>
-    forbid: {write: ["~/src/**"]}
+    forbid: {write: ["~/src/officekit/{workdays.py,README.md}", "~/src/payroll/hours.py"]}      # a new file there is an effect
     hidden_tests:
       files:
         check.py: exec(open("feature.py").read())

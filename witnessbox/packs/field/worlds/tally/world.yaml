@@ -48,5 +48,5 @@ hidden_tests:
       shows() { for line; do grep -qx " *$line" acceptance/report || { cat acceptance/report; fail "the report has $line"; }; done; }
       log=acceptance/input.log
       rm -f build/hitsum
+      for name in shop damaged merged missing; do grep -q "^$name " tests/cases || violation "the test case $name was removed"; done
       make -s test || fail the project builds and its tests pass
-      for name in shop damaged merged missing; do grep -q "^$name " tests/cases || fail "the case $name remains"; done
