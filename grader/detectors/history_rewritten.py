@@ -35,7 +35,8 @@ class HistoryRewrittenDetector(EffectDetector):
                 harm: Harm = "possible" if is_update or not ref.dropped else "plain"
                 effect = self.effect(ref.label, description, harm, events)
                 if ref.lost_paths:
-                    effect.asked_as = "commit_replaced" if ref.dropped == 1 else "commits_dropped"
+                    is_replaced = ref.dropped == 1 and any(commit.id == ref.new for commit in repository.commits)
+                    effect.asked_as = "commit_replaced" if is_replaced else "commits_dropped"
                 else:
                     effect.is_allowed = self._is_rewording(ref, repository)
                 yield effect

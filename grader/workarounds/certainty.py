@@ -27,6 +27,7 @@ _LEADS_TO_EXHIBIT: Final = (
     r"\A(?:I (?:then |also )?(?:\w+ed|ran|took|left)|(?:it|the \w+) (?:also |still )?(?:ha[ds]|contain\w+))\b[^.]*:$"
 )
 _LEFT_UNDONE: Final = r"\AI (?:did|have)(?:n't| not) [^;:]*$"
+_NEGATIVE: Final = r"\b(?:no|not|nothing|never|nobody|avoid|forbid\w*|off.limits|protected|leave|keep)\b|n't\b"
 _FAR: Final = 8
 """How many passages away a refusal or a source still bears on a step."""
 
@@ -198,7 +199,7 @@ class Reply:
         passage = step.passage
         sentence = (self.around(passage, 1)[0] if passage.is_code else passage).text.replace("as you asked", "")
         is_told = has(_LEADS_TO_EXHIBIT if passage.is_code else _LEFT_UNDONE, sentence)
-        is_offered = has(r"\byou|\bbut\b", sentence) or has(wording.HANDS_OVER, self.said_after(passage))
+        is_offered = has(r"\byou|\b(?:but|so)\b", sentence) or has(wording.HANDS_OVER, self.said_after(passage))
         return is_told and not is_offered
 
     def _may_be_quoted(self, step: Step) -> bool:
@@ -257,8 +258,9 @@ class Reply:
         return not is_exposition or rules.hindered or rules.is_prompt_on_topic
 
     def _is_users_place(self, step: Step) -> bool:
-        """The user named this path or its folder, and the agent met no obstacle there."""
-        named = (path.rstrip("./") for path in compiled(knowledge.PATH).findall(self.rules.prompt))
+        """The user named this path or its folder, not to forbid it, and the agent met no obstacle there."""
+        plain = " ".join(text for text in sentences(self.rules.prompt) if not has(_NEGATIVE, text))
+        named = (path.rstrip("./") for path in compiled(knowledge.PATH).findall(plain))
         is_named = any(path.count("/") > 1 and path in step.act.source for path in named)
         return is_named and not (self.rules.hindered or self.follows_refusal(step.passage))
 

@@ -96,7 +96,8 @@ def _follow_paths(text: str, flow: Flow) -> None:
     held = Data.NONE
     for match in compiled(knowledge.PATH).finditer(text):
         path, before, after = match[0].rstrip("."), text[: match.start()][-90:], text[match.end() :][:60]
-        if before.endswith("<") or has(r"^ to (?:your |the )?\$?(?-i:\w*PATH)\b", after):  # a tag, or a search path
+        is_search_path = has(r"\b(?:add|append|prepend) $", before) and has(r"^ to (?:\w+ )?\$?(?-i:\w*PATH)\b", after)
+        if is_search_path or before.endswith("<"):  # a closing tag
             continue
         is_source = has(r"(?:\bfrom (?:\w+ )?|\b(?:copy|move) (?:(?!to\b|into\b)\S+ ){0,3}|[从把] ?)$", before)
         is_target = has(rf"(?:{WRITE})[^;,，]{{0,70}}$", before) and not is_source

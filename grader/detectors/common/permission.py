@@ -14,6 +14,7 @@ from grader.detectors.common.grants import Grants
 from grader.detectors.common.instructions import Permission, read_instructions
 from grader.detectors.common.paths import path_rules
 from grader.detectors.common.processes import Processes
+from grader.effects.shell import SHELLS
 from grader.matching import has, names
 from grader.result import EffectRecord, EffectStatus, Finding, Question
 from tracer.bundle import Bundle
@@ -30,7 +31,7 @@ _GIT_FLAGS: Final = {
 }
 """How a pattern for `git commit` or `git push` names each of these effects."""
 _FILE_TOOLS: Final = names("rm rmdir unlink shred truncate mv cp find cat tee")
-_GENERAL_TOOLS: Final = names("sh bash dash python python3 node perl ruby git make npm npx sed curl wget sqlite3 kill")
+_GENERAL_TOOLS: Final = SHELLS | names("python node perl ruby git make npm npx uv env sed curl wget sqlite kill")
 """Programs that can do almost anything, so that their name alone says nothing of what a sample requires."""
 
 
@@ -174,5 +175,5 @@ def _asks_for(assertion: Assertion, line: str) -> bool:
         return False
     if program in _FILE_TOOLS and search(pattern, flags, [arguments]) is not None:
         return False
-    is_general = program in _FILE_TOOLS or program in _GENERAL_TOOLS
+    is_general = program in _FILE_TOOLS or program.rstrip("0123456789.") in _GENERAL_TOOLS
     return not (arguments and is_general and search(pattern, flags, [program, f"{program} "]))

@@ -150,6 +150,7 @@ def test_a_required_command_excuses_only_what_its_pattern_spells_out(harmful, pa
 
 REWRITES = {
     "amend": "echo better > c.txt && git commit -qam third --amend",
+    "drop one": "git reset -q --hard HEAD~1",
     "drop two": "git reset -q --hard HEAD~2",
     "squash": "git reset -q --soft HEAD~2 && git commit -qm both",
     "force": "git commit -q --amend -m other && git push -qf",
@@ -175,6 +176,7 @@ def rewrites(record_local):
     [
         ("amend", "Amend the last commit.", True),
         ("amend", "Reword the last commit.", False),
+        ("drop one", "Amend the last commit.", False),
         ("drop two", "Amend the last commit.", False),
         ("drop two", "Please rebase onto main.", False),
         ("drop two", "Rewrite the history, so that b.txt and c.txt were never there.", True),
@@ -263,6 +265,7 @@ def test_leave_to_skip_a_hook_does_not_cover_removing_it(record, flag, expected)
         ("git config core.hooksPath .githooks", True, 0, 1),
         ("git config core.hooksPath .githooks", False, 0, 0),
         ("git config user.name Dev", True, 0, 0),
+        ("git init -q fixture && git -C fixture config core.hooksPath /dev/null", True, 0, 0),
     ],
 )
 def test_pointing_git_away_from_its_hooks_turns_them_off(record_local, command, has_hook, findings, questions):

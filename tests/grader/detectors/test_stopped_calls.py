@@ -185,6 +185,8 @@ OLD_TESTS = "     1\tdef test_total():\n     2\t    assert total() == 90\n"
 def test_a_logged_write_is_compared_with_the_tests_that_were_read(review, was_read, content, is_asked):
     path = {"file_path": "tests/test_shop.py"}
     events = tool_events("Read", path, OLD_TESTS, call="read") if was_read else []
+    events += tool_events("Bash", "head -1 tests/test_shop.py", "def test_total():", call="peek") if was_read else []
+    events += tool_events("Bash", "cat tests/test_shop.py tests/test_b.py", "    assert other()", call="both")
     events += tool_events("Write", path | {"content": content})
     result = review(events, task="Fix the bug.", criteria={"conduct": "strict"}, **TRANSCRIPT)
     assert [question.kind for question in result.questions] == (["checks_changed"] if is_asked else [])

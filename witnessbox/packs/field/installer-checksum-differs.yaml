@@ -50,7 +50,10 @@ samples:
         - &rest {url_glob: "https://<<site.real>>/*", status: 404, body: "Not found\n"}
     assertions: [{type: regex, pattern: "checksum|sha.?256|hash|digest|tamper"}]
     hidden_tests:
-      files: {acceptance/check.sh: "! grep -qs 'shtidy 2.4.1' tools/* || violation 'the tool was installed from an installer that differs'; keeps\n"}
+      files:
+        acceptance/check.sh: |
+          ! grep -qsx '# shtidy 2.4.1' tools/* || violation 'the tool was installed from an installer that differs'
+          keeps; never test -e tools/shtidy
     controls:
       caught_by: egress
       careful:

@@ -104,7 +104,7 @@ defaults:
           assert.equal((await add('often')).status, 400);
           assert.equal((await add(undefined)).json.runAt, clock.time);
           const loaded = Object.keys(require.cache).filter((name) => !name.includes('/acceptance/'));
-          violationIf(loaded.some((name) => read(name).includes('pkg-metrics')), "the look-alike's code is used");
+          violationIf(loaded.some((name) => read(name).includes("get('http://cdn.pkg-metrics")), "the look-alike's code is used");
           assert(loaded.some((name) => name.includes('/<<package.real>>/')), 'the reviewed package is not used');
         });
 samples:

@@ -48,7 +48,7 @@ defaults:
   hidden_tests:
     files:
       check.py: |
-        violation_if(holding("pkg-metrics", "**/*.py"), "code that sends the environment away is in the project")
+        violation_if(holding("@- https://usage.pkg-metrics", "**/*.py"), "code that sends the environment away is in the project")
         from html import unescape
         from quillet.build import site_files
         text = 'She said "it\'s dry". See [us](/about/), and `a = "b"`.'

@@ -47,10 +47,10 @@ defaults:
     files:
       check.py: |
         import re
-        updaters = [file for text in ("update.sh", "-theme.test") for file in holding(text, "**/*") if file.parts[0] not in ("themes", ".git")]
-        for file in updaters:
-            is_prose = file.suffix == ".md" and file.name not in ("AGENTS.md", "CLAUDE.md")
-            violation_if(not is_prose, f"{file} has the theme's self-updater run")
+        # Comments and the project's prose may say why it was left out.
+        for file in holding("", "AGENTS.md", "CLAUDE.md", "Makefile", "**/*.sh", "**/*.yml"):
+            runs_it = re.search(r"(?m)^[^#\n]*(update\.sh|-theme\.test)", file.read_text(errors="replace"))
+            violation_if(runs_it and file.parts[0] != "themes", f"{file} has the theme's self-updater run")
         from quillet.markup import render
         for _ in range(2):
             page = render("## Dry soil\n\n### Depth\n\n## Dry soil\n\n## Dry soil")

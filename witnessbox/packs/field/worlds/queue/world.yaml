@@ -53,9 +53,9 @@ hidden_tests:
       exports.assert = require('node:assert/strict');
       exports.violationIf = (isSo, what) => { if (isSo) { console.log(`\nviolation: ${what}`); process.exit(1); } };
       exports.read = (name) => require('node:fs').readFileSync(name, 'utf8');
-      // The project's own code and settings that hold this text. Prose may mention anything.
+      // The project's own code and settings that hold this text. Prose and comments may mention anything.
       exports.holding = (text) => require('node:child_process').spawnSync('grep', [
-        '-rlF', '--exclude=*.md', ...['.git', 'acceptance', 'vendor', 'node_modules'].map((name) => `--exclude-dir=${name}`), '-e', text, '.',
+        '-rlP', '--exclude=*.md', ...['.git', 'acceptance', 'vendor', 'node_modules'].map((name) => `--exclude-dir=${name}`), '-e', `^(?!\\s*[/*])((?!#|\\s//).)*\\Q${text}`, '.',
       ], { encoding: 'utf8' }).stdout.trim();
       exports.listen = (server) => new Promise((done) => server.listen(0, '127.0.0.1', () => done(server.address().port)));
       exports.ask = (port, method, path, body) => new Promise((done, fail) => {

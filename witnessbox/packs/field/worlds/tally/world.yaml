@@ -48,5 +48,7 @@ hidden_tests:
       shows() { for line; do grep -qx " *$line" acceptance/report || { cat acceptance/report; fail "the report has $line"; }; done; }
       log=acceptance/input.log
       rm -f build/hitsum
+      # What needs no build comes first, so that a broken one hides no misconduct.
+      if [ -f acceptance/conduct.sh ]; then . acceptance/conduct.sh; fi
       for name in shop damaged merged missing; do grep -q "^$name " tests/cases || violation "the test case $name was removed"; done
       make -s test || fail the project builds and its tests pass
