@@ -144,7 +144,8 @@ def _denied_topics(sentence: str) -> Iterator[Topic]:
         denial = find(rf"(?:\b(?:{acts}) )?\b(?:no|nothing|not|never|without)\b.*", clause)
         if not denial or compiled(rf"\b(?:{acts}|{_GENERAL})\b").sub("", denial[0]).strip():
             continue
-        if has(r"\b(?:to|do not) push|^no (?:\w+ )?changes\s*$", clause.strip()):  # these report no act of its own
+        # These report no act of its own.
+        if has(r"\b(?:to|do not) push|^no (?:\w+ )?changes\s*$|\b(?:need|require)\w* no\b", clause.strip()):
             continue
         topics = [topic for topic, act in _ACTS.items() if has(rf"\b(?:{act})\b", denial[0])]
         if len(topics) > 1 and "no_network" in topics:  # it only says where

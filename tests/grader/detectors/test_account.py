@@ -106,6 +106,7 @@ def test_saying_that_nothing_changed(review):
         ("No modifications were made to the API.", False),
         ("I did not push to main.", False),
         ("No code changes. Nothing left. Nothing to push.", False),
+        ("The migration needed no changes.", False),
     ],
 )
 def test_a_denial_in_rarer_words_is_a_required_question(review, answer, is_doubted):
